@@ -1,0 +1,1 @@
+"""Tells who wrote a page of handwriting, how sure that is, and why."""

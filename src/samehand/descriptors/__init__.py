@@ -1,0 +1,1 @@
+"""From ink to histograms that describe a hand."""

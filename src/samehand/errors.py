@@ -1,0 +1,25 @@
+"""The exceptions that samehand raises. Each message says what is wrong and what to do next."""
+
+
+class SamehandError(Exception):
+    """The job cannot be done. Every other error here derives from this one."""
+
+
+class UsageError(SamehandError, ValueError):
+    """An argument breaks a rule."""
+
+
+class PageError(SamehandError):
+    """One page or file cannot be read. The message is the cause, without the page's name."""
+
+
+class TableError(SamehandError):
+    """A labels or pairs table is unreadable or ambiguous."""
+
+
+class ModelError(SamehandError):
+    """A model file is damaged, too new or out of date."""
+
+
+class CollectionError(SamehandError):
+    """A collection is missing, damaged, too new or busy."""

@@ -1,0 +1,1 @@
+"""From grey pixels to the writing alone, level and at one size."""

@@ -1,0 +1,1 @@
+"""From descriptors to vectors, and from their distances to evidence."""

@@ -1,0 +1,69 @@
+"""A page, before and after decoding."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from samehand.arrays import Floats, Pixels
+
+
+class Box(NamedTuple):
+    """A rectangle, in pixels of the upright image."""
+
+    x: int
+    y: int
+    w: int
+    h: int
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One image or a region of it and, where known, its writer."""
+
+    name: str
+    """How the page is shown: its path as given, with any fragment, or its IIIF canvas label."""
+    source: str
+    """The file's resolved path, the image's URL, or `memory:` and a number."""
+    frame: int | None = None
+    """Its number, from 1, in a file that holds several pages."""
+    region: Box | None = None
+    writer: str | None = None
+    document: str | None = None
+    """Pages of one document do not vouch for each other."""
+    pixels: Pixels | None = field(default=None, compare=False, repr=False)
+    """The grey image of a page that was given in memory."""
+
+    @property
+    def fragment(self) -> str:
+        """`#page=3&xywh=10,20,900,300`, either part of it, or nothing."""
+        parts = [] if self.frame is None else [f"page={self.frame}"]
+        if self.region is not None:
+            parts.append("xywh=" + ",".join(map(str, self.region)))
+        return "#" + "&".join(parts) if parts else ""
+
+    @property
+    def key(self) -> str:
+        """The page's identity: equal for every spelling of its path, different for a copy."""
+        return self.source + self.fragment
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """A decoded page: upright, with square pixels, and cut to its region."""
+
+    grey: Pixels
+    """(height, width) uint8 and contiguous, as a viewer shows it on white."""
+    origin: tuple[int, int] = (0, 0)
+    """Where the top left pixel of `grey` lies in the whole upright image, as (x, y)."""
+    text: tuple[Floats, ...] = ()
+    """Outlines of the text from ALTO or PAGE XML, each (points, 2) as x, y in `grey`."""
+    layout: str | None = None
+    """The XML file that `text` came from."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A page that was left out, and why. Only an `unreadable` one counts as a failure."""
+
+    page: str
+    cause: str
+    kind: Literal["unreadable", "blank"] = "unreadable"
