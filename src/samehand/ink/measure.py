@@ -1,0 +1,78 @@
+"""The size, skew and amount of writing, from its strokes alone."""
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.kernels import kernel
+
+_GAP_SPREAD = 0.55  # in natural logarithms; wide enough to span the gaps within words
+_STEEPEST = 16.0  # degrees of skew that are searched, either way
+_SHORTEST_LINE = 20  # pitches; the slope of anything shorter is the shape of a word
+_SKEW_POINTS = 4000  # enough to place the skew within a tenth of a degree
+_STROKE_PER_LETTER = 3.3  # pitches of upright stroke in an average letter of Latin or Greek text
+
+
+def measure_pitch(runs: Ints) -> float:
+    """The usual distance along a row from one stroke to the next, in pixels.
+
+    This is the size of the writing. It needs no lines, is alike across scripts, and is measured
+    between the strokes' middles so that the pen's width hardly moves it. It is 0 where no row
+    crosses two strokes.
+    """
+    doubled = np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0]
+    if len(doubled) == 0:
+        return 0.0
+    counts = np.bincount(doubled)
+    gaps = np.flatnonzero(counts)
+    logs, counts = np.log(gaps / 2), counts[gaps]
+    # Mean shift from the median: gaps between words and columns fall outside the window.
+    centre = logs[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
+    for _ in range(8):
+        weights = counts * np.exp(-0.5 * ((logs - centre) / _GAP_SPREAD) ** 2)
+        centre = weights @ logs / weights.sum()
+    return float(np.exp(centre))
+
+
+def measure_stroke(runs: Ints) -> float:
+    """The usual width of a stroke along a row, in pixels."""
+    lengths = runs[:, 2] - runs[:, 1]
+    median = np.searchsorted(np.cumsum(np.bincount(lengths)), len(lengths) / 2)
+    return float(lengths[lengths <= 2 * median].mean())
+
+
+def measure_letters(runs: Ints, pitch: float) -> float:
+    """Roughly how many letters there are."""
+    return len(runs) / pitch / _STROKE_PER_LETTER
+
+
+def measure_skew(runs: Ints, pitch: float) -> float:
+    """The slope of the lines in degrees, positive where they fall to the right."""
+    sample = runs[:: max(1, len(runs) // _SKEW_POINTS)]
+    x = (sample[:, 1] + sample[:, 2]) / (2 * pitch)
+    y = sample[:, 0] / pitch
+    if np.ptp(x) < _SHORTEST_LINE:
+        return 0.0
+    x, y = x - x.mean(), y - y.min()
+    best = 0.0
+    for reach, step in (_STEEPEST, 0.5), (0.4, 0.1):
+        angles = best + np.arange(-reach, reach + step / 2, step)
+        best = angles[np.argmax(_line_sharpness(x, y, np.tan(np.radians(angles))))]
+    return round(float(best), 1) + 0.0
+
+
+@kernel
+def _line_sharpness(x: Floats, y: Floats, slopes: Floats) -> Floats:
+    """For each slope, how sharply the points, in pitches, gather into lines of that slope."""
+    margin = np.abs(x).max() * np.abs(slopes).max() + 3
+    profile = np.zeros(int(2 * (y.max() + 2 * margin)) + 2)
+    sharpness = np.zeros(len(slopes))
+    for index in range(len(slopes)):
+        profile[:] = 0
+        for point in range(len(x)):
+            position = 2 * (y[point] - slopes[index] * x[point] + margin)
+            low = int(position)
+            profile[low] += 1 - (position - low)
+            profile[low + 1] += position - low
+        for low in range(len(profile) - 3):
+            sharpness[index] += (profile[low + 3] - profile[low]) ** 2
+    return sharpness
