@@ -1,0 +1,102 @@
+"""Walking a folder for pages, without opening its images."""
+
+# Paths stay strings here: a Path for each file would cost more than listing it.
+# ruff: noqa: PTH
+
+import os
+import re
+from collections.abc import Iterable
+
+from samehand.pages.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, cause_of, sniff, suffix_of
+from samehand.pages.listing import Listing
+from samehand.pages.page import Page, Skipped
+
+COLLECTION_MARK = "collection.sqlite"
+
+_CLUTTER = frozenset(
+    {"Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+)
+_SIDECARS = frozenset({"xml", "txt", "json", "xmp", "md5", "hocr"}) | FOREIGN_SUFFIXES
+"""Files that are taken unopened for what they claim to be, if an image has the same stem."""
+_DIGITS = re.compile(r"([0-9]+)")
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sort as a reader would: `2` before `10`, `2` before `2a`, and whatever the case."""
+    ordered = sorted(names)
+    if len(set("\0".join(ordered).translate(_DIGITS_TO_ZERO).split("\0"))) > 1:
+        ordered.sort(key=_natural_key)  # Names that differ only in digits are in order already.
+    return ordered
+
+
+def _natural_key(name: str) -> str:
+    # Each number is led by its length, so that strings compare as the numbers do.
+    parts = _DIGITS.split(name.casefold().replace(".", "\1"))
+    for i in range(1, len(parts), 2):
+        digits = parts[i].lstrip("0")
+        parts[i] = f"0{chr(len(digits))}{digits}"
+    return "".join(parts)
+
+
+def printable(name: str) -> str:
+    """A path with any bytes that are not UTF-8 spelt out, so that it can be shown and stored."""
+    if name.isascii():
+        return name
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def foreign_image(name: str) -> Skipped:
+    """The complaint about a file with one of the `FOREIGN_SUFFIXES`."""
+    cause = f".{suffix_of(name)} images are not read; export it as TIFF, PNG or JPEG"
+    return Skipped(printable(name), cause)
+
+
+def walk(folder: str) -> Listing:
+    """Every image and PDF below `folder`, in natural order."""
+    found = Listing()
+    _walk(folder, os.path.realpath(folder), found, set())
+    return found
+
+
+def _walk(folder: str, resolved: str, found: Listing, visited: set[str]) -> None:
+    if resolved in visited:
+        return
+    try:
+        with os.scandir(resolved) as scan:
+            entries = {e.name: e for e in scan if e.name[0] != "." and e.name not in _CLUTTER}
+    except OSError as error:
+        found.skipped.append(Skipped(printable(folder), cause_of(error)))
+        return
+    if visited and COLLECTION_MARK in entries:
+        return
+    visited.add(resolved)
+
+    prefix = os.path.join(folder, "")
+    stems: set[str] | None = None
+    for name in natural_order(entries):
+        entry, given, suffix = entries[name], prefix + name, suffix_of(name)
+        try:
+            source = os.path.realpath(entry.path, strict=True) if entry.is_symlink() else entry.path
+            if not entry.is_file():
+                if entry.is_dir():
+                    _walk(given, source, found, visited)
+                continue
+            if suffix not in IMAGE_SUFFIXES:
+                stems = _image_stems(entries) if stems is None else stems
+                if suffix in _SIDECARS and name.rpartition(".")[0] in stems:
+                    continue
+                if suffix in FOREIGN_SUFFIXES:
+                    found.skipped.append(foreign_image(given))
+                    continue
+                with open(source, "rb") as file:
+                    if not sniff(file):
+                        continue
+        except OSError as error:
+            found.skipped.append(Skipped(printable(given), cause_of(error)))
+        else:
+            found.pages.append(Page(printable(given), source))
+
+
+def _image_stems(names: Iterable[str]) -> set[str]:
+    return {name.rpartition(".")[0] for name in names if suffix_of(name) in IMAGE_SUFFIXES}

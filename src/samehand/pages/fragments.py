@@ -1,0 +1,60 @@
+"""`#page=3-10` and `#xywh=10,20,900,300`: the part of a source that is wanted."""
+
+import re
+from dataclasses import dataclass
+
+from samehand.errors import PageError
+from samehand.pages.formats import MAX_FRAMES
+from samehand.pages.page import Box, Page
+
+_FRAGMENT = re.compile(r"#((?:page|xywh)=[^#/\\]*)$", re.IGNORECASE)
+_PAGES = re.compile(r"page=(\d{1,9})(?:([-–])(\d{1,9})?)?")
+_REGION = re.compile(r"xywh=(?:pixel:)?" + ",".join([r"(\d{1,9}(?:\.\d*)?)"] * 4))
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """Page numbers, from 1, and a region of each. None stands for all of it."""
+
+    frames: range | None = None
+    region: Box | None = None
+
+
+WHOLE = Fragment()
+
+
+def split_fragment(text: str) -> tuple[str, Fragment]:
+    """Part a path or URL from its fragment. Any other `#` belongs to the name."""
+    match = _FRAGMENT.search(text) if "#" in text else None
+    if not match:
+        return text, WHOLE
+    frames = region = None
+    for part in match[1].lower().replace(" ", "").split("&"):
+        if frames is None and (numbers := _PAGES.fullmatch(part)):
+            first, dash, last = numbers.groups()
+            frames = range(int(first), int(last or (MAX_FRAMES if dash else first)) + 1)
+            if not frames or frames.start < 1:
+                raise PageError(f"#{part} names no page: count from 1, as in #page=3 or #page=3-10")
+        elif region is None and (numbers := _REGION.fullmatch(part)):
+            region = Box(*(round(float(number)) for number in numbers.groups()))
+            if not region.w or not region.h:
+                raise PageError(f"#{part} is empty: give left, top, width and height in pixels")
+        else:
+            raise PageError(
+                f"#{part} is not understood: write #page=3, #page=3-10 or #xywh=10,20,900,300"
+                " (left, top, width and height in pixels)"
+            )
+    return text[: match.start()], Fragment(frames, region)
+
+
+def bare_name(page: Page) -> str:
+    """The page's name without its fragment."""
+    if page.frame is None and page.region is None and "#" not in page.name:
+        return page.name
+    return _FRAGMENT.sub("", page.name)
+
+
+def part_of(page: Page, frame: int | None, region: Box | None) -> Page:
+    """The same source at another frame and region, named accordingly."""
+    name = page.name.removesuffix(page.fragment) + Page("", "", frame, region).fragment
+    return Page(name, page.source, frame, region, page.writer, page.document, page.pixels)

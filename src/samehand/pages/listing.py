@@ -1,0 +1,34 @@
+"""What a search for pages found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from samehand.pages.page import Page, Skipped
+
+_LISTED = 10  # Items that one note spells out.
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Pages in order, what could not be listed, and what the user should be told."""
+
+    pages: list[Page] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def extend(self, other: "Listing") -> None:
+        """Add everything in `other` at the end."""
+        self.pages.extend(other.pages)
+        self.skipped.extend(other.skipped)
+        self.notes.extend(other.notes)
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 page`, `1,200 pages`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def abridged(items: Sequence[str]) -> str:
+    """The first few items, and how many follow."""
+    rest = len(items) - _LISTED
+    return ", ".join(items[:_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,203 @@
+"""Which pages the rows of a table name."""
+
+# Paths stay strings here: a Path for each row would take most of the time.
+# ruff: noqa: PTH
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from samehand.errors import PageError
+from samehand.pages.download import is_url
+from samehand.pages.formats import IMAGE_SUFFIXES, suffix_of
+from samehand.pages.fragments import WHOLE, Fragment, bare_name, split_fragment
+from samehand.pages.page import Page
+from samehand.pages.rows import Row, agreed
+
+_ROOTED = re.compile(r"/|[A-Za-z]:/|\.\./")
+"""A path whose first folders may well be called something else on this machine."""
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """The outcome of matching rows to pages."""
+
+    rows: dict[str, Row]
+    """The row for each page that has one, by the page's key."""
+    unmatched: list[Row]
+    """Rows that fit no page."""
+    ambiguous: list[Row]
+    """Rows that fit several files."""
+    conflicting: list[Row]
+    """Rows that give one page different writers or documents."""
+
+
+def is_local(page: Page) -> bool:
+    """Whether the page is in a file on this machine."""
+    return not is_url(page.source) and not page.source.startswith("memory:")
+
+
+def _exact(path: str) -> str:
+    return unicodedata.normalize("NFC", path)
+
+
+def _caseless(path: str) -> str:
+    return _exact(path).casefold()
+
+
+def _stem(path: str) -> str:
+    return _caseless(path.rpartition(".")[0] if suffix_of(path) in IMAGE_SUFFIXES else path)
+
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (_exact, _caseless, _stem)
+
+
+class Finder:
+    """Finds the files that a cell names: by path from `folder`, else by how their paths end."""
+
+    def __init__(self, pages: Sequence[Page], folder: str | os.PathLike[str]) -> None:
+        self._folders = dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)])
+        self._paths: dict[str, set[str]] = defaultdict(set)
+        self._endings: dict[tuple[int, int], dict[str, set[str]]] = {}
+        here = os.getcwd()
+        for page in pages:
+            name = bare_name(page)
+            if is_local(page):
+                name = os.path.normpath(os.path.join(here, name))
+            self._paths[page.source.replace("\\", "/")].add(page.source)
+            self._paths[name.replace("\\", "/")].add(page.source)
+        self._depth = max((path.count("/") + 1 for path in self._paths), default=0)
+
+    def by_path(self, cell: str) -> set[str] | None:
+        """The sources at exactly this path, address or canvas label."""
+        cell = cell.replace("\\", "/")
+        for folder in self._folders:
+            path = os.path.normpath(os.path.join(folder, cell)).replace("\\", "/")
+            if found := self._paths.get(path):
+                return found
+        return self._paths.get(cell)
+
+    def on_disk(self, cell: str) -> str | None:
+        """The resolved path of the file that the cell names, if there is one."""
+        path = os.path.join(next(iter(self._folders)), cell.replace("\\", "/"))
+        return os.path.realpath(path) if os.path.isfile(path) else None
+
+    def by_ending(self, cell: str) -> tuple[set[str], tuple[int, int]]:
+        """The sources whose paths end most like the cell, and how well: higher is better."""
+        cell = cell.replace("\\", "/")
+        parts = [part for part in cell.split("/") if part not in ("", ".")]
+        shortest = 1 if _ROOTED.match(cell) else max(1, len(parts))
+        for depth in range(min(len(parts), self._depth), shortest - 1, -1):
+            for looseness, spell in enumerate(_SPELLINGS):
+                if found := self._index(depth, looseness).get(spell("/".join(parts[-depth:]))):
+                    return self._nearest(found, parts, spell), (depth, -looseness)
+        return set(), (0, 0)
+
+    def _nearest(self, found: set[str], parts: list[str], spell: Callable[[str], str]) -> set[str]:
+        """Of several files with one ending, those right where the table is, if there are any."""
+        if len(found) > 1:
+            for folder in self._folders:
+                path = "/".join([folder.replace("\\", "/").rstrip("/"), *parts])
+                index = self._index(path.count("/") + 1, _SPELLINGS.index(spell))
+                if near := index.get(spell(path)):
+                    return near
+        return found
+
+    def _index(self, depth: int, looseness: int) -> dict[str, set[str]]:
+        if (depth, looseness) not in self._endings:
+            index = self._endings[depth, looseness] = defaultdict(set)
+            for path, sources in self._paths.items():
+                index[_SPELLINGS[looseness]("/".join(path.split("/")[-depth:]))] |= sources
+        return self._endings[depth, looseness]
+
+
+def readings(cell: str) -> Iterator[tuple[str, Fragment]]:
+    """The cell as a whole name, and then as a name and a fragment if it can be one."""
+    yield cell, WHOLE
+    try:
+        name, fragment = split_fragment(cell)
+    except PageError:
+        return
+    if name != cell:
+        yield name, fragment
+
+
+def match_rows(
+    rows: Sequence[Row],
+    pages: Sequence[Page],
+    folder: str | os.PathLike[str],
+    *,
+    copies: bool = True,
+) -> Matches:
+    """Match the rows of a table in `folder` to pages. The most exact row for a page wins.
+
+    A row that names a real file other than these pages is about that file, not its namesakes. With
+    `copies`, a table none of whose paths lead to these pages is taken to describe copies of them.
+    """
+    finder = Finder(pages, folder)
+    frames: dict[str, dict[int, list[Page]]] = defaultdict(dict)
+    for page in pages:
+        frames[page.source].setdefault(page.frame or 1, []).append(page)
+    exact = [_by_path(finder, row.file) for row in rows]
+    copies = copies and not any(exact)
+
+    best: dict[str, tuple[tuple[float, ...], list[Row]]] = {}
+    unmatched, ambiguous = [], []
+    for row, found in zip(rows, exact, strict=True):
+        sources, fragment, closeness = found or _by_name(finder, row.file, copies)
+        if len(sources) > 1:
+            ambiguous.append(row)
+            continue
+        named = [page for source in sources for page in _within(frames[source], fragment)]
+        if not named:
+            unmatched.append(row)
+        span = len(fragment.frames) if fragment.frames else float("inf")
+        rank = (fragment.region is not None, -span, *closeness)
+        for page in named:
+            key = page.key
+            if key not in best or rank > best[key][0]:
+                best[key] = rank, [row]
+            elif rank == best[key][0]:
+                best[key][1].append(row)
+
+    matched, conflicting = {}, set()
+    for key, (_, rivals) in best.items():
+        if winner := agreed(rivals):
+            matched[key] = winner
+        else:
+            conflicting.update(rivals)
+    return Matches(matched, unmatched, ambiguous, sorted(conflicting, key=lambda row: row.line))
+
+
+_Found = tuple[set[str], Fragment, tuple[float, float]]
+_BY_PATH = (float("inf"), 0)
+
+
+def _by_path(finder: Finder, cell: str) -> _Found | None:
+    for name, fragment in readings(cell):
+        if sources := finder.by_path(name):
+            return sources, fragment, _BY_PATH
+    return None
+
+
+def _by_name(finder: Finder, cell: str, copies: bool) -> _Found:
+    for name, fragment in readings(cell):
+        if not copies and (path := finder.on_disk(name)):
+            # A disk that ignores case finds the very page under another spelling.
+            alike = (s for s in finder.by_ending(path)[0] if _caseless(s) == _caseless(path))
+            return finder.by_path(path) or set(alike), fragment, _BY_PATH
+        sources, closeness = finder.by_ending(name)
+        if sources:
+            return sources, fragment, closeness
+    return set(), WHOLE, (0, 0)
+
+
+def _within(frames: dict[int, list[Page]], fragment: Fragment) -> list[Page]:
+    """The pages of one file that a fragment covers."""
+    wanted = fragment.frames or frames
+    shorter = min(wanted, frames, key=len)
+    pages = [page for frame in shorter if frame in wanted for page in frames.get(frame, ())]
+    return [page for page in pages if fragment.region in (None, page.region)]

@@ -1,0 +1,253 @@
+"""From whatever the user names to a list of pages."""
+
+# ruff: noqa: PTH
+
+import glob
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from samehand.errors import PageError, UsageError
+from samehand.pages import iiif
+from samehand.pages.decode import count_frames
+from samehand.pages.download import is_url
+from samehand.pages.folders import foreign_image, natural_order, printable, walk
+from samehand.pages.formats import (
+    FOREIGN_SUFFIXES,
+    IMAGE_SUFFIXES,
+    MAX_FRAMES,
+    TABLE_SUFFIXES,
+    cause_of,
+    check_frame,
+    sniff,
+    suffix_of,
+)
+from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment
+from samehand.pages.listing import Listing
+from samehand.pages.locating import Locator
+from samehand.pages.memory import memory_page
+from samehand.pages.page import Page, Skipped
+from samehand.pages.rows import Row, agreed, left_out, read_labels
+
+__all__ = ["Listing", "Source", "find_pages", "list_files", "named_paths", "split_file"]
+
+Source: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any] | Page
+
+
+def find_pages(
+    sources: Sequence[Source], *, file_column: str | None = None, writer_column: str | None = None
+) -> Listing:
+    """Every page of every source, in order and once each. The columns are for tables among them."""
+    found = Listing()
+    pages: dict[str, Page] = {}
+    for source in sources:
+        listed = list_files(source, file_column=file_column, writer_column=writer_column)
+        found.extend(replace(listed, pages=[]))
+        for file in listed.pages:
+            try:
+                for page in split_file(file):
+                    first = pages.setdefault(page.key, page)
+                    if page.writer and not first.writer:
+                        pages[page.key] = replace(first, writer=page.writer, document=page.document)
+            except PageError as error:
+                found.skipped.append(Skipped(file.name, str(error)))
+    return Listing(list(pages.values()), list(dict.fromkeys(found.skipped)), found.notes)
+
+
+def split_file(page: Page) -> list[Page]:
+    """The pages in a listed file. One that holds a single page has no frame number."""
+    is_canvas = is_url(page.source) and not is_url(page.name)
+    if page.pixels is not None or is_canvas:
+        return [page]
+    count = count_frames(page)
+    if page.frame is not None:
+        check_frame(page.frame, count)
+        return [page if count > 1 else replace(page, frame=None)]
+    if count == 1:
+        return [page]
+    return [part_of(page, frame, page.region) for frame in range(1, count + 1)]
+
+
+def list_files(
+    source: Source, *, file_column: str | None = None, writer_column: str | None = None
+) -> Listing:
+    """The files of one source, each as a page. Images are opened only to count a range."""
+    if isinstance(source, Page):
+        return Listing([source])
+    if isinstance(source, Image.Image | np.ndarray):
+        return _listing([memory_page(source)])
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError(
+            f"pages are paths, URLs, PIL images or arrays, not {type(source).__name__}"
+        )
+    text = os.fspath(source)
+    if suffix_of(text) in TABLE_SUFFIXES and os.path.isfile(text) and not _is_image(text):
+        return _list_table(text, file_column, writer_column)
+    return _list_named(text)
+
+
+def named_paths(text: str) -> tuple[list[str], Fragment]:
+    """The paths that an argument stands for, with `~` and wildcards expanded, and its fragment."""
+    if os.path.lexists(text):
+        return [text], WHOLE
+    path, fragment = split_fragment(text)
+    if not os.path.lexists(path):
+        path = os.path.expanduser(path)
+    if os.path.lexists(path) or not ("*" in path or "?" in path):
+        return [path], fragment
+    # Brackets are common in the names of folders, and Windows has no wildcard for them.
+    matches = glob.glob(path.replace("[", "[[]"), recursive=True)
+    wanted = [
+        p for p in matches if suffix_of(p) in IMAGE_SUFFIXES or os.path.isdir(p) or _is_image(p)
+    ]
+    return natural_order(wanted) or [path], fragment
+
+
+def _is_image(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return sniff(file) is not None
+    except OSError:
+        return True  # Reading it as one will name the cause.
+
+
+def _listing(entries: Sequence[Page | Skipped]) -> Listing:
+    pages = [entry for entry in entries if isinstance(entry, Page)]
+    return Listing(pages, [entry for entry in entries if isinstance(entry, Skipped)])
+
+
+def _list_named(text: str) -> Listing:
+    found = Listing()
+    try:
+        if is_url(text):
+            return _list_url(*split_fragment(text))
+        paths, fragment = named_paths(text)
+        for path in paths:
+            found.extend(_list_path(path, fragment))
+    except PageError as error:
+        found.skipped.append(Skipped(printable(text), str(error)))
+    except OSError as error:
+        found.skipped.append(Skipped(printable(text), cause_of(error)))
+    except ValueError:
+        found.skipped.append(Skipped(repr(text), "no file can have this name"))
+    return found
+
+
+def _list_path(path: str, fragment: Fragment) -> Listing:
+    name = printable(path)
+    try:
+        mode = os.stat(path).st_mode
+    except OSError as error:
+        return Listing(skipped=[Skipped(name, cause_of(error))])
+    if stat.S_ISDIR(mode):
+        found = walk(path)
+        if not found.pages and not found.skipped:
+            found.notes.append(f"{name} holds no images or PDFs.")
+        return _select(found, fragment)
+    if not stat.S_ISREG(mode):
+        return Listing(skipped=[Skipped(name, "a pipe or device, not a file; save it first")])
+    if suffix_of(path) in FOREIGN_SUFFIXES:
+        return Listing(skipped=[foreign_image(path)])
+    if suffix_of(path) in ("json", "jsonld") and not _is_image(path):
+        with open(path, "rb") as file:
+            return _list_manifest(iiif.read_json(file), name, fragment)
+    return _select(Listing([Page(name, os.path.realpath(path))]), fragment)
+
+
+def _list_url(url: str, fragment: Fragment) -> Listing:
+    scheme, _, rest = url.partition(":")
+    source = f"{scheme.lower()}:{rest}"
+    manifest = iiif.fetch_source(source)
+    if manifest is None:
+        return _select(Listing([Page(url, source)]), fragment)
+    return _list_manifest(manifest, url, fragment)
+
+
+def _list_manifest(manifest: dict[str, Any], name: str, fragment: Fragment) -> Listing:
+    canvases = iiif.canvas_pages(manifest, name)
+    notes: list[str] = []
+    if fragment.frames:
+        canvases = [canvases[n - 1] for n in _existing(fragment.frames, len(canvases), name, notes)]
+    return _select(replace(_listing(canvases), notes=notes), Fragment(region=fragment.region))
+
+
+def _select(files: Listing, fragment: Fragment) -> Listing:
+    """Apply a fragment to each file."""
+    if fragment == WHOLE:
+        return files
+    found = replace(files, pages=[])
+    for file in files.pages:
+        frames = fragment.frames
+        try:
+            if frames and len(frames) > 1:
+                frames = _existing(frames, count_frames(file), file.name, found.notes)
+        except PageError as error:
+            found.skipped.append(Skipped(file.name, str(error)))
+        else:
+            found.pages.extend(part_of(file, frame, fragment.region) for frame in frames or [None])
+    return found
+
+
+def _existing(frames: range, count: int, name: str, notes: list[str]) -> range:
+    """A range of page numbers, cut at the last page."""
+    check_frame(frames.start, count)
+    if count < frames[-1] != MAX_FRAMES:
+        notes.append(f"{name} ends at page {count}, before page {frames[-1]}.")
+    return range(frames.start, min(frames.stop, count + 1))
+
+
+def _list_table(path: str, file_column: str | None, writer_column: str | None) -> Listing:
+    rows = read_labels(
+        path, file_column=file_column, writer_column=writer_column, need_writers=False
+    )
+    locator = Locator(path)
+    found = Listing()
+    labelled: list[tuple[Row, Page]] = []
+    for row in rows:
+        try:
+            listed = _list_named(locator.locate(row.file))
+        except PageError as error:
+            listed = Listing(skipped=[Skipped(row.file, str(error))])
+        found.extend(replace(listed, pages=[]))
+        labelled.extend((row, page) for page in listed.pages)
+    found.extend(_label_listed(labelled, printable(path)))
+    return found
+
+
+def _label_listed(labelled: list[tuple[Row, Page]], table: str) -> Listing:
+    """Give each page its row's labels, unless another row for it says otherwise."""
+    rivals: dict[str, list[Row]] = {}
+    pages: dict[str, Page] = {}
+    framed = {page.source for _, page in labelled if page.frame is not None}
+    # A row for one page of a file overrules the row for the whole file.
+    overruled = {page.key for _, page in labelled if page.frame is not None}
+    for row, listed in labelled:
+        parts = [listed]
+        if listed.frame is None and listed.source in framed:
+            with suppress(PageError):  # It is reported when the file is read.
+                parts = [page for page in split_file(listed) if page.key not in overruled]
+        for page in parts:
+            pages.setdefault(page.key, page)
+            rivals.setdefault(page.key, []).append(row)
+
+    found, conflicting = Listing(), []
+    for key, page in pages.items():
+        row = agreed(rivals[key])
+        if row is None:
+            conflicting.extend(rivals[key])
+        else:
+            page = Page(page.name, page.source, page.frame, page.region, row.writer, row.document)
+        found.pages.append(page)
+    if any(page.writer for page in found.pages):
+        found.notes.append(f"Writers come from {table}.")
+    found.notes.extend(left_out(table, conflicting, "different labels for one page"))
+    return found

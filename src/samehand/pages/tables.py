@@ -1,0 +1,181 @@
+"""Tables as spreadsheets save and open them: CSV, TSV and .xlsx."""
+
+import csv
+import io
+import math
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from samehand.errors import TableError
+from samehand.files import atomic_write
+from samehand.pages.formats import cause_of
+
+MAX_TABLE_BYTES = 256 * 2**20
+"""Unpacked. A spreadsheet's million rows fit, at 250 bytes each."""
+
+Line: TypeAlias = tuple[int, list[str]]
+"""A row's number in the file, and its cells."""
+
+_HEADER_LINES = 50  # How far down the header is looked for, below titles and remarks.
+_SEPARATORS = ",;\t|"
+_FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
+"""Text that a spreadsheet would run, with any apostrophes that it began with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A header and the rows below it that are not empty, each as long as the header."""
+
+    header: Line
+    rows: list[Line]
+
+
+def read_table(
+    path: str | os.PathLike[str], is_header: Callable[[list[str]], bool], advice: str
+) -> Table:
+    """Read from the first row that `is_header` accepts, with whichever separator gives one.
+
+    Cells are trimmed text. `advice` ends the message when no header is found.
+    """
+    try:
+        if Path(path).stat().st_size > MAX_TABLE_BYTES:
+            raise _too_large(path)
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise TableError(f"cannot read {path}: {cause_of(error)}") from error
+    if Path(path).suffix.lower() in (".xls", ".ods"):
+        raise TableError(f"{path} is in a format that is not read; save it as .xlsx or CSV UTF-8")
+    workbook = data.startswith(b"PK\3\4")
+    readings = _sheets(path, data) if workbook else _separations(path, data)
+
+    tables: dict[str, Table] = {}
+    widest: list[str] = []
+    for name, lines in readings:
+        for number, cells in islice(lines, _HEADER_LINES):
+            if is_header(cells):
+                tables[name] = Table((number, cells), _body(path, cells, lines, workbook))
+                break
+            widest = max(widest, cells, key=len)
+        if tables and not workbook:
+            break
+    if len(tables) > 1:
+        raise TableError(
+            f"{path} has such a table on several sheets ({', '.join(tables)}); join them, or save"
+            " the one that you mean as CSV UTF-8"
+        )
+    if not tables:
+        found = f"has the columns {', '.join(map(repr, widest[:20]))}" if widest else "is empty"
+        raise TableError(f"{path} {found}; {advice}")
+    return tables.popitem()[1]
+
+
+def _too_large(path: object) -> TableError:
+    return TableError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MB a table; split it")
+
+
+def _body(path: object, header: list[str], lines: Iterator[Line], workbook: bool) -> list[Line]:
+    width, rows = len(header), []
+    for number, cells in lines:
+        if not workbook and any(cells[width:]):
+            raise TableError(
+                f"{path}, line {number}, has more cells than the {width} of the header; put"
+                " quotation marks round any name that contains the separator"
+            )
+        if cells != header:  # Tables that were pasted together repeat it.
+            rows.append((number, cells[:width] + [""] * (width - len(cells))))
+    return rows
+
+
+def _trimmed(cell: str) -> str:
+    cell = cell.strip().strip("\ufeff\u200b")
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def _separations(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
+    """The text split at each separator, starting with the one that it uses most."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TableError(
+            f"{path} is not in UTF-8 (see line {line}); save it as CSV UTF-8 or as .xlsx"
+        ) from error
+    for separator in sorted(_SEPARATORS, key=lambda mark: -text.count(mark, 0, 2**16)):
+        yield separator, _split(path, text, separator)
+
+
+def _split(path: object, text: str, separator: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if any(trimmed := [_trimmed(cell) for cell in cells]):
+                yield number, trimmed
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise TableError(
+            f"{path}, line {number}, cannot be read ({error}); look for an unclosed quotation mark"
+        ) from error
+
+
+def _sheets(path: object, data: bytes) -> list[tuple[str, Iterator[Line]]]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
+                raise _too_large(path)
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return [(sheet.title, iter(list(_sheet_lines(sheet)))) for sheet in visible]
+    except TableError:
+        raise
+    except Exception as error:  # Damaged workbooks raise a dozen unrelated types.
+        raise TableError(f"{path} is not a readable .xlsx ({error}); save it again") from error
+
+
+def _sheet_lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # Some programs record a wrong extent.
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if any(cells := [_shown(cell) for cell in row]):
+            yield number, cells
+
+
+def _shown(cell: Any) -> str:
+    """A cell as the spreadsheet shows it: 7 in the format `000` is `007`."""
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if cell.data_type == "n" and value == int(value):
+        padded = set(cell.number_format) == {"0"}
+        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
+    return _trimmed(str(value).removesuffix(" 00:00:00") if cell.is_date else str(value))
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """A CSV that Excel opens with its accents, and in which no text is taken for a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
+
+
+def write_csv(
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Write `csv_bytes` to `path`, whole or not at all."""
+    with atomic_write(path) as file:
+        file.write(csv_bytes(header, rows))
+
+
+def _inert(value: object) -> object:
+    if isinstance(value, str | os.PathLike):
+        return f"'{value}" if _FORMULA.match(str(value)) else value
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,87 @@
+"""Any kind of pixel as 8-bit grey or colour, the way a viewer shows it on white."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from samehand.arrays import Pixels
+from samehand.errors import PageError
+from samehand.pages.formats import check_size
+
+_DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32)
+"""Bits that scanners fill. Files often store 12 bits in 16 without saying so."""
+_CHANNELS = ((), (2,), (3,), (4,))
+_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
+
+
+def eight_bit(values: NDArray[Any]) -> Pixels:
+    """Samples of any depth as uint8. The depth is the least that holds the brightest of them."""
+    if values.dtype.kind == "b":
+        return values.astype(np.uint8) * np.uint8(255)
+    if values.dtype.kind == "f":
+        values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
+        # Filters overshoot, so a picture that runs from 0 to 1 may go a little past it.
+        if values.max() < 2:
+            return np.rint(values.clip(0, 1) * 255).astype(np.uint8)
+        values = np.rint(values)
+    brightest = int(values.max())
+    if brightest <= 1:
+        return eight_bit(values > 0)
+    if values.dtype == np.uint8:
+        return values
+    depth = next((bits for bits in _DEPTHS if brightest < 1 << bits), brightest.bit_length())
+    if values.dtype.kind != "u":
+        values = values.clip(0)
+    return (values // (1 << depth - 8)).astype(np.uint8)
+
+
+def flatten(image: Image.Image, mode: Literal["L", "RGB"]) -> Image.Image:
+    """The image in `mode`, on white where it is transparent. It may be `image` itself."""
+    if image.mode[0] in "IF":
+        image = _from_deep_grey(image)
+    elif image.mode == "LAB":
+        image = image.convert("RGB")
+    elif image.mode in ("La", "RGBa"):
+        image = image.convert(image.mode.upper())
+    if image.has_transparency_data:
+        if image.mode not in ("LA", "RGBA"):
+            image = image.convert("RGBA")
+        paper = Image.new(mode, image.size, "white")
+        paper.paste(image.convert(mode), mask=image.getchannel("A"))
+        return paper
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _from_deep_grey(image: Image.Image) -> Image.Image:
+    values = np.asarray(image)
+    grey = eight_bit(values)
+    # Pillow turns a white-is-zero TIFF round only up to 8 bits.
+    if getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO:
+        grey = ~grey
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = 255
+    return Image.fromarray(grey)
+
+
+def to_array(grey: Image.Image) -> Pixels:
+    """The pixels of a mode L image, in one copy where `np.array` makes three."""
+    pixels = np.empty((grey.height, grey.width), np.uint8)
+    view = Image.frombuffer("L", grey.size, pixels, "raw", "L", 0, 1)
+    view.readonly = 0
+    view.paste(grey)
+    return pixels
+
+
+def from_array(values: NDArray[Any]) -> Image.Image:
+    """An array of grey, grey and alpha, RGB or RGBA as an image."""
+    if values.ndim == 3 and values.shape[2] == 1:
+        values = values[:, :, 0]
+    if values.dtype.kind not in "buif" or values.ndim < 2 or values.shape[2:] not in _CHANNELS:
+        raise PageError(
+            f"an array of {values.dtype} with shape {values.shape} is not an image; give numbers"
+            " shaped (height, width) or (height, width, channels)"
+        )
+    check_size(values.shape[1], values.shape[0])
+    return Image.fromarray(eight_bit(values))
