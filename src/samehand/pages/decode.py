@@ -102,7 +102,7 @@ def _file(page: Page) -> Iterator[BinaryIO]:
         raise PageError("it was given in memory, and its pixels were not kept")
     path = iiif.fetch_image(page.source) if download.is_url(page.source) else page.source
     try:
-        file = open(path, "rb")  # noqa: PTH123, SIM115
+        file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise PageError(cause_of(error)) from error
     with file, decoding():

@@ -1,8 +1,5 @@
 """Walking a folder for pages, without opening its images."""
 
-# Paths stay strings here: a Path for each file would cost more than listing it.
-# ruff: noqa: PTH
-
 import os
 import re
 from collections.abc import Iterable

@@ -1,8 +1,5 @@
 """Who wrote each page: from a table, from file names or from folders."""
 
-# Paths stay strings here: a Path for each page would take most of the time.
-# ruff: noqa: PTH
-
 import os
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The files that a table's cells stand for, when the table itself supplies the pages."""
 
-# ruff: noqa: PTH
-
 import os
 from functools import cached_property
 

@@ -1,8 +1,5 @@
 """Which pages the rows of a table name."""
 
-# Paths stay strings here: a Path for each row would take most of the time.
-# ruff: noqa: PTH
-
 import os
 import re
 import unicodedata

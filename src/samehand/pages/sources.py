@@ -1,7 +1,5 @@
 """From whatever the user names to a list of pages."""
 
-# ruff: noqa: PTH
-
 import glob
 import os
 import stat

@@ -44,7 +44,7 @@ def page_offsets(file: BinaryIO) -> tuple[int, ...]:
 def _page_offsets(path: str, stamp: tuple[int, ...]) -> tuple[int, ...]:
     directories: list[_Directory] = []
     lost: tuple[int, ...] = ()
-    with open(path, "rb") as file:  # noqa: PTH123
+    with open(path, "rb") as file:
         try:
             directories.extend(_directories(file))
         except (struct.error, OverflowError, ValueError):
@@ -110,6 +110,7 @@ class _StartingAt(io.BufferedReader):
         super().__init__(io.FileIO(file.fileno(), closefd=False))
         self.seek(0)
         header = super().read(8)
+        self.seek(0)
         size = 8 if b"+" in header[2:4] else 4
         self._header = header[:size] + offset.to_bytes(size, "little" if header[0] == 73 else "big")
 
