@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from samehand.errors import UsageError
-from samehand.neighbours import METRICS, distances, nearest
+from samehand.neighbours import METRICS, distance_blocks, distances, nearest
 
 
 def unit_halves(vectors):
@@ -51,6 +51,13 @@ def test_distances_match_their_definitions(metric):
     table = distances(queries, gallery, metric)
     assert table.dtype == np.float32
     np.testing.assert_allclose(table, slow_distances(queries, gallery, metric), atol=1e-5)
+
+
+def test_blocks_of_rows_make_up_the_table():
+    vectors = np.random.default_rng(0).random((2100, 2))
+    blocks = list(distance_blocks(vectors, vectors, "l1"))
+    assert len(blocks) > 1
+    assert np.array_equal(np.vstack(blocks), distances(vectors, vectors, "l1"))
 
 
 @given(st.sampled_from(METRICS), st.integers(1, 9), st.integers(1, 70), st.integers(0, 80))

@@ -37,6 +37,8 @@ _BLOCK_PAIRS = 2**19
 """Pairs in a block of the scan: enough for BLAS to reach full speed, few enough to stay cached."""
 _BLOCK_ROWS = 2**13
 """The most gallery rows in a block, which is copied if it is not float32."""
+_TABLE_PAIRS = 2**22
+"""Distances that `distance_blocks` yields at a time: 16 MB."""
 _SCREEN_QUERIES = 6
 """With fewer queries, packing the gallery for a matrix product costs more than it saves."""
 _SCREEN_SHARE = 0.04
@@ -62,6 +64,13 @@ def distances(queries: Floats, gallery: Floats, metric: Metric) -> Floats:
 
     _across_cores(fill, len(gallery), queries.size)
     return table
+
+
+def distance_blocks(queries: Floats, gallery: Floats, metric: Metric) -> Iterator[Floats]:
+    """Yield the rows of `distances` a block at a time, so that all pairs are never held."""
+    step = max(1, _TABLE_PAIRS // max(1, len(gallery)))
+    for start in range(0, len(queries), step):
+        yield distances(queries[start : start + step], gallery, metric)
 
 
 def nearest(queries: Floats, gallery: Floats, metric: Metric, top: int) -> tuple[Ints, Floats]:
