@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO
+from io import BufferedReader
 
 import numpy as np
 from PIL import Image
@@ -16,7 +16,7 @@ from samehand.pages.images import decoding, open_image, raster_of
 from samehand.pages.layout import layout_file, read_outlines
 from samehand.pages.page import Box, Page, Scan
 from samehand.pages.raster import Raster, stretch
-from samehand.pages.tiff import page_offsets
+from samehand.pages.tiff import list_pages
 from samehand.pages.tones import to_array
 
 __all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
@@ -82,7 +82,7 @@ def content_hash(page: Page) -> str:
         digest.update(np.ascontiguousarray(page.pixels).data)
         return digest.hexdigest()
     with _file(page) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def count_frames(page: Page) -> int:
@@ -93,11 +93,11 @@ def count_frames(page: Page) -> int:
             from samehand.pages.pdf import count_pages
 
             return count_pages(file)
-        return len(page_offsets(file)) if kind == "TIFF" else 1
+        return len(list_pages(file)) if kind == "TIFF" else 1
 
 
 @contextmanager
-def _file(page: Page) -> Iterator[BinaryIO]:
+def _file(page: Page) -> Iterator[BufferedReader]:
     if page.source.startswith("memory:"):
         raise PageError("it was given in memory, and its pixels were not kept")
     path = iiif.fetch_image(page.source) if download.is_url(page.source) else page.source

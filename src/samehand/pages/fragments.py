@@ -47,6 +47,11 @@ def split_fragment(text: str) -> tuple[str, Fragment]:
     return text[: match.start()], Fragment(frames, region)
 
 
+def is_local(page: Page) -> bool:
+    """Whether the page is in a file on this machine."""
+    return not page.source.startswith(("http://", "https://", "memory:"))
+
+
 def bare_name(page: Page) -> str:
     """The page's name without its fragment."""
     if page.frame is None and page.region is None and "#" not in page.name:

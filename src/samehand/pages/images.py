@@ -3,17 +3,19 @@
 import importlib
 import math
 import struct
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
+import numpy as np
 from PIL import Image, ImageFile
 
 from samehand.errors import PageError
 from samehand.pages.formats import MAX_PIXELS, check_frame
 from samehand.pages.raster import SIDEWAYS, Mode, Raster, upright
-from samehand.pages.tiff import open_tiff
+from samehand.pages.settings import Override
+from samehand.pages.tiff import find_page, mend_alpha, open_tiff, start_header
 from samehand.pages.tones import flatten
 
 # Only these readers ever see a user's file, and none has to be registered with Pillow.
@@ -29,6 +31,8 @@ _READERS = {
     "PPM": ("PIL.PpmImagePlugin", "PpmImageFile"),
 }
 _ORIENTATION = 274
+_DIM = 64
+"""The top byte of 16-bit colour stays below this when only 14 bits or fewer are in use."""
 _MAX_ASPECT = 4
 """No device makes pixels longer than this; a resolution tag that says so is wrong."""
 _PLACEHOLDER_DPI = (1, 72, 96)
@@ -36,28 +40,13 @@ _PLACEHOLDER_DPI = (1, 72, 96)
 _FAX_DPI = range(200, 205)  # Across the page. Down it, 96 is a real resolution.
 
 
-class _PillowSettings:
-    """Pillow's two process-wide settings as we need them, only while some thread is decoding."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._saved = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
-                Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = MAX_PIXELS, False
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = self._saved
+def _swap_limits(limits: tuple[int | None, bool]) -> tuple[int | None, bool]:
+    before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
+    Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = limits
+    return before
 
 
-_settings = _PillowSettings()
+_settings = Override[tuple[int | None, bool]](_swap_limits, (MAX_PIXELS, False))
 
 
 @contextmanager
@@ -81,14 +70,50 @@ def decoding() -> Iterator[None]:
 def open_image(file: BinaryIO, kind: str, frame: int | None) -> Raster:
     """Read the header of one page of an image file."""
     if kind == "TIFF":
-        return raster_of(open_tiff(file, frame))
+        return _open_tiff(file, frame)
     check_frame(frame or 1, 1)
     module, reader = _READERS[kind]
-    return raster_of(getattr(importlib.import_module(module), reader)(file), ours=True)
+    image = getattr(importlib.import_module(module), reader)(file)
+    return raster_of(image, partial(_decode, image, file, b""))
 
 
-def raster_of(image: Image.Image, *, ours: bool = False) -> Raster:
-    """Describe a PIL image. Unless it is `ours`, decoding leaves it as it would be anyway."""
+def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
+    directory = find_page(file, frame or 1)
+    header = start_header(file, directory)
+    image = open_tiff(file, header)
+    if image is not None:
+        return raster_of(image, partial(_decode, image, file, header))
+
+    def load(mode: Mode, reduction: float) -> Image.Image:
+        from samehand.pages import opencv
+
+        if (picture := opencv.decode(file, header)) is None:
+            raise ValueError("an unusual layout of samples")
+        return flatten(picture, mode)
+
+    return Raster(directory.upright_size, load)
+
+
+def _decode(
+    image: ImageFile.ImageFile, file: BinaryIO, header: bytes, mode: Mode, size: tuple[int, int]
+) -> Image.Image:
+    """The pixels of a file that we opened, by whichever decoder does that best."""
+    deep = image.mode == "RGB" and any(";16" in str(tile.args) for tile in image.tile[:1])
+    if image.format not in ("WEBP", "JPEG2000") or image.mode not in ("L", "RGB"):
+        image.draft(mode, size)  # A JPEG then skips its colour, and detail that is not wanted.
+        image.load()
+        if not (deep and np.max(image.getextrema()) < _DIM):
+            return mend_alpha(image)
+    from samehand.pages import opencv
+
+    picture = opencv.decode(file, header)
+    return image if picture is None else picture
+
+
+def raster_of(
+    image: Image.Image, decode: Callable[[Mode, tuple[int, int]], Image.Image] | None = None
+) -> Raster:
+    """Describe a PIL image. `decode` gives its pixels, at no less than the size asked for."""
     orientation = _orientation(image)
     sideways = orientation in SIDEWAYS
     # Pillow turns a TIFF itself: its size when opened, and its pixels when loaded.
@@ -97,10 +122,11 @@ def raster_of(image: Image.Image, *, ours: bool = False) -> Raster:
     aspect = _aspect(image)
 
     def load(mode: Mode, reduction: float) -> Image.Image:
-        if ours:  # A JPEG then skips its colour, and the detail that is not wanted.
-            image.draft(mode, (math.ceil(width / reduction), math.ceil(height / reduction)))
-        image.load()
-        return upright(flatten(image, mode), 1 if turned else _orientation(image))
+        size = math.ceil(width / reduction), math.ceil(height / reduction)
+        picture = decode(mode, size) if decode else image
+        picture.load()
+        # A PNG's EXIF may follow its pixels.
+        return upright(flatten(picture, mode), 1 if turned else _orientation(image))
 
     return Raster(
         size=(height, width) if sideways and not turned else (width, height),

@@ -10,10 +10,10 @@ from functools import cache
 from samehand.errors import PageError, TableError, UsageError
 from samehand.pages.download import is_url
 from samehand.pages.folders import printable
-from samehand.pages.fragments import bare_name
+from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.listing import Listing, abridged, counted
 from samehand.pages.locating import Locator
-from samehand.pages.matching import Matches, is_local, match_rows
+from samehand.pages.matching import Matches, match_rows
 from samehand.pages.page import Page
 from samehand.pages.rows import Row, left_out, normal, read_labels, read_pair_names
 from samehand.pages.sources import Source, named_paths
@@ -199,7 +199,7 @@ def _up_to_root(folder: str, roots: set[str]) -> list[str]:
     chain = [folder]
     while os.path.abspath(chain[-1]) not in roots:
         parent = os.path.dirname(chain[-1])
-        if parent == chain[-1]:
+        if parent == chain[-1] or os.path.basename(chain[-1]) == os.pardir:
             return []
         chain.append(parent)
     return chain

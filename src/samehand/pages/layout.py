@@ -4,26 +4,36 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
 
 from samehand.arrays import Floats
 from samehand.errors import PageError
 from samehand.pages.formats import cause_of
+from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.page import Page
 from samehand.pages.raster import SIDEWAYS, Raster
 
 MAX_XML_BYTES = 64 * 2**20
 """A dense page with an outline for every glyph takes a few megabytes."""
 
+_NAMES = (
+    "{stem}.xml",
+    "{stem}.XML",
+    "{name}.xml",
+    "{stem}.alto.xml",
+    "{stem}.page.xml",
+    "page/{stem}.xml",
+    "alto/{stem}.xml",
+)
 _ROOT = re.compile(rb"<(?:[\w.-]+:)?(?:alto|PcGts)[\s>]")
 _ROOT_BYTES = 4096  # Room for a declaration and comments before the root element.
 _SAME_SHAPE = 0.05
 """How far the proportions of the XML's page may differ from the image's before it is another."""
 _NOT_HANDWRITING = re.compile(
-    r"stamp|seal|graphic|decoration|illustration|image|picture|figure|music|dropcap|artefact"
-    r"|(?<![a-z])print|typewrit|typescript"
+    r"\b(?:stamp|seal|graphic|decoration|illustration|image|picture|figure|music|dropcap"
+    r"|digiti[sz]ationart|print(?!space)|typewrit|typescript)"
 )
 """Zone and line types, from SegmOnto and PAGE, reduced to lower case without hyphens."""
 _PAGE_TYPE = re.compile(r"structure\s*\{[^}]*type:([^;}]*)")
@@ -33,14 +43,17 @@ _NOWHERE = np.full((3, 2), -2.0)
 
 def layout_file(page: Page) -> Path | None:
     """The ALTO or PAGE file with the image's stem: beside it, or in `page/` or `alto/` there."""
-    if page.frame is not None or page.source.startswith(("http://", "https://", "memory:")):
+    if page.frame is not None or not is_local(page):
         return None
-    folder, name = os.path.split(page.source)
-    stem = name.rpartition(".")[0] or name
-    beside = (f"{stem}.xml", f"{stem}.XML", f"{name}.xml", f"{stem}.alto.xml", f"{stem}.page.xml")
-    for candidate in (*beside, f"page/{stem}.xml", f"alto/{stem}.xml"):
-        if os.access(folder + os.sep + candidate, os.F_OK) and _is_layout(Path(folder, candidate)):
-            return Path(folder, candidate)
+    given = bare_name(page)
+    linked = os.path.islink(given) and os.path.realpath(given) == page.source
+    for image in (os.path.abspath(given), page.source) if linked else (page.source,):
+        folder, name = os.path.split(image)
+        stem = name.rpartition(".")[0] or name
+        for pattern in _NAMES:
+            path = folder + os.sep + pattern.format(stem=stem, name=name)
+            if os.access(path, os.F_OK) and _is_layout(Path(path)):
+                return Path(path)
     return None
 
 
@@ -95,19 +108,18 @@ def _refusal(path: Path, fault: str) -> PageError:
 
 
 def _parse(path: Path) -> Element:
-    from defusedxml import DefusedXmlException, ElementTree
-
     try:
         if path.stat().st_size > MAX_XML_BYTES:
             raise _refusal(path, f"is over the limit of {MAX_XML_BYTES >> 20} MB")
-        root: Element = ElementTree.fromstring(path.read_bytes())
+        data = path.read_bytes()
+        # Expat reads only UTF-16 and supersets of ASCII, so it cannot be spelt another way.
+        if b"<!ENTITY" in data.replace(b"\0", b""):
+            raise _refusal(path, "declares XML entities, which are never expanded")
+        return fromstring(data)
     except OSError as error:
         raise _refusal(path, f"cannot be read ({cause_of(error)})") from error
-    except DefusedXmlException as error:
-        raise _refusal(path, "declares XML entities, which are never expanded") from error
     except (ParseError, LookupError, ValueError) as error:
         raise _refusal(path, f"is not well-formed XML ({error})") from error
-    return root
 
 
 def _zones(
@@ -132,7 +144,7 @@ def _is_handwriting(element: Element, name: str, tags: dict[str, str]) -> bool:
     # PAGE's "handwritten-printscript" is a hand; its "printed" and "typewritten" are not.
     types.append(element.get("production", "").partition("-")[0])
     text = " ".join(types).lower().replace("-", "").replace("_", "")
-    return name == "PrintSpace" or not _NOT_HANDWRITING.search(text)
+    return not _NOT_HANDWRITING.search(text)
 
 
 def _outline(element: Element) -> Floats | None:

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from samehand.errors import PageError
-from samehand.pages.download import is_url
 from samehand.pages.formats import IMAGE_SUFFIXES, suffix_of
-from samehand.pages.fragments import WHOLE, Fragment, bare_name, split_fragment
+from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, split_fragment
 from samehand.pages.page import Page
 from samehand.pages.rows import Row, agreed
 
@@ -30,11 +29,6 @@ class Matches:
     """Rows that fit several files."""
     conflicting: list[Row]
     """Rows that give one page different writers or documents."""
-
-
-def is_local(page: Page) -> bool:
-    """Whether the page is in a file on this machine."""
-    return not is_url(page.source) and not page.source.startswith("memory:")
 
 
 def _exact(path: str) -> str:

@@ -4,8 +4,10 @@ Drawing gives what a viewer shows of stencil masks, inverted images and layers. 
 the scan laid exactly on one of ours, nothing is resampled and a bilevel scan stays bilevel.
 """
 
+import io
 import math
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -28,6 +30,9 @@ _SCAN_SHARE = 0.2
 """Images that cover less of a page than this are logos, if anything else is drawn there."""
 _LAYER_SHARE = 0.05
 """An image smaller than this share of the largest does not set the resolution."""
+_SAME_SHAPE = 0.05
+"""How far rounding the size of a coarse layer can take its proportions from its mask's."""
+_IMAGE_SIZE = re.compile(rb"/Height (\d+).{0,500}?/Width (\d+)", re.DOTALL)  # Keys come sorted.
 _INSET = 0.02
 """Pixels. PDFium rounds an image's edges outwards, so they are kept just inside the grid."""
 _RUN = 32
@@ -74,7 +79,7 @@ def count_pages(file: BinaryIO) -> int:
 def open_pdf(file: BinaryIO, frame: int | None) -> Raster:
     """Measure one page."""
     with _page(file, frame or 1) as page:
-        grid = _grid(page)
+        grid = _grid(page, frame or 1)
 
     def load(mode: Mode, reduction: float) -> Image.Image:
         with _page(file, frame or 1) as page:
@@ -119,7 +124,7 @@ def _page(file: BinaryIO, number: int) -> Iterator[Any]:
                 _kept.pop(next(iter(_kept))).close()
 
 
-def _grid(page: Any) -> _Grid:
+def _grid(page: Any, number: int) -> _Grid:
     extent = np.array(page.get_size())
     images, drawn = _contents(page)
     scale, anchor, low, high = np.full(2, _DRAWN_SCALE), np.zeros(2), np.zeros(2), extent
@@ -128,6 +133,8 @@ def _grid(page: Any) -> _Grid:
         layers = [image for image in images if image.area >= _LAYER_SHARE * largest]
         finest = max(layers, key=lambda image: image.scale.prod())
         scale, anchor = finest.scale, finest.low
+        if sum(np.allclose([i.low, i.high], [finest.low, finest.high], atol=1) for i in layers) > 1:
+            scale = _mask_scale(page, number, finest)
         if not drawn:
             low = np.maximum(low, np.min([image.low for image in images], axis=0))
             high = np.minimum(high, np.max([image.high for image in images], axis=0))
@@ -141,6 +148,20 @@ def _grid(page: Any) -> _Grid:
     grey = not drawn and all(image.grey for image in images)
     matrix = (inset[0], 0, 0, inset[1], shift[0], shift[1])
     return _Grid(matrix, (width, height), float(scale[0] / scale[1]), grey)
+
+
+def _mask_scale(page: Any, number: int, layer: _Placed) -> Any:
+    """Pixels a point of a layered scan, whose writing may be in a mask finer than any layer.
+
+    PDFium tells nothing of masks, so their sizes are read from a copy of the page as it writes it.
+    """
+    with closing(pdfium.PdfDocument.new()) as copy:
+        copy.import_pages(page.pdf, [number - 1])
+        copy.save(written := io.BytesIO())
+    sizes = [(int(w), int(h)) for h, w in _IMAGE_SIZE.findall(written.getvalue())]
+    scales = [np.array(turned) / (layer.high - layer.low) for s in sizes for turned in (s, s[::-1])]
+    alike = [s for s in scales if np.isclose(*(s / layer.scale), rtol=_SAME_SHAPE)]
+    return max([layer.scale, *alike], key=np.prod)
 
 
 def _contents(page: Any) -> tuple[list[_Placed], bool]:
@@ -193,7 +214,9 @@ def _check_whole(page: Any) -> None:
 
 def _draw(page: Any, grid: _Grid) -> Image.Image:
     _check_whole(page)
-    layout = raw.FPDFBitmap_Gray if grid.grey else raw.FPDFBitmap_BGRx
+    mode, layout, order = "RGBX", raw.FPDFBitmap_BGRx, raw.FPDF_REVERSE_BYTE_ORDER
+    if grid.grey:
+        mode, layout, order = "L", raw.FPDFBitmap_Gray, 0
     with closing(pdfium.PdfBitmap.new_native(*grid.size, layout)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, *grid.size)
         raw.FPDF_RenderPageBitmapWithMatrix(
@@ -201,7 +224,6 @@ def _draw(page: Any, grid: _Grid) -> Image.Image:
             page,
             raw.FS_MATRIX(*grid.matrix),
             raw.FS_RECTF(0, 0, *grid.size),
-            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE,
+            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE | order,
         )
-        mode, order = ("L", "L") if grid.grey else ("RGB", "BGRX")
-        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", order, bitmap.stride, 1)
+        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", mode, bitmap.stride, 1)

@@ -50,8 +50,8 @@ def read_labels(
     files = ((_heading(file_column),),) if file_column else _FILE
     writers = ((_heading(writer_column),),) if writer_column else _WRITER
 
-    def is_header(cells: list[str]) -> bool:
-        if not file_column and not writer_column and _is_bare_row(cells):
+    def is_header(cells: list[str], first: bool) -> bool:
+        if first and not file_column and not writer_column and _is_bare_row(cells):
             return True
         return bool(_columns(cells, files) and _columns(cells, writers))
 
@@ -64,7 +64,7 @@ def read_labels(
     except TableError:
         if need_writers or writer_column:
             raise
-        table = read_table(path, lambda cells: bool(_columns(cells, files)), advice)
+        table = read_table(path, lambda cells, _: bool(_columns(cells, files)), advice)
 
     header, lines = table.header[1], table.rows
     if _columns(header, files):
@@ -89,7 +89,7 @@ def read_pair_names(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     def sides(cells: list[str]) -> tuple[str, str] | None:
         return next((pair for pair in _SIDES if set(pair) <= set(map(_heading, cells))), None)
 
-    table = read_table(path, lambda cells: bool(sides(cells)), "head two columns 'a' and 'b'")
+    table = read_table(path, lambda cells, _: bool(sides(cells)), "head two columns 'a' and 'b'")
     header = table.header[1]
     columns = [_column(path, header, ((s,),), "rename one of them") for s in sides(header) or ()]
     pairs = []

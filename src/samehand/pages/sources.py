@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from samehand.errors import PageError, UsageError
+from samehand.errors import PageError, TableError, UsageError
 from samehand.pages import iiif
 from samehand.pages.decode import count_frames
 from samehand.pages.download import is_url
@@ -87,7 +87,10 @@ def list_files(
         )
     text = os.fspath(source)
     if suffix_of(text) in TABLE_SUFFIXES and os.path.isfile(text) and not _is_image(text):
-        return _list_table(text, file_column, writer_column)
+        try:
+            return _list_table(text, file_column, writer_column)
+        except TableError as error:  # `scans/*` brings in notes and inventories too.
+            return Listing(skipped=[Skipped(printable(text), str(error))])
     return _list_named(text)
 
 
@@ -237,13 +240,13 @@ def _label_listed(labelled: list[tuple[Row, Page]], table: str) -> Listing:
             pages.setdefault(page.key, page)
             rivals.setdefault(page.key, []).append(row)
 
-    found, conflicting = Listing(), []
+    found = Listing()
+    conflicting: list[Row] = []
     for key, page in pages.items():
-        row = agreed(rivals[key])
-        if row is None:
-            conflicting.extend(rivals[key])
+        if winner := agreed(rivals[key]):
+            page = replace(page, writer=winner.writer, document=winner.document)
         else:
-            page = Page(page.name, page.source, page.frame, page.region, row.writer, row.document)
+            conflicting.extend(rivals[key])
         found.pages.append(page)
     if any(page.writer for page in found.pages):
         found.notes.append(f"Writers come from {table}.")

@@ -37,11 +37,12 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str], is_header: Callable[[list[str]], bool], advice: str
+    path: str | os.PathLike[str], is_header: Callable[[list[str], bool], bool], advice: str
 ) -> Table:
     """Read from the first row that `is_header` accepts, with whichever separator gives one.
 
-    Cells are trimmed text. `advice` ends the message when no header is found.
+    `is_header` is given the trimmed cells, and whether they are the first in the file. `advice`
+    ends the message when no header is found.
     """
     try:
         if Path(path).stat().st_size > MAX_TABLE_BYTES:
@@ -57,8 +58,8 @@ def read_table(
     tables: dict[str, Table] = {}
     widest: list[str] = []
     for name, lines in readings:
-        for number, cells in islice(lines, _HEADER_LINES):
-            if is_header(cells):
+        for place, (number, cells) in enumerate(islice(lines, _HEADER_LINES)):
+            if is_header(cells, place == 0):
                 tables[name] = Table((number, cells), _body(path, cells, lines, workbook))
                 break
             widest = max(widest, cells, key=len)
@@ -111,17 +112,20 @@ def _separations(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line
 
 
 def _split(path: object, text: str, separator: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    number = 1
+    # The added empty line comes back as a row unless a quotation mark was left open.
+    source = io.StringIO(text + "\n\n", newline="")
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    start = following = 1
+    cells: list[str] = []
     try:
         for cells in reader:
+            start, following = following, reader.line_num + 1
             if any(trimmed := [_trimmed(cell) for cell in cells]):
-                yield number, trimmed
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise TableError(
-            f"{path}, line {number}, cannot be read ({error}); look for an unclosed quotation mark"
-        ) from error
+                yield start, trimmed
+    except csv.Error:  # A cell that is too long for the parser.
+        start, cells = following, [""]
+    if cells:
+        raise TableError(f"{path}, line {start}, has a quotation mark that is never closed")
 
 
 def _sheets(path: object, data: bytes) -> list[tuple[str, Iterator[Line]]]:

@@ -1,6 +1,8 @@
 """Which directories of a TIFF are pages, and going straight to one of them."""
 
 import io
+import operator
+import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +10,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import BinaryIO
 
-from PIL import TiffImagePlugin
+from PIL import Image, TiffImagePlugin
 
 from samehand.errors import PageError
 from samehand.pages.formats import MAX_FRAMES, check_frame, stamp_of
+from samehand.pages.raster import SIDEWAYS
 
-_NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT, _TILE_WIDTH = 254, 255, 256, 257, 322
+_NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
+_ORIENTATION, _TILE_WIDTH = 274, 322
 _REDUCED, _PAGE, _MASK = 1, 2, 4  # Bits of NewSubfileType.
 _EXTENTS = ((273, 279), (324, 325))  # Offsets and byte counts, of strips and of tiles.
 _VALUE_CODES = {3: "H", 4: "I", 16: "Q"}
@@ -24,37 +28,54 @@ _TRUNCATED = "the file is truncated; copy or scan it again"
 
 
 @dataclass(frozen=True, slots=True)
-class _Directory:
+class Directory:
+    """Where one image of a TIFF is described, and the few tags that tell what it is."""
+
     offset: int
     tags: dict[int, int]
 
-    def shrinks(self, other: "_Directory") -> float:
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        """Width and height after its orientation."""
+        width, height = self.tags.get(_WIDTH, 0), self.tags.get(_HEIGHT, 0)
+        return (height, width) if self.tags.get(_ORIENTATION) in SIDEWAYS else (width, height)
+
+    def shrinks(self, other: "Directory") -> float:
         """How many times smaller than `other` this is, or 0 if its shape is different."""
         width, height = self.tags.get(_WIDTH, 0), self.tags.get(_HEIGHT, 0)
         factor = other.tags.get(_WIDTH, 0) / width if width else 0
         return factor if factor and abs(other.tags.get(_HEIGHT, 0) / factor - height) <= 2 else 0
 
 
-def page_offsets(file: BinaryIO) -> tuple[int, ...]:
-    """Where each page's directory lies. A last offset of 0 stands for pages that were cut off."""
-    return _page_offsets(file.name, stamp_of(file))
+def list_pages(file: BinaryIO) -> tuple[Directory | None, ...]:
+    """Each page's directory. A last entry of None stands for pages that were cut off."""
+    return _list_pages(file.name, stamp_of(file))
+
+
+def find_page(file: BinaryIO, frame: int) -> Directory:
+    """The directory of one page, counted from 1."""
+    pages = list_pages(file)
+    check_frame(frame, len(pages))
+    if (directory := pages[frame - 1]) is None:
+        raise PageError(_TRUNCATED)
+    return directory
 
 
 @lru_cache(maxsize=16)
-def _page_offsets(path: str, stamp: tuple[int, ...]) -> tuple[int, ...]:
-    directories: list[_Directory] = []
-    lost: tuple[int, ...] = ()
+def _list_pages(path: str, stamp: tuple[int, ...]) -> tuple[Directory | None, ...]:
+    directories: list[Directory] = []
+    lost = []
     with open(path, "rb") as file:
         try:
             directories.extend(_directories(file))
         except (struct.error, OverflowError, ValueError):
-            lost = (0,)
+            lost = [None]
     if not directories:
         raise PageError(_TRUNCATED)
-    return tuple(page.offset for page in _pages(directories) or directories[:1]) + lost
+    return *(_pages(directories) or directories[:1]), *lost
 
 
-def _directories(file: BinaryIO) -> Iterator[_Directory]:
+def _directories(file: BinaryIO) -> Iterator[Directory]:
     # Pillow's own walk parses every tag, and takes time that grows with the square of the pages.
     header = file.read(16)
     order = "<" if header[:2] == b"II" else ">"
@@ -78,18 +99,18 @@ def _directories(file: BinaryIO) -> Iterator[_Directory]:
         tags = {
             tag: struct.unpack_from(order + _VALUE_CODES[kind], value)[0]
             for tag, kind, _, value in entry.iter_unpack(block[: -pointer.size])
-            if (tag <= _HEIGHT or tag == _TILE_WIDTH) and kind in _VALUE_CODES
+            if (tag <= _HEIGHT or tag in (_ORIENTATION, _TILE_WIDTH)) and kind in _VALUE_CODES
         }
-        yield _Directory(offset, tags)
+        yield Directory(offset, tags)
         offset = following
 
 
-def _pages(directories: list[_Directory]) -> list[_Directory]:
+def _pages(directories: list[Directory]) -> list[Directory]:
     """Leave out masks, thumbnails and the levels of a pyramid, which not every writer marks."""
     halving = len(directories) > 2 and all(
         abs(small.shrinks(large) - 2) < 0.1 for large, small in pairwise(directories)
     )
-    pages: list[_Directory] = []
+    pages: list[Directory] = []
     for directory in directories:
         tags = directory.tags
         flags = tags.get(_NEW_SUBFILE_TYPE, 0)
@@ -103,16 +124,23 @@ def _pages(directories: list[_Directory]) -> list[_Directory]:
     return pages
 
 
-class _StartingAt(io.BufferedReader):
-    """A TIFF whose header reads as if the directory at `offset` were its first."""
+def start_header(file: BinaryIO, directory: Directory) -> bytes:
+    """The header that the file would have if it began at `directory`. Empty if it does."""
+    file.seek(0)
+    actual = file.read(16)
+    file.seek(0)
+    size = 8 if b"+" in actual[2:4] else 4
+    pointer = directory.offset.to_bytes(size, "little" if actual[:2] == b"II" else "big")
+    return b"" if actual[size:].startswith(pointer) else actual[:size] + pointer
 
-    def __init__(self, file: BinaryIO, offset: int) -> None:
+
+class _Reheaded(io.BufferedReader):
+    """A file that reads as if it began with `header`."""
+
+    def __init__(self, file: BinaryIO, header: bytes) -> None:
         super().__init__(io.FileIO(file.fileno(), closefd=False))
         self.seek(0)
-        header = super().read(8)
-        self.seek(0)
-        size = 8 if b"+" in header[2:4] else 4
-        self._header = header[:size] + offset.to_bytes(size, "little" if header[0] == 73 else "big")
+        self._header = header
 
     def read(self, size: int | None = -1, /) -> bytes:
         start = self.tell()
@@ -121,21 +149,26 @@ class _StartingAt(io.BufferedReader):
         return patch + data[len(patch) :]
 
 
-def open_tiff(file: BinaryIO, frame: int | None) -> TiffImagePlugin.TiffImageFile:
-    """One page, not yet decoded, whose data is all there."""
-    offsets = page_offsets(file)
-    check_frame(frame or 1, len(offsets))
-    offset = offsets[(frame or 1) - 1]
-    if not offset:
-        raise PageError(_TRUNCATED)
-    # From a file object, not a path: Pillow maps a path into memory and then turns it wrongly.
-    image = TiffImagePlugin.TiffImageFile(file) if frame is None else None
-    if image is None or image.tag_v2.offset != offset:
-        image = TiffImagePlugin.TiffImageFile(_StartingAt(file, offset))
+def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | None:
+    """The page at `header`, not yet decoded. None for samples that Pillow does not know."""
+    try:
+        # From a file object, not a path: Pillow maps a path into memory and then turns it wrongly.
+        image = TiffImagePlugin.TiffImageFile(_Reheaded(file, header) if header else file)
+    except SyntaxError:
+        return None
     # libtiff would fill in what is missing from some compressions, and print about the others.
-    size = stamp_of(file)[2]
+    size = os.fstat(file.fileno()).st_size
     for starts, lengths in _EXTENTS:
-        extents = zip(image.tag_v2.get(starts, ()), image.tag_v2.get(lengths, ()), strict=False)
-        if any(start + length > size for start, length in extents):
+        ends = map(operator.add, image.tag_v2.get(starts, ()), image.tag_v2.get(lengths, ()))
+        if max(ends, default=0) > size:
             raise PageError(_TRUNCATED)
     return image
+
+
+def mend_alpha(image: Image.Image) -> Image.Image:
+    """Recover alpha from a grey TIFF stored in planes: Pillow leaves it in an unused byte."""
+    if image.format != "TIFF" or image.mode not in ("LA", "La") or image.getchannel(1).getbbox():
+        return image
+    four_bytes = Image.new("RGBA", image.size)
+    four_bytes.im.paste(image.im, (0, 0, *image.size))
+    return Image.merge(image.mode, four_bytes.split()[:2])

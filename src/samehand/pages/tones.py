@@ -24,8 +24,8 @@ def eight_bit(values: NDArray[Any]) -> Pixels:
         values = np.nan_to_num(values, nan=0, posinf=0, neginf=0)
         # Filters overshoot, so a picture that runs from 0 to 1 may go a little past it.
         if values.max() < 2:
-            return np.rint(values.clip(0, 1) * 255).astype(np.uint8)
-        values = np.rint(values)
+            return np.asarray(np.rint(values.clip(0, 1) * 255), np.uint8)
+        values = np.rint(values.clip(0, 2**31)).astype(np.uint32)
     brightest = int(values.max())
     if brightest <= 1:
         return eight_bit(values > 0)
@@ -34,7 +34,9 @@ def eight_bit(values: NDArray[Any]) -> Pixels:
     depth = next((bits for bits in _DEPTHS if brightest < 1 << bits), brightest.bit_length())
     if values.dtype.kind != "u":
         values = values.clip(0)
-    return (values // (1 << depth - 8)).astype(np.uint8)
+    grey = np.empty(values.shape, np.uint8)
+    np.right_shift(values, depth - 8, out=grey, casting="unsafe")
+    return grey
 
 
 def flatten(image: Image.Image, mode: Literal["L", "RGB"]) -> Image.Image:

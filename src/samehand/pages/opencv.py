@@ -1,0 +1,39 @@
+"""Decoding with OpenCV, where Pillow is slow, holds the GIL, or loses the depth of colour."""
+
+import mmap
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from samehand.pages.settings import Override
+from samehand.pages.tones import eight_bit
+
+_SILENT = 0
+_quiet = Override(cv2.utils.logging.setLogLevel, _SILENT)
+
+
+def decode(file: BinaryIO, header: bytes = b"") -> Image.Image | None:
+    """The first image in the file, read as if it began with `header`, or None on failure.
+
+    Only a TIFF comes upright.
+    """
+    data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+    data[: len(header)] = list(header)
+    with _quiet:
+        try:
+            values = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+        except cv2.error:
+            return None
+    if values is None:
+        return None
+    if values.dtype != np.uint8:
+        values = eight_bit(values)
+    if values.ndim == 2:
+        return Image.fromarray(values)
+    if values.shape[2] == 4:
+        return Image.fromarray(cv2.cvtColor(values, cv2.COLOR_BGRA2RGBA))
+    # Four bytes a pixel are shared with Pillow, where three would be copied.
+    padded = cv2.cvtColor(values, cv2.COLOR_BGR2RGBA)
+    return Image.frombuffer("RGBX", values.shape[1::-1], padded, "raw", "RGBX", 0, 1)

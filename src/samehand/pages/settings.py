@@ -1,0 +1,32 @@
+"""Decoders' process-wide settings, changed only while some thread of ours is decoding."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Override(Generic[Value]):
+    """Holds a setting at `value` from the first thread's `with` block to the end of the last.
+
+    `swap` sets it and returns what it was.
+    """
+
+    def __init__(self, swap: Callable[[Value], Value], value: Value) -> None:
+        self._swap = swap
+        self._other = value
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._other = self._swap(self._other)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._other = self._swap(self._other)

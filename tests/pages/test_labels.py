@@ -1,0 +1,144 @@
+from pathlib import Path
+
+import pytest
+
+from samehand.errors import TableError, UsageError
+from samehand.pages.labels import Row, assign_writers, match_rows, read_pairs
+from samehand.pages.page import Box, Page
+from samehand.pages.sources import find_pages
+
+
+def assign(*sources, **options):
+    found = assign_writers(find_pages(sources).pages, sources, **options)
+    return [page.writer for page in found.pages], " ".join(found.notes)
+
+
+def table(path, *rows):
+    Path(path).write_text("\n".join(["file,writer", *rows]), "utf-8")
+
+
+def test_precedence(touch):
+    touch("s/ann/07_1.png", "s/bob/deep/08_1.png", "s/loose.png")
+    assert assign("s") == ([None, None, None], "")
+    assert assign("s/", from_folders=True)[0] == ["ann", "bob", None]
+    table("s/labels.csv", "07_1.png,A")
+    writers, notes = assign("s", from_folders=True)
+    assert writers == ["A", None, None]
+    assert notes == "Writers come from s/labels.csv: 1 writer for 1 of 3 pages."
+    assert assign("s", writer_pattern=r"^(\d+)_")[0] == ["07", "08", None]
+    table("t.csv", "loose,Z")
+    assert assign("s", labels="t.csv", writer_pattern=r"\d")[0] == [None, None, "Z"]
+
+
+def test_a_folders_table_speaks_only_for_that_folder(touch):
+    touch("s/a/1.png", "s/b/1.png", "s/c/1.png", "q/1.png")
+    table("s/a/labels.csv", "1.png,A")
+    table("s/b/labels.csv", "1.png,B")
+    assert assign("s", "q/1.png", from_folders=True)[0] == ["A", "B", "c", None]
+
+
+def test_a_file_outside_the_working_folder_is_in_no_subfolder(touch, monkeypatch):
+    touch("known/ann/1.png", "q/1.png")
+    monkeypatch.chdir("known")
+    assert assign(".", "../q/1.png", from_folders=True)[0] == ["ann", None]
+
+
+def test_a_single_file_takes_its_row_without_complaint(touch):
+    touch("s/1.png", "s/2.png")
+    table("s/labels.csv", "1.png,A", "2.png,B", "gone.png,C")
+    writers, notes = assign("s/2.png#xywh=0,0,9,9")
+    assert writers == ["B"]
+    assert "Left out" not in notes
+    assert "gone.png (line 4)" in assign("s")[1]
+
+
+def test_a_namesake_is_not_labelled_but_a_folder_of_copies_is(touch):
+    touch("known/1.png", "known/2.png", "q/1.png")
+    table("known/labels.csv", "1.png,A", "2.png,B")
+    assert assign("q", "known/2.png", labels="known/labels.csv")[0] == [None, "B"]
+    assert assign("q", labels="known/labels.csv")[0] == ["A"]
+
+
+def test_rows_that_are_left_out_are_listed(touch):
+    touch("s/a/1.png", "s/b/1.png", "s/2.png")
+    table("t.csv", "1.png,A", "2.png,B", "2.png,C", *[f"x{n}.png,D" for n in range(30)])
+    writers, notes = assign("s", labels="t.csv")
+    assert writers == [None, None, None]
+    for part in ("several files: 1.png (line 2)", "2.png (line 3), 2.png (line 4)", "and 20 more"):
+        assert part in notes
+
+
+PAGES = [
+    Page("/d/box1/Zoe\u0301.tif", "/d/box1/Zoe\u0301.tif"),
+    Page("/d/box1/f.1r.tif", "/d/box1/f.1r.tif"),
+    Page("/d/box2/f.1r.tif", "/d/box2/f.1r.tif"),
+    Page("/d/b.pdf#page=1", "/d/b.pdf", 1),
+    Page("/d/b.pdf#page=2", "/d/b.pdf", 2),
+    Page("/d/b.pdf#page=2&xywh=1,2,3,4", "/d/b.pdf", 2, Box(1, 2, 3, 4)),
+    Page("f. 12r", "https://example.org/12"),
+    Page("/d/A.tif", "/d/A.tif"),
+    Page("/d/a.tif", "/d/a.tif"),
+]
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("ZOÉ.TIF", [0]),
+        ("zoé", [0]),
+        ("Zoé.jpg", [0]),
+        ("Zoé.tif#page=1", [0]),
+        ("box2\\f.1r.tif", [2]),
+        ("./box1/f.1r", [1]),
+        ("C:\\scans\\box2\\f.1r.tif", [2]),
+        ("f.1r.tif", []),
+        ("box3/Zoé.tif", []),
+        ("b.pdf", [3, 4, 5]),
+        ("b.pdf#page=2-9", [4, 5]),
+        ("b#page=2&xywh=1,2,3,4", [5]),
+        ("b.pdf#page=3", []),
+        ("F. 12r", [6]),
+        ("https://example.org/12", [6]),
+        ("a.tif", [8]),
+        ("a.TIF", []),
+    ],
+)
+def test_ways_to_name_a_page(cell, expected):
+    matches = match_rows([Row(2, cell, "w")], PAGES, "/d")
+    assert list(matches.rows) == [PAGES[i].key for i in expected]
+    assert bool(matches.unmatched or matches.ambiguous) == (not expected)
+
+
+def test_the_most_exact_row_wins():
+    rows = [Row(2, "b.pdf#page=2", "B"), Row(3, "b.pdf", "A"), Row(4, PAGES[5].name, "C")]
+    matches = match_rows(rows, PAGES, "/d")
+    assert [matches.rows[page.key].writer for page in PAGES[3:6]] == ["A", "B", "C"]
+
+
+def test_patterns(touch):
+    touch("w5_s1.png")
+    pattern = r"(?P<writer>w\d)_(?P<document>s\d)"
+    (page,) = assign_writers(find_pages(["."]).pages, ["."], writer_pattern=pattern).pages
+    assert (page.writer, page.document) == ("w5", "s1")
+    assert assign(".", writer_pattern=r"w\d")[0] == ["w5"]
+    with pytest.raises(UsageError, match="regular expression"):
+        assign(".", writer_pattern="*_")
+
+
+def test_names_that_may_be_one_writer_are_pointed_out(touch):
+    touch("1.png", "2.png")
+    table("labels.csv", "1.png,007", "2.png,7")
+    writers, notes = assign(".")
+    assert writers == ["007", "7"]
+    assert "007 and 7" in notes
+
+
+def test_pairs_are_found_from_their_table(touch):
+    touch("s/x/1.png", "s/x/2.png", "s/y/2.png")
+    Path("s/p.csv").write_text("A;B\nx\\1.png;y/2.png#xywh=0,0,5,5\n1;gone.png\n")
+    expected = [("s/x/1.png", "s/y/2.png#xywh=0,0,5,5"), ("s/x/1.png", "s/gone.png")]
+    assert read_pairs("s/p.csv") == expected
+    for rows, message in (("1.png,2.png", "2 files have that name"), ("1.png,", "line 2")):
+        Path("s/p.csv").write_text(f"a,b\n{rows}")
+        with pytest.raises(TableError, match=message):
+            read_pairs("s/p.csv")

@@ -1,0 +1,129 @@
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from samehand.errors import PageError
+from samehand.pages.decode import read_page
+from samehand.pages.sources import find_pages
+
+GREY = "/ColorSpace/DeviceGray/BitsPerComponent 8"
+FULL = "200.3 0 0 126.76 0 0 cm /A Do"
+
+
+def stream(entries, data):
+    return f"<<{entries}/Length {len(data)}>>stream\n".encode() + data + b"\nendstream"
+
+
+def image(pixels, entries=GREY, data=None):
+    size = f"/Subtype/Image/Width {pixels.shape[1]}/Height {pixels.shape[0]}"
+    return stream(size + entries, pixels.tobytes() if data is None else data)
+
+
+def write_pdf(path, content, a, b=b"null", page="/MediaBox[0 0 200.3 126.76]", trailer=""):
+    """One page that can draw the objects /A and /B."""
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        f"<</Type/Page/Parent 2 0 R{page}/Contents 4 0 R"
+        "/Resources<</XObject<</A 5 0 R/B 6 0 R>>>>>>".encode(),
+        stream("", content.encode()),
+        a,
+        b,
+    ]
+    data, table = b"%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(data):010} 00000 n \n"
+        data += b"%d 0 obj\n%s\nendobj\n" % (number, body)
+    table += f"trailer<</Size 7/Root 1 0 R{trailer}>>\nstartxref\n{len(data)}\n%%EOF"
+    path.write_bytes(data + table.encode())
+    return path
+
+
+@pytest.mark.parametrize("dpi", [72, 96, 300, 437.3])
+def test_a_bilevel_scan_comes_out_bit_for_bit(tmp_path, read, speckle, dpi):
+    Image.fromarray(speckle > 0).save(tmp_path / "a.pdf", resolution=dpi)
+    assert np.array_equal(read(tmp_path / "a.pdf").grey, speckle)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_scan_with_margins_on_a_rotated_page(tmp_path, read, speckle, turns):
+    page = f"/MediaBox[-10 20 595.3 841.9]/Rotate {turns * 90}"
+    path = write_pdf(
+        tmp_path / "a.pdf", "414 0 0 262 33.3 71.7 cm /A Do", image(speckle), page=page
+    )
+    assert np.array_equal(read(path).grey, np.rot90(speckle, -turns))
+
+
+def test_a_scan_turned_inside_a_form(tmp_path, read, speckle):
+    entries = "/Subtype/Form/BBox[0 0 999 999]/Matrix[.5 0 0 .5 7 9]"
+    form = stream(entries, b"0 207 -131 0 131 0 cm /A Do")
+    path = write_pdf(tmp_path / "a.pdf", "1 0 0 1 20 3 cm /B Do", image(speckle), form)
+    assert np.array_equal(read(path).grey, np.rot90(speckle))
+
+
+@pytest.mark.parametrize("kind", ["/ImageMask true", "/ColorSpace/DeviceGray/BitsPerComponent 1"])
+@pytest.mark.parametrize("inverted", [False, True])
+def test_stencils_and_inverted_scans(tmp_path, read, speckle, kind, inverted):
+    bits = np.packbits((speckle > 0) ^ inverted, axis=1).tobytes()
+    scan = image(speckle, kind + "/Decode[1 0]" * inverted, bits)
+    assert np.array_equal(read(write_pdf(tmp_path / "a.pdf", FULL, scan)).grey, speckle)
+
+
+def test_layers_come_at_the_resolution_of_the_finest(tmp_path, read, speckle):
+    paper = image(np.full((20, 30), 200, np.uint8))
+    ink = image(speckle, "/ImageMask true", np.packbits(speckle > 0, axis=1).tobytes())
+    path = write_pdf(tmp_path / "a.pdf", FULL + " /B Do", paper, ink)
+    assert np.array_equal(read(path).grey, np.minimum(speckle, 200))
+
+
+def test_a_coarse_colour_layer_behind_a_fine_mask(tmp_path, read, speckle):
+    mask = image(speckle, "/ImageMask true", np.packbits(speckle > 0, axis=1).tobytes())
+    ink = image(np.zeros((20, 30), np.uint8), GREY + "/Mask 6 0 R")
+    content = "q 200.3 0 0 126.76 0 0 cm BI /W 2 /H 2 /CS /G /BPC 8 ID ~~~~ EI Q " + FULL
+    pixels = read(write_pdf(tmp_path / "a.pdf", content, ink, mask)).grey
+    assert np.array_equal(pixels, np.minimum(speckle, ord("~")))
+
+
+def test_colours_keep_their_order(tmp_path, read):
+    colour = np.random.default_rng(0).integers(0, 256, (131, 207, 3), np.uint8)
+    scan = image(colour, "/ColorSpace/DeviceRGB/BitsPerComponent 8")
+    pixels = read(write_pdf(tmp_path / "a.pdf", FULL, scan)).grey
+    assert np.array_equal(pixels, Image.fromarray(colour).convert("L"))
+
+
+def test_a_crop_box_hides_the_rest(tmp_path, read, speckle):
+    page = "/MediaBox[0 0 207 131]/CropBox[7 0 107 100]"
+    path = write_pdf(tmp_path / "a.pdf", "207 0 0 131 0 0 cm /A Do", image(speckle), page=page)
+    assert np.array_equal(read(path).grey, speckle[31:, 7:107])
+
+
+def test_strokes_without_a_scan_are_drawn_at_300_dpi(tmp_path, read, speckle):
+    content = "5 w 10 10 m 130 60 l S 4 0 0 4 0 0 cm /A Do"
+    page = "/MediaBox[0 0 144 72]"
+    pixels = read(write_pdf(tmp_path / "a.pdf", content, image(speckle), page=page)).grey
+    assert pixels.shape == (300, 600)
+    assert pixels[154, 292] == 0
+
+
+def test_a_cut_jpeg_inside_is_refused(tmp_path, read, speckle):
+    Image.fromarray(speckle).save(jpeg := io.BytesIO(), "JPEG")
+    scan = image(speckle, GREY + "/Filter/DCTDecode", jpeg.getvalue()[:4000])
+    with pytest.raises(PageError, match="truncated"):
+        read(write_pdf(tmp_path / "a.pdf", FULL, scan))
+
+
+def test_an_encrypted_file_is_named(tmp_path, speckle):
+    lock = f"<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32}>>>".encode()
+    path = write_pdf(tmp_path / "a.pdf", FULL, image(speckle), lock, trailer="/Encrypt 6 0 R")
+    assert "encrypted" in find_pages([path]).skipped[0].cause
+
+
+def test_a_long_file_from_many_threads(tmp_path):
+    sheets = [Image.new("1", (20 + n, 30), 1) for n in range(100)]
+    sheets[0].save(tmp_path / "a.pdf", save_all=True, append_images=sheets[1:])
+    with ThreadPoolExecutor(4) as pool:
+        scans = pool.map(read_page, find_pages([tmp_path / "a.pdf"]).pages)
+    assert [scan.grey.shape for scan in scans] == [(30, 20 + n) for n in range(100)]
