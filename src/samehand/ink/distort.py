@@ -10,6 +10,7 @@ import numpy as np
 
 from samehand.arrays import Floats, Pixels
 from samehand.errors import UsageError
+from samehand.ink.binarise import INKED, ink_coverage, is_bilevel
 
 THICKER = 0.22
 THINNER = 0.67
@@ -54,7 +55,7 @@ def change_pen(grey: Pixels, coverage: float) -> Pixels:
     """
     if not 0 < coverage < 1:
         raise UsageError(f"coverage must be between 0 and 1, not {coverage}")
-    spread = cv2.GaussianBlur(_ink(grey).astype(np.float32), (0, 0), _PEN_BLUR)
+    spread = cv2.GaussianBlur(ink_coverage(grey) / np.float32(255), (0, 0), _PEN_BLUR)
     return np.where(spread > coverage, np.uint8(0), np.uint8(255))
 
 
@@ -65,7 +66,7 @@ def remove_components(grey: Pixels, keep: float, rng: np.random.Generator) -> Pi
     """
     if not 0 < keep <= 1:
         raise UsageError(f"the share to keep must be above 0 and at most 1, not {keep}")
-    ink = _ink(grey)
+    ink = (ink_coverage(grey) > INKED).view(np.uint8)
     count, components = cv2.connectedComponents(ink, connectivity=8)
     doomed = np.r_[False, rng.permutation(count - 1) >= max(1, round(keep * (count - 1)))]
     erased = doomed[components]
@@ -126,32 +127,22 @@ def compress(grey: Pixels, quality: int) -> Pixels:
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE))
 
 
-def _ink(grey: Pixels) -> Pixels:
-    return cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
-
-
-def _levels(grey: Pixels) -> Floats:
-    """How many pixels there are of each grey."""
-    return np.asarray(cv2.calcHist([grey], [0], None, [256], [0, 256]), float).ravel()
-
-
 def _paper(grey: Pixels) -> int:
     """The grey of the paper: the median, since most of a page is bare."""
-    below = np.cumsum(_levels(grey))
+    below = np.cumsum(cv2.calcHist([grey], [0], None, [256], [0, 256]), dtype=float)
     return int(np.searchsorted(below, below[-1] / 2, side="right"))
 
 
 def _resample(grey: Pixels, sample: Callable[[int], Pixels], method: int) -> Pixels:
-    """Call `sample` with an OpenCV interpolation, and return to two greys if the page had two."""
+    """Call `sample` with an OpenCV interpolation, and keep a bilevel page bilevel."""
     resampled = sample(method)
-    greys = np.flatnonzero(_levels(grey)).astype(np.uint8)
-    if len(greys) != 2:
+    if not is_bilevel(grey):
         return resampled
     # Halving leaves many pixels exactly half covered. Giving them all to the paper would thin
     # the pen by a seventh, so each follows the nearest pixel of the original.
-    lightness = resampled - np.float32(greys.mean())
-    decided = np.where(lightness < 0, greys[0], greys[1])
-    return np.where(np.abs(lightness) < 1, sample(cv2.INTER_NEAREST), decided)
+    tied = (resampled == 127) | (resampled == 128)
+    decided = np.where(tied, sample(cv2.INTER_NEAREST), resampled)
+    return cv2.threshold(decided, 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def _swell(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
