@@ -77,7 +77,7 @@ def retrieval(
     first, streaks, precisions, rights, wrongs = np.array(outcomes).reshape(-1, 5).T
 
     def percent(values: Floats | Bools, supported: bool | np.bool_ = True) -> float | None:
-        return 100 * float(np.mean(values)) if supported and wrongs.any() else None
+        return 100 * float(np.sum(values)) / len(values) if supported and wrongs.any() else None
 
     return Retrieval(
         queries=len(outcomes),

@@ -47,7 +47,7 @@ _THREAD_PRODUCTS = 2**21
 """Multiplications below which starting a thread costs more than it saves."""
 
 _EMPTY = np.iinfo(np.int64).max
-_NO_BOUNDS = np.empty((0, 0), np.float32)
+_NO_BOUNDS: Floats = np.empty((0, 0), np.float32)
 _blas_limit = threading.Lock()
 """The limit on BLAS threads is process-wide, so overlapping scans would restore it wrongly."""
 
@@ -143,8 +143,13 @@ def _nearest_keys(queries: Floats, gallery: Floats, metric: Metric, top: int) ->
     def scan(rows: range) -> Ints:
         heaps = np.full((len(queries), min(top, len(rows))), _EMPTY)
         limits = np.full(len(queries), np.inf, np.float32)
+        # Reused, since faulting in fresh memory for each block costs half as much as the products.
+        scratch = np.empty(2 * _BLOCK_PAIRS if screen else 0, np.float32)
+        bounds = _NO_BOUNDS
         for first, block in _blocks(gallery, rows, len(queries)):
-            bounds = _lower_bounds(queries, block, metric, limits) if screen else _NO_BOUNDS
+            if screen:
+                tables = scratch[: 2 * len(queries) * len(block)].reshape(2, len(queries), -1)
+                bounds = _lower_bounds(queries, block, metric, limits, tables)
             _keep_nearest(queries, block, first, METRICS.index(metric), bounds, heaps, limits)
         return heaps
 
@@ -161,21 +166,25 @@ def _distance_of(keys: Ints) -> Floats:
 
 
 @np.errstate(all="ignore")  # A bound that comes out as NaN rules nothing out.
-def _lower_bounds(queries: Floats, block: Floats, metric: Metric, limits: Floats) -> Floats:
+def _lower_bounds(
+    queries: Floats, block: Floats, metric: Metric, limits: Floats, scratch: Floats
+) -> Floats:
     """What each distance is at least, by matrix products. `limits` are the distances to beat."""
     width = queries.shape[1]
     slack = 2 * (width + 4) * np.finfo(np.float32).eps  # Covers rounding here and in `_distance`.
+    bounds: Floats = scratch[0]
     if metric == "views":
         half = width // 2
-        scores = queries[:, :half] @ block[:, :half].T
+        np.matmul(queries[:, :half], block[:, :half].T, out=bounds)
         # As a is at most 1, b alone rules out nearly every row once close matches are in hand.
-        hopeful = np.count_nonzero(scores >= (1 - 2 * limits)[:, None])
-        if hopeful < _SCREEN_SHARE * scores.size:
-            _bound_views(scores, _NO_BOUNDS, slack)
-        else:
-            _bound_views(scores, queries[:, half:] @ block[:, half:].T, slack)
-        return scores
-    bounds = queries @ block.T
+        # A sample of the queries says whether it does here.
+        sample = slice(None, None, 1 + len(queries) // 64)
+        scanned = _NO_BOUNDS
+        if np.mean(bounds[sample] >= 1 - 2 * limits[sample, None]) > _SCREEN_SHARE:
+            scanned = np.matmul(queries[:, half:], block[:, half:].T, out=scratch[1])
+        _bound_views(bounds, scanned, slack)
+        return bounds
+    np.matmul(queries, block.T, out=bounds)
     query_squares, row_squares = np.vecdot(queries, queries)[:, None], np.vecdot(block, block)
     if metric == "cosine":
         bounds /= np.sqrt(query_squares)
@@ -242,6 +251,14 @@ def _fill(queries: Floats, block: Floats, first: int, metric: int, table: Floats
 
 
 @kernel
+def _all_beyond(bounds: Floats, query: int, limit: np.float32) -> bool:
+    beyond = True
+    for row in range(bounds.shape[1]):  # No early exit, so that it vectorises.
+        beyond &= bounds[query, row] > limit
+    return beyond
+
+
+@kernel
 def _keep_nearest(
     queries: Floats,
     block: Floats,
@@ -259,8 +276,10 @@ def _keep_nearest(
     for start in range(0, len(block), tile):
         for query in range(len(queries)):
             limit = limits[query]
+            if screened and _all_beyond(bounds, query, limit):
+                continue
             for row in range(start, min(start + tile, len(block))):
-                if screened and bounds[query, np.uint64(row)] > limit:
+                if screened and bounds[query, row] > limit:
                     continue
                 distance = np.float32(_distance(queries, query, block, row, metric))
                 key = (np.int64(distance.view(np.int32)) << 32) | (first + row)

@@ -148,7 +148,7 @@ class Form:
 
 def _points(text: str) -> Floats:
     rows = [[*point.rstrip("!").split(","), 10 * point.endswith("!")] for point in text.split()]
-    return np.array(rows, float).reshape(-1, 3) / 10
+    return np.asarray(np.array(rows, float).reshape(-1, 3) / 10)
 
 
 def _form(text: str) -> Form:
