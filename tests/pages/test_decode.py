@@ -77,6 +77,8 @@ def test_one_orientation_for_pixels_regions_and_pictures(tmp_path, read, grey, o
     reference.info["exif"] = exif.tobytes()
     expected = np.asarray(ImageOps.exif_transpose(reference)).astype(int)
     assert np.abs(read(path).grey - expected).max() <= 3
+    with Image.open(path) as opened:
+        assert np.abs(read(opened).grey - expected).max() <= 3
 
     (page,) = find_pages([f"{path}#xywh=4,6,40,30"]).pages
     scan = read_page(page)

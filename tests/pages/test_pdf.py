@@ -81,7 +81,7 @@ def test_layers_come_at_the_resolution_of_the_finest(tmp_path, read, speckle):
 
 def test_a_coarse_colour_layer_behind_a_fine_mask(tmp_path, read, speckle):
     mask = image(speckle, "/ImageMask true", np.packbits(speckle > 0, axis=1).tobytes())
-    ink = image(np.zeros((20, 30), np.uint8), GREY + "/Mask 6 0 R")
+    ink = image(np.zeros((44, 69), np.uint8), GREY + "/Mask 6 0 R")
     content = "q 200.3 0 0 126.76 0 0 cm BI /W 2 /H 2 /CS /G /BPC 8 ID ~~~~ EI Q " + FULL
     pixels = read(write_pdf(tmp_path / "a.pdf", content, ink, mask)).grey
     assert np.array_equal(pixels, np.minimum(speckle, ord("~")))

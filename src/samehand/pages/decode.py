@@ -100,8 +100,8 @@ def count_frames(page: Page) -> int:
 def _file(page: Page) -> Iterator[BufferedReader]:
     if page.source.startswith("memory:"):
         raise PageError("it was given in memory, and its pixels were not kept")
-    path = iiif.fetch_image(page.source) if download.is_url(page.source) else page.source
     try:
+        path = iiif.fetch_image(page.source) if download.is_url(page.source) else page.source
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise PageError(cause_of(error)) from error

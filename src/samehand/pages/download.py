@@ -69,7 +69,7 @@ def fetch(url: str, target: Path, check: Callable[[BinaryIO], object]) -> Path:
                     fault = f"the download failed ({error or type(error).__name__})"
             if pause is not None:
                 time.sleep(pause)
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
         raise PageError(f"it cannot be downloaded ({error}); check the address") from error
     raise PageError(f"{fault}; run the command again later, and it will resume")
 

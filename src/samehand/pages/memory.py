@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from samehand.errors import PageError
 from samehand.pages.formats import check_size
@@ -28,10 +29,21 @@ def memory_page(picture: Image.Image | NDArray[Any]) -> Page | Skipped:
         with decoding():
             raster = raster_of(picture if isinstance(picture, Image.Image) else from_array(picture))
             check_size(*raster.square_size)
+            if isinstance(picture, TiffImageFile):
+                _load_unmapped(picture)
             grey = stretch(raster.load("L", 1), raster.square_size)
             return Page(name, source, pixels=to_array(grey))
     except PageError as error:
         return Skipped(name, str(error))
+
+
+def _load_unmapped(picture: TiffImageFile) -> None:
+    """Pillow garbles an uncompressed sideways TIFF if it has a file name to map into memory."""
+    filename, picture.filename = picture.filename, ""
+    try:
+        picture.load()
+    finally:
+        picture.filename = filename
 
 
 def _identity(picture: object) -> tuple[str, str]:

@@ -160,7 +160,7 @@ def _mask_scale(page: Any, number: int, layer: _Placed) -> Any:
         copy.save(written := io.BytesIO())
     sizes = [(int(w), int(h)) for h, w in _IMAGE_SIZE.findall(written.getvalue())]
     scales = [np.array(turned) / (layer.high - layer.low) for s in sizes for turned in (s, s[::-1])]
-    alike = [s for s in scales if np.isclose(*(s / layer.scale), rtol=_SAME_SHAPE)]
+    alike = [s for s in scales if math.isclose(*(s / layer.scale), rel_tol=_SAME_SHAPE)]
     return max([layer.scale, *alike], key=np.prod)
 
 
@@ -214,9 +214,7 @@ def _check_whole(page: Any) -> None:
 
 def _draw(page: Any, grid: _Grid) -> Image.Image:
     _check_whole(page)
-    mode, layout, order = "RGBX", raw.FPDFBitmap_BGRx, raw.FPDF_REVERSE_BYTE_ORDER
-    if grid.grey:
-        mode, layout, order = "L", raw.FPDFBitmap_Gray, 0
+    layout = raw.FPDFBitmap_Gray if grid.grey else raw.FPDFBitmap_BGRx
     with closing(pdfium.PdfBitmap.new_native(*grid.size, layout)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, *grid.size)
         raw.FPDF_RenderPageBitmapWithMatrix(
@@ -224,6 +222,7 @@ def _draw(page: Any, grid: _Grid) -> Image.Image:
             page,
             raw.FS_MATRIX(*grid.matrix),
             raw.FS_RECTF(0, 0, *grid.size),
-            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE | order,
+            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE,
         )
-        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", mode, bitmap.stride, 1)
+        mode, order = ("L", "L") if grid.grey else ("RGB", "BGRX")
+        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", order, bitmap.stride, 1)

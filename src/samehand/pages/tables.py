@@ -94,7 +94,7 @@ def _body(path: object, header: list[str], lines: Iterator[Line], workbook: bool
 
 
 def _trimmed(cell: str) -> str:
-    cell = cell.strip().strip("\ufeff\u200b")
+    cell = cell.strip().strip("\0\ufeff\u200b")
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
