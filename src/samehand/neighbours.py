@@ -189,11 +189,13 @@ def _lower_bounds(
     if metric == "cosine":
         bounds /= np.sqrt(query_squares)
         bounds /= np.sqrt(row_squares)
-        return np.subtract(1 - slack, bounds, out=bounds)
+        np.subtract(1 - slack, bounds, out=bounds)
+        return bounds
     bounds *= -2
     bounds += (1 - slack) * query_squares
     bounds += (1 - slack) * row_squares
-    return np.sqrt(bounds, out=bounds)
+    np.sqrt(bounds, out=bounds)
+    return bounds
 
 
 @kernel
