@@ -4,6 +4,7 @@ Drawing gives what a viewer shows of stencil masks, inverted images and layers. 
 the scan laid exactly on one of ours, nothing is resampled and a bilevel scan stays bilevel.
 """
 
+import atexit
 import io
 import math
 import os
@@ -124,6 +125,14 @@ def _page(file: BinaryIO, number: int) -> Iterator[Any]:
                 _kept.pop(next(iter(_kept))).close()
 
 
+@atexit.register
+def _close_kept() -> None:
+    """pypdfium2 prints a complaint about each document that is still open at exit."""
+    with _lock:
+        while _kept:
+            _kept.popitem()[1].close()
+
+
 def _grid(page: Any, number: int) -> _Grid:
     extent = np.array(page.get_size())
     images, drawn = _contents(page)
@@ -214,7 +223,9 @@ def _check_whole(page: Any) -> None:
 
 def _draw(page: Any, grid: _Grid) -> Image.Image:
     _check_whole(page)
-    layout = raw.FPDFBitmap_Gray if grid.grey else raw.FPDFBitmap_BGRx
+    mode, layout, order = "RGBX", raw.FPDFBitmap_BGRx, raw.FPDF_REVERSE_BYTE_ORDER
+    if grid.grey:
+        mode, layout, order = "L", raw.FPDFBitmap_Gray, 0
     with closing(pdfium.PdfBitmap.new_native(*grid.size, layout)) as bitmap:
         bitmap.fill_rect((255, 255, 255, 255), 0, 0, *grid.size)
         raw.FPDF_RenderPageBitmapWithMatrix(
@@ -222,7 +233,6 @@ def _draw(page: Any, grid: _Grid) -> Image.Image:
             page,
             raw.FS_MATRIX(*grid.matrix),
             raw.FS_RECTF(0, 0, *grid.size),
-            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE,
+            raw.FPDF_ANNOT | raw.FPDF_RENDER_NO_SMOOTHIMAGE | order,
         )
-        mode, order = ("L", "L") if grid.grey else ("RGB", "BGRX")
-        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", order, bitmap.stride, 1)
+        return Image.frombuffer(mode, grid.size, bitmap.buffer, "raw", mode, bitmap.stride, 1)
