@@ -1,5 +1,6 @@
-"""The one way that loops are compiled."""
+"""The one way that loops are compiled, and the cores that run them."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,3 +20,8 @@ def kernel(function: Function) -> Function:
         nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy"
     )
     return cast(Function, compile_(function))
+
+
+def usable_cores() -> int:
+    """How many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -5,7 +5,6 @@ out rows that cannot be near; the rest are measured by `_distance` too. So a pai
 the same to the last bit whatever else is searched, and copies of a page tie exactly.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from samehand.arrays import Floats, Ints
 from samehand.errors import UsageError
-from samehand.kernels import kernel
+from samehand.kernels import kernel, usable_cores
 
 Metric: TypeAlias = Literal["l1", "l2", "cosine", "views"]
 """`views` is the default method's: a vector is two halves, each of unit length.
@@ -119,8 +118,7 @@ def _blocks(gallery: Floats, rows: range, queries: int) -> Iterator[tuple[int, F
 
 def _across_cores(work: Callable[[range], Result], rows: int, row_products: int) -> list[Result]:
     """Give each core a run of the gallery's rows."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(cores or 1, rows, rows * row_products // _THREAD_PRODUCTS)
+    threads = min(usable_cores(), rows, rows * row_products // _THREAD_PRODUCTS)
     if threads <= 1:
         return [work(range(rows))]
     edges = [rows * thread // threads for thread in range(threads + 1)]

@@ -115,7 +115,10 @@ def _printed(marks: Marks, candidates: Bools, skew: float) -> Bools:
     chosen = chosen[order]
     printed = np.zeros(len(candidates), np.bool_)
     printed[chosen] = _in_type(
-        x[order], foot[order], (marks.bottom - marks.top)[chosen], (marks.right - marks.left)[chosen]
+        x[order],
+        foot[order],
+        (marks.bottom - marks.top)[chosen],
+        (marks.right - marks.left)[chosen],
     )
     return printed
 

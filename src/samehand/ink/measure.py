@@ -1,11 +1,15 @@
 """The size, skew and amount of writing, from its strokes alone."""
 
+import cv2
 import numpy as np
 
-from samehand.arrays import Floats, Ints
+from samehand.arrays import Floats, Ints, Pixels
+from samehand.ink.runs import find_runs
 from samehand.kernels import kernel
 
-_GAP_SPREAD = 0.55  # in natural logarithms; wide enough to span the gaps within words
+_GAP_SPREAD = 0.6  # in natural logarithms; wide enough to span the gaps within words
+_WITHIN_LINE = 2.5  # pitches; a longer gap down a column reaches the next line
+_SIZE_IN_PITCHES = 1.27  # makes the size of a typical hand equal its pitch
 _STEEPEST = 16.0  # degrees of skew that are searched, either way
 _SHORTEST_LINE = 20  # pitches; the slope of anything shorter is the shape of a word
 _SKEW_POINTS = 4000  # enough to place the skew within a tenth of a degree
@@ -13,19 +17,41 @@ _STROKE_PER_LETTER = 3.3  # pitches of upright stroke in an average letter of La
 
 
 def measure_pitch(runs: Ints) -> float:
-    """The usual distance along a row from one stroke to the next, in pixels.
+    """The usual distance along a row from one stroke's middle to the next one's, in pixels.
 
-    This is the size of the writing. It needs no lines, is alike across scripts, and is measured
-    between the strokes' middles so that the pen's width hardly moves it. It is 0 where no row
-    crosses two strokes.
+    It needs no lines, and is alike across scripts. It is 0 where no row crosses two strokes.
     """
-    doubled = np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0]
-    if len(doubled) == 0:
+    return _usual(_doubled_pitches(runs)) / 2
+
+
+def measure_size(ink: Pixels) -> float:
+    """The size of the writing in a 0/1 image, in pixels: a pitch that the pen hardly moves.
+
+    A thicker pen fills loops, which raises the pitch by as much as 14%, and it narrows the white
+    between strokes by nearly as much. The two are multiplied so that they cancel. The pitch down
+    the columns steadies the result from page to page.
+    """
+    runs = find_runs(ink)
+    along = measure_pitch(runs)
+    if along == 0:
         return 0.0
-    counts = np.bincount(doubled)
-    gaps = np.flatnonzero(counts)
-    logs, counts = np.log(gaps / 2), counts[gaps]
-    # Mean shift from the median: gaps between words and columns fall outside the window.
+    doubled = _doubled_pitches(find_runs(cv2.transpose(ink)))
+    down = _usual(doubled[doubled < 2 * _WITHIN_LINE * along]) / 2 or along
+    white = _usual((runs[1:, 1] - runs[:-1, 2])[np.diff(runs[:, 0]) == 0])
+    return float(_SIZE_IN_PITCHES * along**0.3 * down**0.25 * white**0.45)
+
+
+def _doubled_pitches(runs: Ints) -> Ints:
+    return np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0]
+
+
+def _usual(gaps: Ints) -> float:
+    """The mode of the gaps' logarithms, by mean shift: gaps between words fall outside it."""
+    if len(gaps) == 0:
+        return 0.0
+    counts = np.bincount(gaps)
+    found = np.flatnonzero(counts)
+    logs, counts = np.log(found), counts[found]
     centre = logs[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
     for _ in range(8):
         weights = counts * np.exp(-0.5 * ((logs - centre) / _GAP_SPREAD) ** 2)

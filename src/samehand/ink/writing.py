@@ -16,7 +16,7 @@ from samehand.pages.page import Scan
 LITTLE_WRITING = 60
 """Letters, about a line and a half. A page with fewer is still ranked, and marked so."""
 
-_WORKING_PIXELS = 9_000_000  # an A4 sheet at 300 dpi; larger pages are first tried reduced
+_WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are tried reduced
 _AMPLE_PITCH = 11.0  # pixels; writing smaller than this loses detail, so it is not reduced
 _SMALLEST_PITCH = 3.5  # pixels; closer marks are grain or a halftone screen
 _FEWEST_LETTERS = 1.5  # fewer is a stray mark

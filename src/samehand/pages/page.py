@@ -32,6 +32,9 @@ class Page:
     pixels: Pixels | None = field(default=None, compare=False, repr=False)
     """The grey image of a page that was given in memory."""
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def fragment(self) -> str:
         """`#page=3&xywh=10,20,900,300`, either part of it, or nothing."""

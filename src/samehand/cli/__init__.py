@@ -1,0 +1,5 @@
+"""The `samehand` command: a thin front end that imports nothing heavy until a command runs."""
+
+from samehand.cli.app import app, main
+
+__all__ = ["app", "main"]

@@ -1,0 +1,49 @@
+"""The list of commands, and what surrounds a run of any of them."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from samehand.cli import asking, collection, data, experiment, grouping
+from samehand.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for commands in asking, grouping, collection, data, experiment:
+    commands.add_commands(app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"samehand {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Tells who wrote a page of handwriting, how sure that is, and why.
+
+    PAGES are images, folders, PDFs, a labels table, a collection or a IIIF manifest.
+    Start with: samehand demo
+    """
+
+
+def main() -> None:
+    """Run the command line."""
+    warnings.filterwarnings("ignore", module="PIL")  # Odd tags in files that decode well.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="samehand")

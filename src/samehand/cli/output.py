@@ -1,0 +1,85 @@
+"""Standard output: a result as an aligned table, as JSON, or as CSV."""
+
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from samehand.cli.session import inert
+
+
+def deliver(
+    result: object,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    as_json: bool,
+    csv: Path | None,
+    report: Path | None = None,
+    text: Iterable[str] | None = None,
+) -> None:
+    """Print the result's JSON, else its `text`, else the table, and write the files asked for."""
+    cells = [[plain(cell) for cell in row] for row in rows] if csv or not as_json else []
+    if csv is not None:
+        from samehand.pages.tables import write_csv
+
+        write_csv(csv, header, cells)
+    if as_json:
+        print_json(result)
+    else:
+        lines = aligned(header, cells) if text is None else text
+        sys.stdout.writelines(inert(line) + "\n" for line in lines)
+    sys.stdout.flush()
+    if report is not None:
+        from samehand.report import write_report
+
+        write_report(result, report)
+
+
+def print_json(result: object) -> None:
+    """Print a result as strict JSON."""
+    print(json.dumps(plain(result), allow_nan=False))
+
+
+def plain(value: Any) -> Any:
+    """A result as JSON's own types: a page is its name, and fields meant for reports are dropped."""
+    if value is None or isinstance(value, str | bool | int):
+        return value
+    if isinstance(value, float):
+        return float(f"{value:.7g}") if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value) and type(value).__str__ is object.__str__:
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        return {name: plain(getattr(value, name)) for name in shown}
+    return plain(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+
+def aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
+    """The lines of a table. Nothing is cut or wrapped, so that paths can be copied whole."""
+    from rich.cells import cell_len
+
+    table = [list(header), *([_shown(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    numeric = [any(type(row[n]) in (int, float) for row in rows) for n in range(len(header))]
+
+    def pad(cell: str, width: int, right: bool) -> str:
+        space = " " * (width - cell_len(cell))
+        return space + cell if right else cell + space
+
+    return ["  ".join(map(pad, row, widths, numeric)).rstrip() for row in table]
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return f"{cell:.3f}" if abs(cell) < 10 else f"{cell:.1f}"
+    if isinstance(cell, list):
+        return ",".join(map(str, cell))
+    return "-" if cell is None else inert(str(cell))

@@ -1,0 +1,124 @@
+"""Standard error during a command: progress, messages and the exit status."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from samehand.errors import SamehandError, UsageError
+from samehand.progress import watching
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from samehand.tasks.results import Run
+
+FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
+
+_PATIENCE = 0.4  # seconds before a bar appears; quick work shows none
+_LOG_EVERY = 10.0  # seconds between lines where standard error is not a terminal
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
+
+
+def inert(text: str) -> str:
+    """Text in which a file's name cannot move the cursor or recolour the terminal."""
+    return text.translate(_CONTROLS)
+
+
+def say(message: str) -> None:
+    """Print a message to standard error."""
+    print("\n".join(map(inert, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+def conclude(run: "Run") -> None:
+    """Print a run's notes and what it left out. Exits with status 3 if a file was unreadable."""
+    for note in run.notes:
+        say(note)
+    for page in run.skipped:
+        say(
+            f"{'Cannot read' if page.kind == 'unreadable' else 'Left out'} {inert(page.page)}: {page.cause}"
+        )
+    if run.unreadable:
+        raise typer.Exit(PARTLY_DONE)
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Show progress within the block, and turn its errors into a message and an exit status."""
+    bars = _Bars()
+    try:
+        try:
+            with watching(bars.update), _announcing_compilation():
+                yield
+        finally:
+            bars.close()
+    except SamehandError as error:
+        say(f"Error: {error}")
+        raise typer.Exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED) from None
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        raise typer.Exit(INTERRUPTED) from None
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _announcing_compilation() -> Iterator[None]:
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _: object) -> None:
+            if not self.announced:
+                self.announced = True
+                say("Compiling for this machine, which happens once and takes a few seconds.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
+class _Bars:
+    """One stage at a time: a bar on a terminal, and now and then a line in a log."""
+
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+        self._started = self._logged = time.monotonic()
+
+    def update(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done == 0 or done >= total:
+            self.close()
+            self._started = self._logged = now
+        elif not sys.stderr.isatty():
+            if now - self._logged > _LOG_EVERY:
+                self._logged = now
+                left = (now - self._started) * (total - done) / done
+                say(f"{stage}: {done:,} of {total:,}, about {left:,.0f} s left")
+        elif now - self._started > _PATIENCE:
+            self._bar = self._bar or _open_bar(total)
+            self._bar.update(self._bar.task_ids[0], description=stage, completed=done, total=total)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+
+def _open_bar(total: int) -> "Progress":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("", total=total)
+    bar.start()
+    return bar

@@ -1,0 +1,115 @@
+"""Histograms of the directions that an outline takes, leg after leg.
+
+Two legs make the hinge of Bulacu and Schomaker. Three tell a loop from an arch, and direction
+against stroke width tells how the pen was held. Every count is shared between the nearest bins,
+so that a small turn of the page makes a small change.
+"""
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints, Pixels
+from samehand.kernels import kernel
+
+PAIR_BINS = 20
+TRIPLE_BINS = 12
+WIDTH_BINS = (16, 12)
+"""Directions, and stroke widths on a logarithmic scale."""
+
+_WIDTHS = (1.5, 24)  # pixels, from the first bin to the last
+
+
+@kernel
+def ahead(ends: Ints, steps: int) -> Ints:
+    """For each point, the index of the one `steps` further round its outline."""
+    index = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+    start = 0
+    for end in ends:
+        other = start + steps % max(1, end - start)
+        for point in range(start, end):
+            index[point] = other
+            other = other + 1 if other + 1 < end else start
+        start = end
+    return index
+
+
+@kernel
+def directions(points: Floats, targets: Ints) -> Floats:
+    """The direction from each point to its target, in turns from 0 to 1, clockwise on the page."""
+    dx, dy = np.empty(len(points), np.float32), np.empty(len(points), np.float32)
+    for point in range(len(points)):
+        dx[point] = points[targets[point], 0] - points[point, 0]
+        dy[point] = points[targets[point], 1] - points[point, 1]
+    turns = np.empty(len(points), np.float32)
+    for point in range(len(points)):
+        # A polynomial arctangent, good to a tenth of a degree, vectorises where the exact does not.
+        across, down = abs(dx[point]), abs(dy[point])
+        ratio = min(across, down) / max(across, down, 1e-9)
+        turn = ratio * (0.125 + (1 - ratio) * (0.03895 + 0.01055 * ratio))
+        turn = 0.25 - turn if down > across else turn
+        turn = 0.5 - turn if dx[point] < 0 else turn
+        turns[point] = 1 - turn if dy[point] < 0 else turn
+    return turns
+
+
+@kernel
+def stroke_widths(
+    coverage: Pixels, level: int, points: Floats, before: Ints, after: Ints
+) -> Floats:
+    """How far the ink goes on at right angles to the outline, from 0 to under 1 as a logarithm."""
+    height, width = coverage.shape
+    thinnest, widest = _WIDTHS
+    scale = (1 - 1 / WIDTH_BINS[1]) / np.log(widest / thinnest)
+    widths = np.empty(len(points), np.float32)
+    for point in range(len(points)):
+        dx = points[after[point], 1] - points[before[point], 1]
+        dy = points[before[point], 0] - points[after[point], 0]
+        length = max(np.sqrt(dx * dx + dy * dy), 1e-6)
+        dx, dy = dx / length, dy / length
+        found, previous = float(widest), float(level)
+        for step in range(1, widest):
+            x, y = int(points[point, 0] + dx * step + 0.5), int(points[point, 1] + dy * step + 0.5)
+            value = float(coverage[y, x]) if 0 <= x < width and 0 <= y < height else 0.0
+            if step > 1 and value <= level:
+                found = step - 1 + max(0.0, previous - level) / max(1.0, previous - value)
+                break
+            previous = value
+        widths[point] = np.log(max(found, thinnest) / thinnest) * scale
+    return widths
+
+
+@kernel
+def _between(turn: float, bins: int) -> tuple[int, int, float]:
+    """The two circular bins either side of a value from 0 to 1, and the second one's share."""
+    position = turn * bins
+    low = min(int(position), bins - 1)
+    return low, low + 1 if low + 1 < bins else 0, position - low
+
+
+@kernel
+def pair_counts(first: Floats, second: Floats, rows: int, columns: int) -> Floats:
+    """The joint histogram of two circular values, flattened."""
+    counts = np.zeros((rows, columns))
+    for point in range(len(first)):
+        i, next_i, u = _between(first[point], rows)
+        j, next_j, v = _between(second[point], columns)
+        counts[i, j] += (1 - u) * (1 - v)
+        counts[i, next_j] += (1 - u) * v
+        counts[next_i, j] += u * (1 - v)
+        counts[next_i, next_j] += u * v
+    return counts.ravel()
+
+
+@kernel
+def triple_counts(first: Floats, second: Floats, third: Floats) -> Floats:
+    """The joint histogram of three directions, flattened."""
+    counts = np.zeros((TRIPLE_BINS, TRIPLE_BINS, TRIPLE_BINS))
+    for point in range(len(first)):
+        i, next_i, u = _between(first[point], TRIPLE_BINS)
+        j, next_j, v = _between(second[point], TRIPLE_BINS)
+        k, next_k, w = _between(third[point], TRIPLE_BINS)
+        for row, share in ((i, 1 - u), (next_i, u)):
+            counts[row, j, k] += share * (1 - v) * (1 - w)
+            counts[row, j, next_k] += share * (1 - v) * w
+            counts[row, next_j, k] += share * v * (1 - w)
+            counts[row, next_j, next_k] += share * v * w
+    return counts.ravel()

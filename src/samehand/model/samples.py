@@ -1,0 +1,104 @@
+"""Many samples from one page, so that a single page shows how its writer varies."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Floats, Ints, Pixels
+from samehand.descriptors.fused import describe
+from samehand.ink.binarise import INKED
+from samehand.ink.measure import measure_letters
+from samehand.ink.normalise import SIZE, as_scanned, normalised, warp
+from samehand.ink.writing import Writing
+
+_LETTERS = (60, 240)  # in a sample: from a line and a half to a paragraph
+_WINDOW_SHAPE = 5  # a sample is this many times as wide as it is tall, like a few lines
+_SIZE_SPREAD = 0.05  # in natural logarithms; what one writer's size does from page to page
+_TILT_SPREAD = 0.7  # degrees
+_PEN_BLUR = (0.035, 0.075)  # pitches
+_NORMALISED_PEN = 0.7, (0.15, 0.7)  # how often the pen is changed, and the range of its threshold
+_SCANNED_PEN = 0.4, (0.3, 0.6)  # milder, since this view is there to notice the pen
+_PIECE_LETTERS = (25, 60, 140)  # half a line to a paragraph, for calibrating by amount
+
+
+@dataclass(frozen=True, slots=True)
+class PageSamples:
+    """Descriptors made from one page. Half precision, since thousands are held at once."""
+
+    varied: Floats
+    """(samples, 2, width): windows with another pen, size and tilt, in both views."""
+    whole: Floats
+    """(2, width): the page itself."""
+    pieces: Floats
+    """(pieces, width): normalised windows of several sizes, from the upper or the lower half."""
+    piece_letters: Floats
+    piece_halves: Ints
+    letters: float
+
+
+def sample_page(writing: Writing, count: int, rng: np.random.Generator) -> PageSamples:
+    """Describe a page, `count` variations of it, and its pieces."""
+    varied = []
+    for _ in range(count):
+        letters = min(rng.uniform(*_LETTERS), rng.uniform(0.45, 1) * writing.letters)
+        window = _window(writing, writing.runs, letters, rng)
+        scanned, _ = warp(window, _jitter(rng), rng.normal(0, _TILT_SPREAD))
+        scanned = _other_pen(scanned, writing.pitch, *_SCANNED_PEN, rng)
+        varied.append([_normalised(window, writing, rng), describe(as_scanned(scanned))])
+
+    pieces, piece_letters, halves = [], [], []
+    for half, runs in enumerate(np.array_split(writing.runs, 2)):
+        for wanted in _PIECE_LETTERS:
+            letters = min(wanted, measure_letters(runs, writing.pitch))
+            if letters > 0.6 * wanted:
+                pieces.append(_normalised(_window(writing, runs, letters, rng), writing, rng))
+                piece_letters.append(letters)
+                halves.append(half)
+
+    views = normalised(writing.coverage, writing.skew), as_scanned(writing.coverage)
+    whole = np.array([describe(view) for view in views], np.float16)
+    return PageSamples(
+        np.array(varied, np.float16),
+        whole,
+        np.array(pieces, np.float16).reshape(-1, whole.shape[1]),
+        np.array(piece_letters, np.float32),
+        np.array(halves, np.intp),
+        writing.letters,
+    )
+
+
+def _window(writing: Writing, runs: Ints, letters: float, rng: np.random.Generator) -> Pixels:
+    """A box round a random one of `runs` that holds about that many of their letters."""
+    held = min(len(runs) - 1, int(len(writing.runs) * letters / writing.letters))
+    row, start, _ = runs[rng.integers(len(runs))]
+    reach = np.maximum(np.abs(runs[:, 1] - start) / _WINDOW_SHAPE, np.abs(runs[:, 0] - row))
+    inside = runs[reach <= np.partition(reach, held)[held]]
+    return writing.coverage[
+        inside[0, 0] : inside[-1, 0] + 1, inside[:, 1].min() : inside[:, 2].max()
+    ]
+
+
+def _normalised(window: Pixels, writing: Writing, rng: np.random.Generator) -> Floats:
+    window = _other_pen(window, writing.pitch, *_NORMALISED_PEN, rng)
+    skew = writing.skew + rng.normal(0, _TILT_SPREAD)
+    return describe(normalised(window, skew, SIZE * _jitter(rng)))
+
+
+def _jitter(rng: np.random.Generator) -> float:
+    return float(np.exp(rng.normal(0, _SIZE_SPREAD)))
+
+
+def _other_pen(
+    coverage: Pixels,
+    pitch: float,
+    chance: float,
+    levels: tuple[float, float],
+    rng: np.random.Generator,
+) -> Pixels:
+    if rng.random() > chance:
+        return coverage
+    blurred = cv2.GaussianBlur(coverage, (0, 0), pitch * rng.uniform(*_PEN_BLUR))
+    changed = cv2.threshold(blurred, 255 * rng.uniform(*levels), 255, cv2.THRESH_BINARY)[1]
+    survives = np.count_nonzero(changed) > 0.5 * np.count_nonzero(coverage > INKED)
+    return changed if survives else coverage

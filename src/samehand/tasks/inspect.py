@@ -1,0 +1,91 @@
+"""What does the model see?"""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+from samehand.arrays import Pixels
+from samehand.ink.binarise import inked
+from samehand.ink.measure import measure_size
+from samehand.ink.normalise import normalised
+from samehand.ink.writing import LITTLE_WRITING, Writing, all_ink, find_writing
+from samehand.pages.page import Page, Scan
+from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.results import Results
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """Measurements of one page. Lengths are in pixels of the upright image."""
+
+    page: Page
+    width: int
+    height: int
+    size: float
+    """Of the writing: the usual distance from one stroke to the next."""
+    stroke: float
+    """The pen's width."""
+    skew: float
+    """Degrees, positive where lines fall to the right."""
+    letters: int
+    """An estimate of the amount of writing."""
+    little_writing: bool
+    kept: float
+    """The share of the ink that was taken for handwriting."""
+    layout: str | None
+    """The ALTO or PAGE file that limited the page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """A page at each step, as 0/1 images but for `grey`. The first three have one shape."""
+
+    grey: Pixels
+    ink: Pixels
+    kept: Pixels
+    normalised: Pixels
+
+
+def inspect(pages: Pages, **options: Unpack[Options]) -> Results[Inspection]:
+    """Measure each page's writing."""
+    reader = Reader(options)
+    found = reader.scan(_measure, reader.locate(pages)[0])
+    rows = [Inspection(page, *measures) for page, measures in found]
+    if not rows and (not reader.skipped or reader.run().unreadable):
+        raise reader.failure("there is no page with writing to inspect.")
+    return Results(rows, reader.run())
+
+
+def steps(scan: Scan) -> Steps | None:
+    """The pictures behind an inspection. None for a page with no writing."""
+    writing = find_writing(scan)
+    if writing is None:
+        return None
+    ink = _every_mark(scan, writing)
+    grey = scan.grey[:: writing.reduction, :: writing.reduction][: len(ink), : ink.shape[1]]
+    view = normalised(writing.coverage, writing.skew)
+    return Steps(grey, ink, inked(writing.coverage), view.ink)
+
+
+def _every_mark(scan: Scan, writing: Writing) -> Pixels:
+    """All the ink, outside the layout's outlines too."""
+    return inked(all_ink(Scan(scan.grey), writing.reduction)) | inked(writing.coverage)
+
+
+def _measure(
+    scan: Scan,
+) -> tuple[int, int, float, float, float, int, bool, float, str | None] | None:
+    writing = find_writing(scan)
+    if writing is None:
+        return None
+    kept = inked(writing.coverage)
+    return (
+        scan.grey.shape[1],
+        scan.grey.shape[0],
+        round(measure_size(kept) * writing.reduction, 1),
+        round(writing.stroke * writing.reduction, 1),
+        writing.skew,
+        round(writing.letters),
+        writing.letters < LITTLE_WRITING,
+        round(float(kept.sum() / _every_mark(scan, writing).sum()), 3),
+        scan.layout,
+    )

@@ -1,0 +1,46 @@
+"""What every verb returns, beside its own answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar, overload
+
+from samehand.model.model import Model
+from samehand.pages.page import Skipped
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """How a result was made, and what was left out of it."""
+
+    model: Model
+    adapted: bool
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def unreadable(self) -> tuple[Skipped, ...]:
+        """The pages that could not be read. A page with no writing is not among them."""
+        return tuple(page for page in self.skipped if page.kind == "unreadable")
+
+
+@dataclass(frozen=True)
+class Results(Sequence[Row]):
+    """A list of rows, with the `run` that made them.
+
+    In a row, a field that is left out of its `repr` is for reports, and is left out of its JSON.
+    """
+
+    rows: Sequence[Row]
+    run: Run = field(repr=False)
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | Sequence[Row]:
+        return self.rows[index]
+
+    def __len__(self) -> int:
+        return len(self.rows)
