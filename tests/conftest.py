@@ -15,3 +15,23 @@ def data():
     if not folder:
         pytest.skip("needs real pages: set SAMEHAND_DATA to their folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """A folder, not to be changed, of 12 synthetic hands with 3 pages each and a labels.csv."""
+    from samehand.pages.synthetic import write_samples
+
+    folder = tmp_path_factory.mktemp("samples")
+    write_samples(folder, 12, 3)
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Runs the command line in this process. The result has exit_code, stdout and stderr."""
+    from typer.testing import CliRunner
+
+    from samehand.cli import app
+
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

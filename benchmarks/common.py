@@ -1,0 +1,90 @@
+"""What the benchmarks share: the data, whole-process timing, and the table of results."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import samehand
+from samehand.tasks.features import load_vectors
+
+
+def data(name):
+    """A folder of real pages, such as `icdar2013/test`."""
+    if not os.environ.get("SAMEHAND_DATA"):
+        sys.exit("Set SAMEHAND_DATA to the folder of real pages.")
+    return Path(os.environ["SAMEHAND_DATA"]) / name
+
+
+@cache
+def scratch():
+    """A folder for what the benchmarks make. It is new whenever the way to a vector changes."""
+    package = Path(samehand.__file__).parent
+    digest = hashlib.sha256((package / "model/default.model").read_bytes())
+    for stage in "ink", "descriptors":
+        for source in sorted((package / stage).glob("*.py")):
+            digest.update(source.read_bytes())
+    folder = Path(tempfile.gettempdir()) / f"samehand-benchmarks-{digest.hexdigest()[:12]}"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def corpus(name, model="default", layout=True):
+    """The labelled vectors of a folder of real pages, extracted once for all the benchmarks."""
+    model = samehand.Model.load(model)
+    file = scratch() / f"{name.replace('/', '-')}-{model.fingerprint[:12]}-{layout}.npz"
+    if not file.exists():
+        samehand.features(data(name), model=model, layout=layout).save(file)
+    return load_vectors(file, None)[0]
+
+
+def seconds(work, repeats=3):
+    """The shortest wall time of a call."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def python(*arguments, cores=None):
+    """Run Python as a whole process, on that many cores, and return its peak memory in bytes."""
+
+    def confine():
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+
+    with tempfile.TemporaryFile() as errors:
+        line = [sys.executable, *map(str, arguments)]
+        child = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=errors, preexec_fn=confine)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            errors.seek(0)
+            sys.exit(f"{line} failed:\n{errors.read().decode()}")
+    return usage.ru_maxrss * 1024
+
+
+def command(*arguments, cores=None):
+    """Run `samehand` likewise."""
+    return python("-m", "samehand", *arguments, cores=cores)
+
+
+def heading(title):
+    """Begin a table."""
+    print(f"\n### {title}\n\n| Measure | Target | Result | Met |\n|---|---|---|---|", flush=True)
+
+
+def row(measure, result, *, at_least=None, at_most=None, unit="", detail="", digits=1):
+    """Print one figure beside its target, if it has one."""
+    target, met = "", ""
+    if at_least is not None:
+        target, met = f"≥ {at_least:g}{unit}", "yes" if result >= at_least else "**no**"
+    if at_most is not None:
+        target, met = f"≤ {at_most:g}{unit}", "yes" if result <= at_most else "**no**"
+    shown = f"{result:.{digits}f}{unit}" + (f" ({detail})" if detail else "")
+    print(f"| {measure} | {target} | {shown} | {met} |", flush=True)
