@@ -1,34 +1,7 @@
-"""Commands for research: vectors, models and their accuracy."""
-
-from pathlib import Path
-from typing import Annotated, Any
+"""Commands for research: models and their accuracy."""
 
 import typer
-
-import samehand
-from samehand.cli.options import RESEARCH, PagesArgument, file_option, reads_pages, register
-from samehand.cli.session import conclude, say
-
-
-@reads_pages()
-def features(
-    pages: PagesArgument,
-    output: Annotated[Path, file_option("-o", "--output", text="An .npz or a .csv.")],
-    **options: Any,
-) -> None:
-    """Write the vectors that the model compares.
-
-    Example: samehand features pages/ -o vectors.npz
-    """
-    from samehand.tasks.features import check_suffix
-
-    check_suffix(output)
-    result = samehand.features(pages, **options)
-    result.save(output)
-    say(f"Wrote {len(result.pages):,} × {len(result.names)} numbers to {output}.")
-    conclude(result.run)
 
 
 def add_commands(app: typer.Typer) -> None:
     """Add this module's commands."""
-    register(app, features, RESEARCH)

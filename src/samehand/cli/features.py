@@ -1,0 +1,34 @@
+"""The command that writes vectors."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import samehand
+from samehand.cli.options import RESEARCH, PagesArgument, file_option, reads_pages, register
+from samehand.cli.session import conclude, say
+
+
+@reads_pages()
+def features(
+    pages: PagesArgument,
+    output: Annotated[Path, file_option("-o", "--output", text="An .npz or a .csv.")],
+    **options: Any,
+) -> None:
+    """Write the vectors that the model compares.
+
+    Example: samehand features pages/ -o vectors.npz
+    """
+    from samehand.tasks.features import check_suffix
+
+    check_suffix(output)
+    result = samehand.features(pages, **options)
+    result.save(output)
+    say(f"Wrote {len(result.pages):,} × {len(result.names)} numbers to {output}.")
+    conclude(result.run)
+
+
+def add_commands(app: typer.Typer) -> None:
+    """Add this module's commands."""
+    register(app, features, RESEARCH)
