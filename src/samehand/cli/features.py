@@ -6,7 +6,14 @@ from typing import Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import RESEARCH, PagesArgument, file_option, reads_pages, register
+from samehand.cli.options import (
+    RESEARCH,
+    PagesArgument,
+    Scheduler,
+    file_option,
+    reads_pages,
+    register,
+)
 from samehand.cli.session import conclude, say
 
 
@@ -14,6 +21,7 @@ from samehand.cli.session import conclude, say
 def features(
     pages: PagesArgument,
     output: Annotated[Path, file_option("-o", "--output", text="An .npz or a .csv.")],
+    scheduler: Scheduler = None,
     **options: Any,
 ) -> None:
     """Write the vectors that the model compares.
@@ -23,7 +31,7 @@ def features(
     from samehand.tasks.features import check_suffix
 
     check_suffix(output)
-    result = samehand.features(pages, **options)
+    result = samehand.features(pages, scheduler=scheduler, **options)
     result.save(output)
     say(f"Wrote {len(result.pages):,} × {len(result.names)} numbers to {output}.")
     conclude(result.run)

@@ -48,6 +48,9 @@ Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel
 Csv = Annotated[Path | None, file_option("--csv", text="Also write the result as a table.")]
 Report = Annotated[Path | None, file_option("--report", text="Also write an HTML report.")]
 NoAdapt = Annotated[bool, _option("--no-adapt", text="Do not learn from the searched pages.")]
+Scheduler = Annotated[
+    str | None, _option(text="Read pages on the workers of this Dask scheduler.", metavar="ADDRESS")
+]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seed for random choices.")]
 
 _READING: dict[str, tuple[Any, Any]] = {

@@ -50,6 +50,11 @@ class Corpus:
         """Each page's document, where it is known."""
         return [page.document for page in self.pages]
 
+    @cached_property
+    def confirmed(self) -> Bools:
+        """Which pages' labels the user has checked and stands by. Only a collection keeps that."""
+        return np.zeros(len(self), bool)
+
     @property
     def little_writing(self) -> Bools:
         """Which pages hold too little writing to be sure of."""
@@ -119,7 +124,7 @@ def for_search(queries: Corpus, gallery: Corpus, *, adapt: bool) -> tuple[Floats
 def encode(*labels: Sequence[str | None]) -> tuple[list[str], list[Ints]]:
     """The distinct names in order of appearance, and each list as indices into them, or -1."""
     codes: dict[str, int] = {}
-    encoded = [
+    encoded: list[Ints] = [
         np.array([-1 if n is None else codes.setdefault(n, len(codes)) for n in names], np.intp)
         for names in labels
     ]

@@ -23,12 +23,12 @@ def natural_order(names: Iterable[str]) -> list[str]:
     """Sort as a reader would: `2` before `10`, `2` before `2a`, and whatever the case."""
     ordered = sorted(names)
     if len(set("\0".join(ordered).translate(_DIGITS_TO_ZERO).split("\0"))) > 1:
-        ordered.sort(key=_natural_key)  # Names that differ only in digits are in order already.
+        ordered.sort(key=natural_key)  # Names that differ only in digits are in order already.
     return ordered
 
 
-def _natural_key(name: str) -> str:
-    # Each number is led by its length, so that strings compare as the numbers do.
+def natural_key(name: str) -> str:
+    """What `natural_order` sorts by: each number is led by its length, so compares as one."""
     parts = _DIGITS.split(name.casefold().replace(".", "\1"))
     for i in range(1, len(parts), 2):
         digits = parts[i].lstrip("0")

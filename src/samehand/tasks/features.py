@@ -67,9 +67,9 @@ class Features:
             )
 
 
-def features(pages: Pages, **options: Unpack[Options]) -> Features:
-    """Describe each page as the model does."""
-    reader = Reader(options)
+def features(pages: Pages, *, scheduler: str | None = None, **options: Unpack[Options]) -> Features:
+    """Describe each page as the model does, here or on the workers of a Dask `scheduler`."""
+    reader = Reader(options, scheduler)
     return Features(reader.read(pages)[0], reader.run())
 
 

@@ -2,19 +2,26 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
+from pathlib import Path
 from typing import TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 
-from samehand.errors import SamehandError
+from samehand.collection.catalogue import count
+from samehand.collection.corpus import StoredCorpus, load
+from samehand.collection.store import Store, is_collection
+from samehand.errors import SamehandError, UsageError
 from samehand.model.corpus import Corpus, joined
-from samehand.model.extraction import extract, map_scans
+from samehand.model.extraction import Reading, map_scans, on_scan, read_scan, require_current
 from samehand.model.model import Model
+from samehand.model.workers import spread
 from samehand.pages.labels import assign_writers
 from samehand.pages.listing import Listing, abridged, counted
 from samehand.pages.page import Page, Scan, Skipped
 from samehand.pages.sources import Source, find_pages
+from samehand.progress import track
 from samehand.tasks.results import Run
 
 Pages: TypeAlias = Source | Corpus | Sequence[Source | Corpus]
@@ -41,31 +48,46 @@ class Options(TypedDict, total=False):
 class Reader:
     """Reads the pages of one run, and keeps what the user should be told about them."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, scheduler: str | None = None) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         self.options = options
+        self.scheduler = scheduler
         self.skipped: list[Skipped] = []
         self.notes: list[str] = []
+        self._collections: dict[Path, tuple[Store, StoredCorpus, Model]] = {}
+        self._model_owner: str | None = "--model" if options.get("model") else None
+        self._model_store: Store | None = None
 
     @cached_property
     def model(self) -> Model:
-        """The model of this run."""
+        """The model of this run. Once a collection has been read or located, it is that one's."""
         return Model.load(self.options.get("model") or "default")
+
+    @property
+    def told(self) -> bool:
+        """Whether a table or a pattern was named, and so overrules other writers."""
+        return any(self.options.get(key) is not None for key in ("labels", "writer_pattern"))
 
     def read(self, *sides: Pages, known: int | None = None) -> list[Corpus]:
         """Each side's pages with their vectors. A page on several sides is read once.
 
         On side number `known`, subfolders name the writers where nothing else does.
         """
-        parts = [_parts(side) for side in sides]
+        parts = [self._parts(side, binding=True) for side in sides]
         stored = [[part for part in side if isinstance(part, Corpus)] for side in parts]
-        listed = self.locate(
-            *([p for p in side if not isinstance(p, Corpus)] for side in parts), known=known
+        unread = [[part for part in side if not isinstance(part, Corpus)] for side in parts]
+        # Stored pages keep their writers unless a table or a pattern is given.
+        relabelled = list(dict.fromkeys(c for side in stored for c in side if self.told))
+        located = self.locate(*unread, *relabelled, known=known)
+        listed, labels = (
+            located[: len(sides)],
+            dict(zip(relabelled, located[len(sides) :], strict=True)),
         )
+        renamed = {corpus: corpus.relabelled(pages) for corpus, pages in labels.items()}
         fresh = self.describe(list({page.key: page for side in listed for page in side}.values()))
         corpora = []
-        for pages, held in zip(listed, stored, strict=True):
+        for number, (pages, held) in enumerate(zip(listed, stored, strict=True)):
             rows = fresh.find(pages)
             readable = [page for page, row in zip(pages, rows, strict=True) if row >= 0]
             read = (
@@ -73,7 +95,9 @@ class Reader:
                 if readable == fresh.pages
                 else fresh.take(rows[rows >= 0]).relabelled(readable)
             )
-            corpus = joined([*map(self._relabel, held), read])
+            corpus = joined(
+                [*(renamed.get(c) or self._by_folder(c, number == known) for c in held), read]
+            )
             if len(corpus) == 0:
                 raise self.failure("there is no page with writing to work on.")
             corpora.append(corpus)
@@ -81,9 +105,9 @@ class Reader:
 
     def locate(self, *sides: Pages, known: int | None = None) -> list[list[Page]]:
         """Each side's pages with their writers, not yet decoded."""
-        sources = [[s for part in _parts(side) for s in _sources(part)] for side in sides]
-        columns = {key: self.options.get(key) for key in ("file_column", "writer_column")}
-        listed = [self._keep(find_pages(side, **columns)) for side in sources]  # type: ignore[arg-type]
+        parts = [self._parts(side, binding=False) for side in sides]
+        sources = [[part for part in side if not isinstance(part, Corpus)] for side in parts]
+        listed = [self._list(side) for side in parts]
         # Labelled together, so that a row for known/1.jpg is never given to query/1.jpg.
         unique: dict[str, Page] = {}
         for page in (page for side in listed for page in side):
@@ -96,13 +120,17 @@ class Reader:
             pages[known] = self.label(pages[known], sources[known], from_folders=True)
         return pages
 
+    def sources(self, side: Pages) -> list[Source]:
+        """What a side names, with a collection or a corpus as its pages."""
+        parts = self._parts(side, binding=False)
+        return [s for part in parts for s in (part.pages if isinstance(part, Corpus) else [part])]
+
     def label(
         self, pages: list[Page], sources: Sequence[Source] = (), *, from_folders: bool = False
     ) -> list[Page]:
         """The same pages with the writers that the options, or tables beside them, give."""
         options = self.options
-        told = options.get("labels") is not None or options.get("writer_pattern") is not None
-        if not pages or (told and from_folders):
+        if not pages or (self.told and from_folders):
             return pages
         labelled = assign_writers(
             pages,
@@ -113,15 +141,15 @@ class Reader:
             file_column=options.get("file_column"),
             writer_column=options.get("writer_column"),
         )
-        return self._keep(labelled)
+        return self.keep(labelled)
 
     def describe(self, pages: Sequence[Page]) -> Corpus:
         """The vectors of those pages that can be read and have writing."""
-        outcomes = extract(pages, self.model, **self._decoding) if pages else ()
+        outcomes = self._extract(pages) if pages else ()
         found = list(self.successes(pages, outcomes))
         corpus = Corpus.of([page for page, _ in found], [read for _, read in found], self.model)
         self.note_layouts(sum(reading.layout is not None for _, reading in found))
-        if brief := [corpus.pages[row].name for row in np.flatnonzero(corpus.little_writing)]:
+        if brief := [page.name for page in compress(corpus.pages, corpus.little_writing)]:
             self.notes.append(f"Little writing, so results are less sure: {abridged(brief)}.")
         return corpus
 
@@ -181,26 +209,71 @@ class Reader:
     def _decoding(self) -> "_Decoding":
         return {"layout": self.options.get("layout", True), "jobs": self.options.get("jobs")}
 
-    def _keep(self, listing: Listing) -> list[Page]:
+    def keep(self, listing: Listing) -> list[Page]:
+        """A listing's pages. What it left out, and its notes, are kept for the user."""
         self.skipped.extend(listing.skipped)
         self.notes.extend(listing.notes)
         return listing.pages
 
-    def _relabel(self, corpus: Corpus) -> Corpus:
-        """Stored pages keep their writers unless a table or a pattern is given."""
-        if self.options.get("labels") is None and self.options.get("writer_pattern") is None:
-            return corpus
-        return corpus.relabelled(self.label(list(corpus.pages)))
+    def _extract(self, pages: Sequence[Page]) -> Iterator[Reading | Skipped]:
+        if self._model_store is not None:
+            self._model_store.require_current(self.model)
+        require_current(self.model)
+        self._model_owner = self._model_owner or "the pages read before it"
+        layout, jobs = self._decoding["layout"], self._decoding["jobs"]
+        work = partial(on_scan, partial(read_scan, model=self.model), layout=layout)
+        return track(spread(work, pages, jobs, self.scheduler), "Reading pages", len(pages))
+
+    def _list(self, parts: list[Source | Corpus]) -> list[Page]:
+        """Stored pages are taken as they are, since their files may be out of reach."""
+        columns = {key: self.options.get(key) for key in ("file_column", "writer_column")}
+        named = [part for part in parts if not isinstance(part, Corpus)]
+        pages = {p.key: p for part in parts if isinstance(part, Corpus) for p in part.pages}
+        for page in self.keep(find_pages(named, **columns)):  # type: ignore[arg-type]
+            pages.setdefault(page.key, page)
+        return list(pages.values())
+
+    def _parts(self, side: Pages, *, binding: bool) -> list[Source | Corpus]:
+        """A side's parts, with each collection opened. If `binding`, its vectors will be used."""
+        parts = side if isinstance(side, Sequence) and not isinstance(side, str) else [side]
+        return [
+            self._open(part, binding)
+            if isinstance(part, str | os.PathLike) and is_collection(part)
+            else part
+            for part in parts
+        ]
+
+    def _open(self, path: str | os.PathLike[str], binding: bool) -> Corpus:
+        folder = Path(path).expanduser().resolve()
+        if folder not in self._collections:
+            store = Store(path)
+            self._collections[folder] = store, *load(store)
+            with store.reading() as db:
+                if waiting := count(db, "waiting"):
+                    self.notes.append(
+                        f"Left out {counted(waiting, 'page')} of {store.name} not indexed yet."
+                    )
+        store, corpus, model = self._collections[folder]
+        if self._model_owner is None:
+            self.model, self._model_store = model, store
+            self._model_owner = f"the collection {store.name}" if binding else None
+        elif binding and model.fingerprint != self.model.fingerprint:
+            raise UsageError(
+                f"the collection {store.name} holds vectors from its own model ({model.name}), "
+                f"which cannot be compared with those of {self._model_owner} ({self.model.name}). "
+                "Use one model throughout; 'samehand index --model' changes a collection's."
+            )
+        return corpus
+
+    def _by_folder(self, corpus: Corpus, known: bool) -> Corpus:
+        """A collection with writers from its subfolders, where the folders themselves would be."""
+        asked = self.options.get("writers_from_folders")
+        if isinstance(corpus, StoredCorpus) and (asked or (known and not any(corpus.writers))):
+            folders = corpus.pages.roots.folders
+            return corpus.relabelled(self.label(list(corpus.pages), folders, from_folders=True))
+        return corpus
 
 
 class _Decoding(TypedDict):
     layout: bool
     jobs: int | None
-
-
-def _parts(side: Pages) -> Sequence[Source | Corpus]:
-    return side if isinstance(side, Sequence) and not isinstance(side, str) else [side]
-
-
-def _sources(part: Source | Corpus) -> Sequence[Source]:
-    return part.pages if isinstance(part, Corpus) else [part]

@@ -1,0 +1,1 @@
+"""The store: pages, labels, thumbnails and vectors in one folder."""

@@ -1,0 +1,165 @@
+"""The stored vectors in reading order, adapted and not, as files to map into memory.
+
+The database is the truth. A cache is named after the state of the database that it was made from,
+so a stale one is never found, and a reader without one gathers the same arrays in memory.
+"""
+
+import os
+import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from sqlite3 import Connection
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.collection.roots import Roots
+from samehand.collection.store import Store, setting, tag
+from samehand.files import atomic_write
+from samehand.model.adapting import SAMPLE, Adaptation, adapt, fit_adaptation
+from samehand.model.model import Model
+from samehand.pages.folders import natural_key
+from samehand.progress import track
+from samehand.version import __version__
+
+_BLOCK = 8192  # rows handled at a time, which bounds memory; adapting maps as many
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Arrays:
+    """Row n of each belongs to the page whose id is `ids[n]`."""
+
+    ids: Ints
+    letters: Floats
+    lengths: Floats
+    vectors: Floats
+    adapted: tuple[Adaptation, Floats] | None = None
+
+
+def cached(store: Store, db: Connection) -> Arrays | None:
+    """The cache, if there is a whole one for the database as it is."""
+    rows, vectors, adapted = _paths(store, db)
+    try:
+        with rows.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            small = dict(archive)
+        shape = len(small["ids"]), store.model(db).width
+        learnt = None
+        if "centres" in small:
+            learnt = Adaptation(small["centres"], small["matrices"]), _mapped(adapted, shape)
+        mapped = _mapped(vectors, shape)
+        return Arrays(small["ids"], small["letters"], small["lengths"], mapped, learnt)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None
+
+
+def gathered(store: Store, db: Connection) -> Arrays:
+    """The same arrays from the database, not yet adapted."""
+    ids = reading_order(store, db)
+    return Arrays(ids, *fetch(store, db, ids))
+
+
+def rebuild(store: Store) -> None:
+    """Bring the cache up to date. The caller is the collection's `exclusive` writer."""
+    with store.reading() as db:
+        if cached(store, db) is not None:
+            return
+        model, ids = store.model(db), reading_order(store, db)
+        rows, vectors, adapted = _paths(store, db)
+    discard(store)
+    small = {"ids": ids} | {key: np.empty(len(ids), np.float32) for key in ("letters", "lengths")}
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(ids), _BLOCK)]
+
+    def block_of_vectors(block: slice) -> Floats:
+        with store.reading() as db:
+            small["letters"][block], small["lengths"][block], found = fetch(store, db, ids[block])
+        return found
+
+    _write(vectors, map(block_of_vectors, track(blocks, "Laying out vectors", len(blocks))))
+    if learnt := learn(_mapped(vectors, (len(ids), model.width)), model):
+        small |= {"centres": learnt[0].centres, "matrices": learnt[0].matrices}
+        _write(adapted, learnt[1])
+    with atomic_write(rows) as file:  # Last, since it vouches for the others.
+        np.savez(file, allow_pickle=False, **small)
+
+
+def learn(vectors: Floats, model: Model) -> tuple[Adaptation, Iterable[Floats]] | None:
+    """What `adapt` gives, with the adapted vectors a block at a time."""
+    if model.metric != "views":
+        return None
+    if len(vectors) <= SAMPLE:
+        learnt = adapt(vectors)
+        return learnt and (learnt[0], [learnt[1]])
+    adaptation, starts = fit_adaptation(vectors), range(0, len(vectors), _BLOCK)
+    blocks = (adaptation(vectors[start : start + _BLOCK]) for start in starts)
+    return adaptation, track(blocks, "Adapting", len(starts))
+
+
+def discard(store: Store) -> None:
+    """Delete every cache. Readers that have mapped one keep it until they finish."""
+    for path in (store.folder / "cache").glob("*"):
+        with suppress(OSError):  # Windows refuses while it is mapped; the next rebuild tries again.
+            path.unlink()
+
+
+def fetch(store: Store, db: Connection, ids: Ints) -> tuple[Floats, Floats, Floats]:
+    """Pages' letters, lengths and vectors from the database."""
+    model = store.model(db)
+    letters, lengths = np.empty((2, len(ids)), np.float32)
+    vectors = np.empty((len(ids), model.width), np.float32)
+    query = "SELECT letters, length, vector FROM vectors WHERE page = ? AND model = ?"
+    mark = tag(model)
+    for row, page in enumerate(ids.tolist()):
+        found = db.execute(query, (page, mark)).fetchone()
+        if found is None or len(found[2]) != vectors[row].nbytes:
+            raise store.damaged(f"page {page} has no whole vector")
+        letters[row], lengths[row] = found[:2]  # SQLite keeps NaN as null, and NumPy undoes that.
+        vectors[row] = np.frombuffer(found[2], "<f4")
+    return letters, lengths, vectors
+
+
+def reading_order(store: Store, db: Connection) -> Ints:
+    """The ids of the stored pages in the order of a walk through their folders, then of URLs.
+
+    It does not depend on when each was added, so neither do ties nor the sample that adapts.
+    """
+    roots = Roots(db, store.folder)
+
+    @cache
+    def folder_key(folder: str) -> str:
+        return "".join(f"{natural_key(part)}\0{part}\0" for part in folder.split(os.sep))
+
+    keys = []
+    for page, file, root, path, frame, region in db.execute(
+        "SELECT pages.id, file, root, path, frame, region FROM pages JOIN files ON files.id = file"
+        " WHERE state = 'stored'"
+    ):
+        if root is None:
+            keys.append((file, "", frame, region, page))
+        else:
+            folder, _, name = (roots.path(root) + path).rpartition(os.sep)
+            keys.append(
+                (0, f"{folder_key(folder)}{natural_key(name)}\0{name}", frame, region, page)
+            )
+    return np.array([key[-1] for key in sorted(keys)], np.int64)
+
+
+def _paths(store: Store, db: Connection) -> tuple[Path, Path, Path]:
+    # Another release may adapt differently.
+    stem = store.folder / "cache" / f"{__version__}-{setting(db, 'generation')}"
+    return Path(f"{stem}.npz"), Path(f"{stem}.vectors"), Path(f"{stem}.adapted")
+
+
+def _write(path: Path, blocks: Iterable[Floats]) -> None:
+    # Not through a memory map, where a full disk kills the process.
+    with atomic_write(path) as file:
+        for block in blocks:
+            file.write(np.ascontiguousarray(block, "<f4").data)
+
+
+def _mapped(path: Path, shape: tuple[int, int]) -> Floats:
+    if shape[0] == 0:
+        return np.empty(shape, np.float32)
+    return np.asarray(np.memmap(path, "<f4", "r", shape=shape))

@@ -1,0 +1,123 @@
+"""A collection as the verbs see it: a corpus whose pages are looked up only when wanted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.collection import cache, catalogue
+from samehand.collection.labels import Standing
+from samehand.collection.roots import Roots
+from samehand.collection.store import Store
+from samehand.model.adapting import Adaptation, adapt
+from samehand.model.corpus import Corpus
+from samehand.model.model import Model
+from samehand.pages.page import Page
+
+_BATCH = 4096  # pages looked up at a time while iterating, so that no writer waits long
+
+
+class StoredPages(Sequence[Page]):
+    """Pages by their ids."""
+
+    def __init__(self, store: Store, roots: Roots, ids: Ints) -> None:
+        self.store, self.roots, self.ids = store, roots, ids
+        self._seen: dict[int, Page] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, index: int) -> Page: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Page]: ...
+    def __getitem__(self, index: int | slice) -> Page | list[Page]:
+        if isinstance(index, slice):
+            with self.store.reading() as db:
+                return catalogue.pages_by_id(db, self.roots, self.ids[index].tolist())
+        row = range(len(self))[index]
+        if row not in self._seen:
+            self._seen[row] = self[row : row + 1][0]
+        return self._seen[row]
+
+    def __iter__(self) -> Iterator[Page]:
+        for start in range(0, len(self), _BATCH):
+            yield from self[start : start + _BATCH]
+
+    def column(self, name: str) -> list[Any]:
+        """One column of the table of pages, in order."""
+        with self.store.reading() as db:
+            found = dict(db.execute(f"SELECT id, {name} FROM pages WHERE {name} IS NOT NULL"))
+        return list(map(found.get, self.ids.tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class StoredCorpus(Corpus):
+    """The pages that a collection held when this was made."""
+
+    pages: StoredPages
+    learnt: tuple[Adaptation, Floats] | None = None
+    """From the cache, if there is one."""
+
+    @cached_property
+    def writers(self) -> list[str | None]:
+        """Each page's writer, where it is known."""
+        return self.pages.column("writer")
+
+    @cached_property
+    def documents(self) -> list[str | None]:
+        """Each page's document, where it is known."""
+        return self.pages.column("document")
+
+    @cached_property
+    def confirmed(self) -> Bools:
+        """Which pages' labels the user has checked and stands by."""
+        return np.equal(self.pages.column("standing"), Standing.CONFIRMED)
+
+    @cached_property
+    def adapted(self) -> tuple[Adaptation, Floats] | None:
+        """What these pages teach, and their adapted vectors. None where there is no adapting."""
+        return self.learnt or (adapt(self.vectors) if self.metric == "views" else None)
+
+    def find(self, pages: Sequence[Page]) -> Ints:
+        """The row that holds each of `pages`, by identity, or -1."""
+        own = self.pages
+        if isinstance(pages, StoredPages) and pages.store.folder == own.store.folder:
+            wanted = pages.ids
+        else:
+            found: list[int] = []
+            for start in range(0, len(pages), _BATCH):
+                batch = pages[start : start + _BATCH]
+                with own.store.reading() as db:
+                    found.extend(catalogue.find(db, own.roots, page) or 0 for page in batch)
+            wanted = np.array(found, np.int64)
+        rows = np.full(max(own.ids.max(initial=0), wanted.max(initial=0)) + 1, -1, np.intp)
+        rows[own.ids] = np.arange(len(own))
+        return rows[wanted]
+
+    def take(self, rows: Ints) -> Corpus:
+        """Some of the pages, in the order given."""
+        pages = StoredPages(self.pages.store, self.pages.roots, self.pages.ids[rows])
+        return StoredCorpus(
+            pages, self.vectors[rows], self.letters[rows], self.lengths[rows], self.metric
+        )
+
+    def relabelled(self, pages: Sequence[Page]) -> Corpus:
+        """The same rows, as `pages` that carry other writers."""
+        corpus = super().relabelled(pages)
+        if self.learnt is not None:
+            vars(corpus)["adapted"] = self.learnt  # Labels play no part in it.
+        return corpus
+
+
+def load(store: Store) -> tuple[StoredCorpus, Model]:
+    """A collection's pages as they are now, and the model that described them."""
+    with store.reading() as db:
+        model = store.model(db)
+        arrays = cache.cached(store, db) or cache.gathered(store, db)
+        pages = StoredPages(store, Roots(db, store.folder), arrays.ids)
+    columns = arrays.vectors, arrays.letters, arrays.lengths
+    return StoredCorpus(pages, *columns, model.metric, arrays.adapted), model

@@ -1,0 +1,241 @@
+"""A collection's folder and its database: opening, creating, transactions and the writer's lock.
+
+The database keeps SQLite's rollback journal. A write-ahead log would not work on a network share
+or a read-only disk, which is where archives keep things.
+"""
+
+import os
+import secrets
+import shlex
+import sqlite3
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from samehand.errors import CollectionError
+from samehand.files import atomic_write
+from samehand.model.model import Model
+from samehand.pages.folders import COLLECTION_MARK, printable
+from samehand.pages.formats import cause_of
+from samehand.version import __version__
+
+FORMAT = 1
+
+_APPLICATION = int.from_bytes(b"hand")
+_PAGE_BYTES = 8192  # A 4 KB page would hold one 2 KB vector and waste the rest.
+_BUSY_SECONDS = 120.0  # for another's transaction; the longest, at a million pages, is far less
+_LOCK_SECONDS = 5.0  # for another writer: enough for an upload, too little to look like a hang
+_LOCK = ".lock"
+
+
+def is_collection(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is a collection's folder."""
+    return os.path.isfile(os.path.join(os.path.expanduser(path), COLLECTION_MARK))
+
+
+class Store:
+    """An open collection. Any thread may use it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.name = printable(os.fspath(path))
+        if not is_collection(path):
+            raise CollectionError(
+                f"{self.name} is not a collection. Make one with: samehand index COLLECTION PAGES"
+            )
+        self.folder = Path(path).expanduser().resolve()
+        self._idle: list[Connection] = []
+        self._writer = threading.Lock()
+        self._model: tuple[str, Model] | None = None
+        weakref.finalize(self, _close, self._idle)
+        with self.reading() as db:
+            if scalar(db, "PRAGMA application_id") != _APPLICATION:
+                raise self.damaged(f"{COLLECTION_MARK} is not samehand's")
+            if (found := scalar(db, "PRAGMA user_version")) > FORMAT:
+                raise CollectionError(
+                    f"the collection {self.name} comes from a newer release, samehand "
+                    f"{setting(db, 'release')} (format {found}). This is {__version__}: upgrade "
+                    "to use it."
+                )
+
+    @staticmethod
+    def create(path: str | os.PathLike[str], model: Model) -> "Store":
+        """Open the collection at `path`, making it first if the folder is new or empty."""
+        folder = Path(path).expanduser()
+        with _explaining(os.fspath(path)):
+            used = folder.is_file() or any(item.name[0] != "." for item in folder.glob("*"))
+            if used and not is_collection(folder):
+                raise CollectionError(
+                    f"{path} is neither a collection nor an empty folder. The collection comes "
+                    "first, and needs a folder of its own: samehand index COLLECTION PAGES"
+                )
+            if not used:
+                folder.mkdir(parents=True, exist_ok=True)
+                with _locked(folder, os.fspath(path)):
+                    if not is_collection(folder):
+                        with atomic_write(folder / COLLECTION_MARK) as file:
+                            file.write(_empty_database(model))
+        return Store(path)
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A consistent view. Keep it short, since a writer cannot commit until it ends."""
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """Changes that are made together or not at all."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Be the one that adds or removes pages. Others may still read, and change labels."""
+        with self._writer, _locked(self.folder, self.name):
+            yield
+
+    def model(self, db: Connection) -> Model:
+        """The model that made the stored vectors."""
+        edition = setting(db, "model")
+        if self._model is None or self._model[0] != edition:
+            row = db.execute("SELECT content, name FROM models WHERE role = 'current'").fetchone()
+            if row is None:
+                raise self.damaged("it has no model")
+            self._model = edition, Model.from_bytes(row[0], row[1])
+        return self._model[1]
+
+    def require_current(self, model: Model) -> None:
+        """Refuse to read new pages for this collection with an outdated model."""
+        if model.outdated:
+            raise CollectionError(
+                f"the collection {self.name} was made by a release that read pages differently. "
+                f"Its pages can still be compared with each other. {self.refresh_advice(model)}"
+            )
+
+    def refresh_advice(self, model: Model) -> str:
+        """How to bring an outdated collection up to date."""
+        name = model.name if model.name == model.method else "RETRAINED_MODEL"
+        command = f"samehand index {shlex.quote(self.name)} --model {name}"
+        return f"To use it with new pages, refresh it: {command}"
+
+    def damaged(self, fault: str) -> CollectionError:
+        """The error for something that should never be found."""
+        return _damaged(self.name, fault)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with _explaining(self.name):
+            db = self._connection()
+            try:
+                db.execute(begin)
+                yield db
+                db.commit()
+            except BaseException:
+                db.close()  # Which rolls back, whatever state an interruption left it in.
+                raise
+            self._idle.append(db)
+
+    def _connection(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            file = (self.folder / COLLECTION_MARK).resolve(strict=True)  # Never make an empty one.
+            return sqlite3.connect(
+                file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+
+
+def scalar(db: Connection, query: str, *values: object) -> Any:
+    """The first value that a query gives, or None."""
+    row = db.execute(query, values).fetchone()
+    return None if row is None else row[0]
+
+
+def setting(db: Connection, key: str) -> Any:
+    """A stored setting, or None."""
+    return scalar(db, "SELECT value FROM settings WHERE key = ?", key)
+
+
+def put_setting(db: Connection, key: str, value: object) -> None:
+    """Store a setting."""
+    db.execute("REPLACE INTO settings VALUES (?, ?)", (key, value))
+
+
+def outdate_cache(db: Connection) -> None:
+    """Record that the vectors or their order have changed."""
+    # Random, so that a database restored from a backup never claims a later cache.
+    put_setting(db, "generation", secrets.token_hex(8))
+
+
+def put_model(db: Connection, role: str, model: Model) -> None:
+    """Store the `current` model, or the `next`, which an unfinished refresh is moving to."""
+    row = role, printable(model.name), model.fingerprint, model.to_bytes()
+    db.execute("REPLACE INTO models VALUES (?, ?, ?, ?)", row)
+    put_setting(db, "model", secrets.token_hex(8))
+
+
+def tag(model: Model) -> str:
+    """What marks a stored vector as this model's."""
+    return model.fingerprint[:16]
+
+
+def _empty_database(model: Model) -> bytes:
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        db.execute(f"PRAGMA application_id = {_APPLICATION}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+        db.executescript(Path(__file__).with_name("schema.sql").read_text("utf-8"))
+        put_setting(db, "release", __version__)
+        put_model(db, "current", model)
+        outdate_cache(db)
+        return db.serialize()
+
+
+@contextmanager
+def _locked(folder: Path, name: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    with _explaining(name):
+        try:
+            held = FileLock(folder / _LOCK).acquire(_LOCK_SECONDS)
+        except Timeout:
+            raise CollectionError(
+                f"the collection {name} is being indexed or checked by another program. "
+                "Try again when that has finished; searching and labelling work meanwhile."
+            ) from None
+        with held:
+            yield
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    """Turn what the disk or the database refuses into advice."""
+    try:
+        yield
+    except OSError as error:
+        raise CollectionError(f"cannot use the collection {name}: {cause_of(error)}") from error
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.DatabaseError as error:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                advice = "Its disk is full or failing. Make room and run this again to go on."
+            case sqlite3.SQLITE_BUSY:
+                advice = "Another program is holding it. Try again when that has finished."
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                advice = "Check that you may write to its folder, or work on a copy."
+            case _:
+                raise _damaged(name, str(error)) from error
+        raise CollectionError(f"cannot use the collection {name}: {error}. {advice}") from error
+
+
+def _damaged(name: str, fault: str) -> CollectionError:
+    return CollectionError(
+        f"the collection {name} is damaged: {fault}. Try 'samehand collection check --repair', "
+        "or restore it from a backup."
+    )
+
+
+def _close(connections: list[Connection]) -> None:
+    for db in connections:
+        db.close()

@@ -1,0 +1,136 @@
+"""The files that an `index` run is given, as the disk describes them. None is opened."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from samehand.collection.records import Stamp
+from samehand.errors import PageError
+from samehand.pages.folders import printable
+from samehand.pages.formats import TABLE_SUFFIXES, cause_of, suffix_of
+from samehand.pages.fragments import bare_name, is_local
+from samehand.pages.page import Page, Skipped
+from samehand.pages.sources import Source, list_files, named_paths
+from samehand.tasks.reading import Reader
+
+REMOTE: Stamp = (0, 0, "")
+"""An image at a URL is taken never to change."""
+
+
+class Survey:
+    """What lies at `sources` now. `keep` turns a page that is in memory into a file."""
+
+    def __init__(
+        self, sources: Sequence[Source], reader: Reader, keep: Callable[[Page], Page]
+    ) -> None:
+        self.sources = sources
+        self.listed: list[Page] = []
+        """Files, or parts of them, in order."""
+        self.stamps: dict[str, Stamp] = {}
+        """By source."""
+        self.folders: set[str] = set()
+        """The folders that were named, each as the names of its files begin."""
+        self._tables: set[str] = set()
+        self._reader = reader
+        self._layout = reader.options.get("layout", True)
+        self._xml: dict[str, dict[str, str]] = {}
+        columns = {key: reader.options.get(key) for key in ("file_column", "writer_column")}
+        for source in sources:
+            self._name_folders(source)
+            pages = reader.keep(list_files(source, **columns))  # type: ignore[arg-type]
+            self.add([page if page.pixels is None else keep(page) for page in pages])
+
+    def add(self, pages: Sequence[Page]) -> None:
+        """Take in files. Those that cannot be found are reported."""
+        for page in pages:
+            try:
+                self.stamps[page.source] = self._stamp(page)
+            except OSError as error:
+                self._reader.skipped.append(Skipped(page.name, cause_of(error)))
+            else:
+                self.listed.append(page)
+
+    def root_of(self, page: Page) -> tuple[str | None, str]:
+        """A file's name, parted into its root folder and its path below that."""
+        name = bare_name(page)
+        if not is_local(page):
+            return None, name
+        end = 0
+        while end := name.find(os.sep, end) + 1:
+            if name[:end] in self.folders:
+                return name[:end], name[end:]
+        path = os.path.basename(name)
+        return name.removesuffix(path), path
+
+    def table_stamps(self) -> list[tuple[str, str]]:
+        """Every table that may give these files their writers, with its size and time."""
+        tops = {os.path.realpath(folder) for folder in self.folders}
+        for folder in [*self._xml, *tops]:
+            while any(folder.startswith(os.path.join(top, "")) for top in tops):
+                self._beside(folder)
+                if folder == (folder := os.path.dirname(folder)):
+                    break
+        for top in tops:
+            self._beside(top)
+        if (given := self._reader.options.get("labels")) is not None:
+            self._tables.add(os.path.realpath(given))
+        return [(table, _size_and_time(table)) for table in sorted(self._tables)]
+
+    def _name_folders(self, source: Source) -> None:
+        if isinstance(source, str | os.PathLike):
+            with suppress(PageError, ValueError):  # Listing it names the fault.
+                for path in named_paths(os.fspath(source))[0]:
+                    if os.path.isdir(path):
+                        self.folders.add(printable(os.path.join(path, "")))
+                    elif suffix_of(path) in TABLE_SUFFIXES:
+                        self._tables.add(os.path.realpath(path))
+
+    def _stamp(self, page: Page) -> Stamp:
+        source = page.source
+        if not is_local(page):
+            return REMOTE
+        status = os.stat(source)
+        folder, _, name = source.rpartition(os.sep)
+        xml = self._beside(folder or os.sep)
+        beside = xml.get(_stem(name), "") if xml else ""
+        return status.st_size, status.st_mtime_ns, beside
+
+    def _beside(self, folder: str) -> dict[str, str]:
+        """The sizes and times of the XML that may go with each stem, from one look at a folder."""
+        if folder in self._xml:
+            return self._xml[folder]
+        found: dict[str, str] = defaultdict(str)
+        names = _names(folder)
+        self._tables.update(
+            os.path.join(folder, name) for name in names if name[:7].lower() == "labels."
+        )
+        places = [(folder, names)]
+        for inner in sorted({"page", "alto"}.intersection(names)):
+            places.append((path := os.path.join(folder, inner), _names(path)))
+        for place, entries in places if self._layout else ():
+            for name in sorted(name for name in entries if name.endswith((".xml", ".XML"))):
+                stamp = _size_and_time(os.path.join(place, name))
+                for stem in {_stem(name), _stem(_stem(name))}:  # f1.xml, f1.jpg.xml, f1.alto.xml
+                    found[stem] += f"{stamp};"
+        self._xml[folder] = found
+        return found
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
+def _size_and_time(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}"

@@ -1,0 +1,51 @@
+"""Files that a collection keeps in its own folder."""
+
+import hashlib
+import io
+import re
+import shutil
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image
+
+from samehand.collection.roots import UPLOADS
+from samehand.collection.store import Store
+from samehand.files import atomic_write
+from samehand.pages.folders import printable
+from samehand.pages.page import Page
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*#]')
+_NAME_BYTES = 200  # Disks allow 255.
+
+
+def keep_file(store: Store, name: str, content: bytes | BinaryIO) -> Page:
+    """Copy a file in, below its hash, so that two of one name never overwrite each other."""
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    name = _UNSAFE.sub("_", re.split(r"[/\\]", printable(name))[-1])
+    name = name.encode()[-_NAME_BYTES:].decode(errors="ignore").strip(". ") or "page"
+    path = store.folder / UPLOADS / digest[:12] / name
+    if not path.exists():
+        file.seek(0)
+        with atomic_write(path) as copy:
+            shutil.copyfileobj(file, copy)
+    return Page(printable(str(path)), str(path))
+
+
+def keep_pixels(store: Store, page: Page) -> Page:
+    """A page that was given in memory, as a file of the collection's."""
+    assert page.pixels is not None
+    png = io.BytesIO()
+    Image.fromarray(page.pixels).save(png, "PNG")
+    kept = keep_file(store, "image.png", png)
+    return Page(kept.name, kept.source, None, page.region, page.writer, page.document)
+
+
+def drop_file(page: Page) -> None:
+    """Delete a copy that proved to be of no use."""
+    path = Path(page.source)
+    path.unlink(missing_ok=True)
+    if not any(path.parent.iterdir()):
+        path.parent.rmdir()
