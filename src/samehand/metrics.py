@@ -1,7 +1,7 @@
 """How good a ranking is, and how good likelihood ratios are. Rates are in percent."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
@@ -26,6 +26,16 @@ class Codes:
     """Pages of the query's document are left out of its ranking."""
 
 
+class Error(NamedTuple):
+    """A query whose nearest page is wrong: that page, and the nearest right one."""
+
+    query: int
+    wrong: int
+    wrong_distance: float
+    right: int
+    right_distance: float
+
+
 @dataclass(frozen=True, slots=True)
 class Retrieval:
     """Figures in percent, or None where the set cannot support one."""
@@ -39,6 +49,9 @@ class Retrieval:
     soft: dict[int, float | None]
     """By N, how often one of the N nearest is right. None if no ranking is N pages long."""
     hard: dict[int, float | None]
+    first_ranks: tuple[int, ...] = field(default=(), compare=False)
+    """For each query that was scored, the rank of its nearest right page."""
+    errors: tuple[Error, ...] = field(default=(), compare=False)
     """By N, how often all N nearest are right. None if any query has fewer than N to find."""
 
 
@@ -63,12 +76,15 @@ def retrieval(
     come first, so neither ties nor the order of the pages can flatter. Where no ranking holds a
     wrong answer, nothing was tested, and every figure is None.
     """
-    outcomes = []
+    outcomes, errors = [], []
     for query, row in zip(range(len(queries.writers)), chain.from_iterable(blocks), strict=True):
         right, wrong = _answers(query, queries, gallery)
         if not right.any():
             continue
         wrong_ahead = np.searchsorted(np.sort(row[wrong]), np.sort(row[right]), side="right")
+        if wrong_ahead[0]:
+            rival, own = (int(np.where(side, row, np.inf).argmin()) for side in (wrong, right))
+            errors.append(Error(query, rival, float(row[rival]), own, float(row[own])))
         found = np.arange(1, len(wrong_ahead) + 1)
         precision = np.mean(found / (found + wrong_ahead))
         unbroken = np.count_nonzero(wrong_ahead == 0)
@@ -85,6 +101,8 @@ def retrieval(
         map=percent(precisions),
         soft={n: percent(first <= n, np.any(rights + wrongs >= n)) for n in soft},
         hard={n: percent(streaks >= n, np.all(rights >= n)) for n in hard},
+        first_ranks=tuple(first.astype(int).tolist()),
+        errors=tuple(errors),
     )
 
 
@@ -99,6 +117,12 @@ def _answers(query: int, queries: Codes, gallery: Codes) -> tuple[Bools, Bools]:
     ranked = ~(shared(queries.pages, gallery.pages) | shared(queries.documents, gallery.documents))
     same_writer = shared(queries.writers, gallery.writers)
     return ranked & same_writer, ranked & ~same_writer
+
+
+def equal_weights(owners: Ints, same: Bools) -> Floats:
+    """Weights under which a writer with many pairs counts for no more than one with few."""
+    kinds = 2 * owners + same
+    return np.asarray(1 / np.bincount(kinds)[kinds])
 
 
 def cllr(log10_lrs: Floats, same: Bools, weights: Floats | None = None) -> float:

@@ -72,6 +72,12 @@ def distance_blocks(queries: Floats, gallery: Floats, metric: Metric) -> Iterato
         yield distances(queries[start : start + step], gallery, metric)
 
 
+def paired_distances(vectors: Floats, first: Ints, second: Ints, metric: Metric) -> Floats:
+    """Return the distance between rows `first[n]` and `second[n]` of `vectors`, for each n."""
+    _check(vectors, vectors, metric)
+    return _pair_up(_packed(vectors), np.array([first, second], np.intp), METRICS.index(metric))
+
+
 def nearest(queries: Floats, gallery: Floats, metric: Metric, top: int) -> tuple[Ints, Floats]:
     """Return the indices and distances of each query's nearest rows, each (q, min(top, g)).
 
@@ -256,6 +262,14 @@ def _all_beyond(bounds: Floats, query: int, limit: np.float32) -> bool:
     for row in range(bounds.shape[1]):  # No early exit, so that it vectorises.
         beyond &= bounds[query, row] > limit
     return beyond
+
+
+@kernel
+def _pair_up(vectors: Floats, pairs: Ints, metric: int) -> Floats:
+    found = np.empty(pairs.shape[1], np.float32)
+    for pair in range(len(found)):
+        found[pair] = _distance(vectors, pairs[0, pair], vectors, pairs[1, pair], metric)
+    return found
 
 
 @kernel

@@ -29,7 +29,7 @@ class Projection:
         """Project one descriptor or a table of them. Each row's result depends on it alone."""
         centred = np.atleast_2d(descriptors - self.mean).astype(np.float32, copy=False)
         projected = _multiply(centred, self.matrix) * self.scale
-        return projected.reshape(*descriptors.shape[:-1], -1)
+        return projected.reshape(*descriptors.shape[:-1], len(self.scale))
 
     @property
     def weights(self) -> Floats:

@@ -1,17 +1,37 @@
 """Training the default method on labelled pages."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from samehand.arrays import Ints
-from samehand.model.model import Model
-from samehand.model.projection import Projection, fit_projection
+from samehand.arrays import Floats, Ints
+from samehand.metrics import Codes, retrieval
+from samehand.model.crossfit import calibrate, hold_out
+from samehand.model.model import EXTRACTION, Model
+from samehand.model.projection import Projection, fit_projection, unit
 from samehand.model.samples import PageSamples
+from samehand.model.specimens import Specimens
+from samehand.neighbours import distance_blocks
+from samehand.progress import track
+
+MOST_PAGES = 4000
+"""Pages trained on. Their samples take about a gigabyte, and more teach little."""
+FEWEST_WRITERS_FROM_SCRATCH = 60
+"""Without the shipped model's directions, fewer writers cannot fill a vector."""
 
 _SAMPLES = 5000  # in all; more add time and little accuracy
 _PER_PAGE = (2, 12)
 _PER_WRITER = 48  # so that a writer with many pages does not define how all writers vary
+_FOLDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """The mAP, in percent, on held-out writers: of models trained on the rest, and of the base."""
+
+    trained: float
+    base: float | None
 
 
 def samples_per_page(writers: Ints) -> Ints:
@@ -20,10 +40,61 @@ def samples_per_page(writers: Ints) -> Ints:
     return np.asarray(np.clip(each, *_PER_PAGE))
 
 
-def fit_view(
-    pages: Sequence[PageSamples], writers: Ints, view: int, base: Model | None, seed: int
+def fit_default(
+    samples: Sequence[PageSamples], writers: Ints, documents: Ints, base: Model | None, seed: int
+) -> tuple[Model, Trial | None]:
+    """Learn both views' projections, and calibrate by cross-fitting if there are enough writers."""
+    owners = np.unique(writers, return_inverse=True)[1]
+    fold_of = np.random.default_rng(seed).permutation(owners.max() + 1)[owners] % _FOLDS
+    # Each fold needs two writers to be tested on.
+    folds = [np.flatnonzero(fold_of == n) for n in range(_FOLDS) if owners.max() + 1 >= 2 * _FOLDS]
+    everything = np.arange(len(samples))
+    jobs = [(everything, 0), (everything, 1), *((np.setdiff1d(everything, f), 0) for f in folds)]
+    normalised, scanned, *blind = (
+        _fit_view(samples, writers, pages, view, base, seed)
+        for pages, view in track(jobs, "Fitting", len(jobs))
+    )
+    calibration = trial = None
+    if folds:
+        held_out = [hold_out(samples, *fold) for fold in zip(folds, blind, strict=True)]
+        vectors = normalised(np.array([page.whole[0] for page in samples]))
+        own = Specimens(vectors, np.array([page.letters for page in samples]))
+        calibration = calibrate(held_out, writers, documents, own, seed)
+        trained = _held_out_map(samples, writers, folds, blind)
+        before = base and _held_out_map(samples, writers, folds, [base.projections[0]] * _FOLDS)
+        trial = None if trained is None else Trial(trained, before)
+    model = Model("default", EXTRACTION["default"], (normalised, scanned), calibration=calibration)
+    return model, trial
+
+
+def _fit_view(
+    samples: Sequence[PageSamples],
+    writers: Ints,
+    pages: Ints,
+    view: int,
+    base: Model | None,
+    seed: int,
 ) -> Projection:
-    """The projection of one view."""
-    samples = np.concatenate([page.varied[:, view] for page in pages])
-    codes = np.repeat(writers, [len(page.varied) for page in pages])
-    return fit_projection(samples, codes, base and base.projections[view], seed)
+    varied = [samples[page].varied[:, view] for page in pages]
+    codes = np.repeat(writers[pages], [len(rows) for rows in varied])
+    return fit_projection(np.concatenate(varied), codes, base and base.projections[view], seed)
+
+
+def _held_out_map(
+    samples: Sequence[PageSamples],
+    writers: Ints,
+    folds: list[Ints],
+    projections: Sequence[Projection],
+) -> float | None:
+    """Pieces from pages' upper halves are matched to lower halves, so one page a writer will do."""
+    figures = []
+    for pages, projection in zip(folds, projections, strict=True):
+        fold = hold_out(samples, pages, projection)
+        vectors: Floats = unit(fold.specimens.vectors)
+        upper, lower = fold.halves == 0, fold.halves == 1
+        if upper.any() and lower.any():
+            blocks = distance_blocks(vectors[upper], vectors[lower], "cosine")
+            sides = (Codes(writers[fold.pages[side]]) for side in (upper, lower))
+            figures.append(retrieval(blocks, *sides).map)
+    measured = [figure for figure in figures if figure is not None]
+    return float(np.mean(measured)) if measured else None

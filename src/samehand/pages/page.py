@@ -48,6 +48,15 @@ class Page:
         """The page's identity: equal for every spelling of its path, different for a copy."""
         return self.source + self.fragment
 
+    def overlaps(self, other: "Page") -> bool:
+        """Whether the two hold some of the same pixels."""
+        if (self.source, self.frame) != (other.source, other.frame):
+            return False
+        if self.region is None or other.region is None:
+            return True
+        (x, y, w, h), (u, v, s, t) = self.region, other.region
+        return x < u + s and u < x + w and y < v + t and v < y + h
+
 
 @dataclass(frozen=True, slots=True)
 class Scan:

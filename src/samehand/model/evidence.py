@@ -1,0 +1,198 @@
+"""Likelihood ratios for same writer against different writers, and what they are relative to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.model.calibration import Calibration, gap_table, pair_gaps, sureness_of, terms
+from samehand.model.corpus import Corpus, encode
+from samehand.model.model import Model
+from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
+from samehand.model.specimens import Specimens
+from samehand.pages.page import Page
+
+VERBAL_SCALE = (
+    (2, "no support"),
+    (10, "weak support"),
+    (100, "moderate support"),
+    (1000, "moderately strong support"),
+    (np.inf, "strong support"),
+)
+"""The words for ratios below each limit, after the example scale in ENFSI's guideline."""
+
+_GAP_SLACK = 1.5  # in log10; how far a score against the user's own population may outrun the gap
+_PAGES_PER_WRITER = 8  # in a sampled population, so that a prolific writer leaves room for others
+_SUPPLY = (
+    f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
+    "and period"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Ratios:
+    """For each pair. Where `supported` is false, the numbers mean nothing."""
+
+    score: Floats
+    unbounded: Floats
+    bound: Floats
+    supported: Bools
+
+    @property
+    def log10_lr(self) -> Floats:
+        """What may be reported."""
+        return np.asarray(np.clip(self.unbounded, -self.bound, self.bound))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evidence:
+    """A calibration together with the population of one run."""
+
+    calibration: Calibration
+    population: Population
+    description: str
+    members: dict[str, int] | None
+    """The hand of each of the user's pages, by key. None for the model's own population."""
+    writers: dict[str, int]
+    """The hand of each named writer in it."""
+
+    def hand_of(self, page: Page) -> int:
+        """The hand to leave out when this page is compared, or -1."""
+        return (self.members or {}).get(page.key, self.writers.get(page.writer or "", -1))
+
+    def weigh(self, specimens: Specimens, hands: Ints, first: Ints, second: Ints) -> Ratios:
+        """The ratio for each pair of rows. `hands` holds each specimen's `hand_of`."""
+        calibration = self.calibration
+        sureness = sureness_of(specimens, first, second)
+        score = self.population.scores(specimens, hands, first, second)
+        gaps = pair_gaps(specimens, first, second, calibration.noise)
+        by_score = terms(score, sureness) @ calibration.score_weights
+        by_gap = terms(gaps, sureness) @ calibration.gap_weights
+        supported = np.ones(len(first), np.bool_)
+        if self.members is None:
+            familiar = calibration.resembles(specimens)
+            supported = familiar[first] | familiar[second]
+        else:
+            by_gap += _GAP_SLACK
+        # Pages that are both unlike the population score highly for that alone. So support for one
+        # writer goes no further than the gap between the pages themselves allows.
+        unbounded = np.minimum(by_score, np.maximum(by_gap, 0))
+        return Ratios(score, unbounded, calibration.bound(sureness), supported)
+
+
+@dataclass(frozen=True, slots=True)
+class Basis:
+    """What one ratio rests on, so that it can be explained. Without a ratio, only the pages."""
+
+    first: Sequence[Page]
+    second: Sequence[Page]
+    evidence: Evidence | None = None
+    hands: tuple[int, int] = (-1, -1)
+    """`evidence.population.frame(*hands)` is where the two sides were scored."""
+    score: float | None = None
+
+
+UNFAMILIAR = f"the writing is unlike the model's own population: {_SUPPLY}"
+"""Why a pair is not `supported`."""
+
+
+def choose_evidence(model: Model, reference: Corpus | None, *given: Corpus) -> Evidence | str:
+    """The reference, else the first of `given` with enough hands, else the model's population.
+
+    Where there can be no ratio at all, this is the reason instead.
+    """
+    calibration = model.calibration
+    if calibration is None:
+        return (
+            "this model has no calibration: use the default model, or train one by the default "
+            "method on more writers"
+        )
+    if reference is not None:
+        evidence = _from_pages(calibration, reference, "the reference pages")
+        if evidence.population.size < FEWEST_HANDS:
+            return f"the reference seems to hold only {evidence.population.size} hands: {_SUPPLY}"
+        return evidence
+    for pages in given:
+        if len(pages) >= FEWEST_HANDS:
+            evidence = _from_pages(calibration, pages, "the other pages given")
+            if evidence.population.size >= FEWEST_HANDS:
+                return evidence
+    population = calibration.population
+    description = f"the {population.size} writers that the model was trained on"
+    return Evidence(calibration, population, description, None, {})
+
+
+def specimens_of(corpus: Corpus) -> Specimens:
+    """What evidence sees of each page."""
+    return Specimens.of(corpus.vectors, corpus.lengths, corpus.letters)
+
+
+def verdict(log10_lr: float) -> str:
+    """A ratio in words."""
+    words = next(words for limit, words in VERBAL_SCALE if 10 ** abs(log10_lr) < limit)
+    if words == VERBAL_SCALE[0][1]:
+        return f"{words} for either proposition"
+    return f"{words} for {'the same writer' if log10_lr > 0 else 'different writers'}"
+
+
+def ratio_text(log10_lr: float | None, bound: float | None) -> str:
+    """A ratio as people write it, `40` or `1/40`, marked where it is held at its bound."""
+    if log10_lr is None or bound is None:
+        return "-"
+    size = f"{float(f'{10 ** abs(log10_lr):.2g}'):g}"
+    shown = size if log10_lr >= 0 or size == "1" else f"1/{size}"
+    return f"{shown} (the bound)" if abs(log10_lr) >= bound else shown
+
+
+def _from_pages(calibration: Calibration, corpus: Corpus, what: str) -> Evidence:
+    sample = corpus.take(_sample(corpus))
+    # By content, so that a ratio does not depend on the pages' names or on the order given.
+    sample = sample.take(np.argsort(sample.lengths, kind="stable"))
+    specimens = specimens_of(sample)
+    names, (hands,) = encode(sample.writers)
+    hands = _guess_hands(specimens, hands, calibration)
+    population = Population(specimens.vectors, hands)
+    certain = "" if all(sample.writers) else "about "
+    return Evidence(
+        calibration,
+        population,
+        f"{what}: {certain}{population.size} writers",
+        {page.key: hand for page, hand in zip(sample.pages, hands.tolist(), strict=True)},
+        {name: hand for hand, name in enumerate(names)},
+    )
+
+
+def _sample(corpus: Corpus) -> Ints:
+    if len(corpus) <= MOST_PAGES:
+        return np.arange(len(corpus))
+    taken: dict[str | None, int] = {}
+    rows = []
+    for row in np.random.default_rng(0).permutation(len(corpus)).tolist():
+        writer = corpus.writers[row]
+        taken[writer] = taken.get(writer, 0) + 1
+        if writer is None or taken[writer] <= _PAGES_PER_WRITER:
+            rows.append(row)
+            if len(rows) == MOST_PAGES:
+                break
+    return np.array(rows)
+
+
+def _guess_hands(specimens: Specimens, hands: Ints, calibration: Calibration) -> Ints:
+    """Give each page of no known writer the hand of a close page, or a new one.
+
+    Otherwise forty pages by one scribe would pass for forty writers.
+    """
+    hands = hands.copy()
+    gaps = gap_table(specimens, specimens, calibration.noise)
+    for row in np.flatnonzero(hands < 0):
+        placed = np.flatnonzero(hands >= 0)
+        hands[row] = hands.max() + 1
+        if len(placed):
+            counts = np.bincount(hands[placed])
+            mean_gaps = np.bincount(hands[placed], gaps[row, placed]) / counts
+            closest = int(np.argmin(mean_gaps))
+            sureness = sureness_of(specimens, np.array([row]), np.array([row]))
+            if terms(mean_gaps[[closest]], sureness) @ calibration.gap_weights > 0:
+                hands[row] = closest
+    return hands

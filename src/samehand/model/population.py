@@ -1,0 +1,116 @@
+"""The writers that a pair is judged against, and the score that says how unusual its likeness is.
+
+Two pages can be alike because of their script, their text or their century. So the population's
+mean is subtracted, the ways in which its writers commonly differ are played down, and the pair's
+cosine is measured in standard deviations of the cosines that each page has with the population.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.model.specimens import Specimens
+from samehand.model.projection import unit
+
+FEWEST_HANDS = 10
+"""In a population, the compared writers included. Fewer cannot say what is usual."""
+MOST_PAGES = 1000
+"""Of a population. More change a score by less than a hundredth."""
+
+_FOLDS = 12  # hands are left out a fold at a time, so all pairs of any set need at most 78 fits
+_FLOOR = 2.0  # mean variances added in every direction before whitening
+_SPREAD_PRIOR = 512  # imaginary hands that vary evenly, so that a small population whitens less
+_FREEDOM_PER_HAND = 4  # both pages' cosines with each hand, whose spreads are much alike
+_BLOCK = 16384  # pairs scored at a time, which bounds memory
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Frame:
+    """A population with some hands left out, ready to score pairs."""
+
+    centre: Floats
+    matrix: Floats
+    spread: Floats
+    """(k, k): the second moment of the population's directions."""
+    hands: int
+
+    def place(self, vectors: Floats) -> Floats:
+        """Normalised-view vectors as directions away from the population's mean."""
+        return unit((unit(vectors) - self.centre) @ self.matrix)
+
+    def scores(self, vectors: Floats, first: Ints, second: Ints) -> Floats:
+        """The score of each pair of rows. Different writers' scores have mean 0 and spread near 1."""
+        placed = self.place(vectors)
+        precision = np.vecdot(placed @ self.spread, placed) ** -0.5
+        cosines = np.concatenate(
+            [
+                np.vecdot(
+                    placed[first[start : start + _BLOCK]], placed[second[start : start + _BLOCK]]
+                )
+                for start in range(0, len(first), _BLOCK)
+            ]
+        )
+        # The error in a mean of few hands is shared by both pages, and makes them look alike.
+        scores = (cosines - 1 / (self.hands + 1)) * (precision[first] + precision[second]) / 2
+        # A spread from few hands is itself unsure, so large scores are shrunk as Student's t is.
+        freedom = _FREEDOM_PER_HAND * self.hands
+        return np.asarray(np.sign(scores) * np.sqrt(freedom * np.log1p(scores**2 / freedom)))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Normalised-view vectors, and the hand, numbered from 0, that wrote each."""
+
+    vectors: Floats
+    hands: Ints
+    _frames: dict[tuple[int, int], Frame] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def size(self) -> int:
+        """How many hands it has."""
+        return int(self.hands.max(initial=-1)) + 1
+
+    def frame(self, first: int, second: int) -> Frame:
+        """The frame for a pair of pages by these hands, without them. A stranger is -1."""
+        low, high = sorted(_fold(np.array([first, second])).tolist())
+        if (low, high) not in self._frames:
+            kept = ~np.isin(_fold(self.hands), (low, high))
+            self._frames[low, high] = _fit(self.vectors[kept], self.hands[kept])
+        return self._frames[low, high]
+
+    def scores(self, specimens: Specimens, hands: Ints, first: Ints, second: Ints) -> Floats:
+        """The score of each pair of `specimens`, whose hands in this population are `hands`."""
+        folds = np.sort([_fold(hands[first]), _fold(hands[second])], axis=0)
+        groups = folds[0] * (_FOLDS + 1) + folds[1]
+        scores = np.empty(len(first), np.float32)
+        for group in np.unique(groups):
+            pairs = np.flatnonzero(groups == group)
+            rows, local = np.unique([first[pairs], second[pairs]], return_inverse=True)
+            frame = self.frame(*folds[:, pairs[0]])
+            scores[pairs] = frame.scores(specimens.vectors[rows], *local.reshape(2, -1))
+        return scores
+
+
+def _fold(hands: Ints) -> Ints:
+    return np.where(hands < 0, -1, hands % _FOLDS)
+
+
+def _fit(vectors: Floats, hands: Ints) -> Frame:
+    """Each hand counts once, however many pages it has."""
+    weights = (1 / np.bincount(hands)[hands]).astype(np.float32)
+    count, width = round(float(weights.sum())), vectors.shape[1]
+    directions = unit(vectors)
+    centre = weights @ directions / count
+    centred = directions - centre
+    scatter = (centred.T * weights) @ centred
+    gain = width / max(float(np.trace(scatter)), 1e-12)
+    covariance = gain * scatter + (_FLOOR + _SPREAD_PRIOR / count) * np.eye(width)
+    matrix = np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
+    placed = centred @ matrix
+    # Whitening has shrunk each member's own direction. This undoes that, as leaving it out would.
+    leverage = gain * weights * np.vecdot(placed, placed)
+    placed = unit(placed)
+    spread = (placed.T * (weights / (1 - leverage))) @ placed / count
+    return Frame(centre, matrix, spread + np.float32(1e-6) * np.eye(width, dtype=np.float32), count)

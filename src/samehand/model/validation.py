@@ -1,0 +1,92 @@
+"""How well a model's ratios hold up on labelled pages."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
+from samehand.model.corpus import Corpus, encode
+from samehand.model.evidence import choose_evidence, specimens_of
+from samehand.model.model import Model
+
+_MOST_PAIRS = 100_000  # of each kind; enough to measure a rate of a tenth of a percent
+
+
+@dataclass(frozen=True, slots=True)
+class Validation:
+    """Ratios of labelled pairs. Each writer has the same total weight in each kind of pair."""
+
+    log10_lrs: Floats
+    same: Bools
+    weights: Floats
+    population: str
+
+    @property
+    def cllr(self) -> float:
+        """The cost of the ratios: 0 is perfect, and always answering 1 costs 1."""
+        return cllr(self.log10_lrs, self.same, self.weights)
+
+    @property
+    def equal_error_rate(self) -> float:
+        """In percent."""
+        return equal_error_rate(self.log10_lrs, self.same, self.weights)
+
+    @property
+    def misleading_same(self) -> float:
+        """Percent of same-writer pairs with a ratio under 1."""
+        return misleading_rates(self.log10_lrs, self.same, self.weights)[0]
+
+    @property
+    def misleading_different(self) -> float:
+        """Percent of different-writer pairs with a ratio over 1."""
+        return misleading_rates(self.log10_lrs, self.same, self.weights)[1]
+
+    @property
+    def different_over_10(self) -> float:
+        """Percent of different-writer pairs with a ratio of 10 or more."""
+        different = ~self.same
+        return 100 * float(
+            np.average(self.log10_lrs[different] >= 1, weights=self.weights[different])
+        )
+
+
+def validate(model: Model, corpus: Corpus, queries: Ints, gallery: Ints) -> Validation | None:
+    """Weigh pairs of a query row and a gallery row as `compare` would. None if none can be."""
+    evidence = choose_evidence(model, None, corpus)
+    if isinstance(evidence, str):
+        return None
+    writers, documents = encode(corpus.writers)[1][0], encode(corpus.documents)[1][0]
+    first, second = _pairs(writers, queries[writers[queries] >= 0], gallery[writers[gallery] >= 0])
+    apart = (first != second) & ((documents[first] != documents[second]) | (documents[first] < 0))
+    first, second = first[apart], second[apart]
+    if len(first) == 0:
+        return None
+    rows, local = np.unique([first, second], return_inverse=True)
+    paired = corpus.take(rows)
+    hands = np.array([evidence.hand_of(page) for page in paired.pages])
+    ratios = evidence.weigh(specimens_of(paired), hands, *local.reshape(2, -1))
+    owners = writers[first][ratios.supported]
+    same = owners == writers[second][ratios.supported]
+    if same.all() or not same.any():
+        return None
+    return Validation(
+        ratios.log10_lr[ratios.supported], same, equal_weights(owners, same), evidence.description
+    )
+
+
+def _pairs(writers: Ints, queries: Ints, gallery: Ints) -> tuple[Ints, Ints]:
+    """All pairs where they are few. Else a seeded sample, and as many within writers."""
+    if len(queries) * len(gallery) <= 2 * _MOST_PAIRS:
+        return np.repeat(queries, len(gallery)), np.tile(gallery, len(queries))
+    rng = np.random.default_rng(0)
+    gallery = gallery[np.argsort(writers[gallery], kind="stable")]
+    first = rng.choice(queries, _MOST_PAIRS)
+    start, stop = (
+        np.searchsorted(writers[gallery], writers[first], side) for side in ("left", "right")
+    )
+    present = stop > start
+    own = gallery[rng.integers(start[present], stop[present])]
+    pairs = np.r_[first, first[present]], np.r_[rng.choice(gallery, _MOST_PAIRS), own]
+    first, second = np.unique(pairs, axis=1)
+    return first, second

@@ -1,0 +1,147 @@
+"""Same hand? How strong is the evidence?"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Unpack
+
+import numpy as np
+
+from samehand.arrays import Ints
+from samehand.errors import UsageError
+from samehand.ink.writing import LITTLE_WRITING
+from samehand.model.corpus import Corpus, joined
+from samehand.model.evidence import (
+    UNFAMILIAR,
+    Basis,
+    Evidence,
+    choose_evidence,
+    specimens_of,
+    verdict,
+)
+from samehand.model.specimens import pool_vectors
+from samehand.neighbours import paired_distances
+from samehand.pages.labels import read_pairs
+from samehand.pages.page import Page
+from samehand.pages.sources import find_pages
+from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.results import Results
+
+MOST_PAIRS = 2_000_000
+"""In one run. Their results take about a gigabyte."""
+
+_ITSELF = "both sides hold the same writing, and a page is never its own evidence"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One pair. Where no ratio can be supported, `log10_lr` is None and `reason` says why."""
+
+    a: Page
+    b: Page
+    distance: float
+    log10_lr: float | None
+    verdict: str
+    population: str | None
+    reason: str | None
+    bound: float | None
+    """The greatest size that `log10_lr` could have had, with this much writing."""
+    little_writing: bool
+    basis: Basis = field(repr=False)
+
+
+def compare(
+    a: Pages | None = None,
+    b: Pages | None = None,
+    *,
+    pairs: str | os.PathLike[str] | None = None,
+    reference: Pages | None = None,
+    pool: bool = False,
+    **options: Unpack[Options],
+) -> Results[Comparison]:
+    """Weigh every page of `a` against every page of `b`, or the rows of the table `pairs`.
+
+    With `pool`, the pages of each side are taken together as one document.
+    """
+    if (a is None, b is None) != (pairs is not None,) * 2:
+        raise UsageError("compare takes two sets of pages, or else a table of pairs")
+    reader = Reader(options)
+    references = [] if reference is None else [reference]
+    if pairs is not None:
+        cells = read_pairs(pairs)
+        named = {
+            cell: find_pages([cell]) for cell in dict.fromkeys(c for row in cells for c in row)
+        }
+        reader.skipped.extend(page for listing in named.values() for page in listing.skipped)
+        listed = [page for listing in named.values() for page in listing.pages]
+        corpus, *others = reader.read(listed, *references)
+        rows = {cell: corpus.find(listing.pages) for cell, listing in named.items()}
+        crossings = [(rows[x][rows[x] >= 0], rows[y][rows[y] >= 0]) for x, y in cells]
+    else:
+        assert a is not None and b is not None
+        left, right, *others = reader.read(a, b, *references)
+        corpus = joined([left, right])
+        crossings = [(corpus.find(left.pages), corpus.find(right.pages))]
+
+    crossings = [(x, y) for x, y in crossings if len(x) and len(y)]
+    if not crossings:
+        raise reader.failure("there is no pair of pages with writing to compare.")
+    if not pool and (count := sum(len(x) * len(y) for x, y in crossings)) > MOST_PAIRS:
+        raise reader.failure(
+            f"that is {count:,} pairs, past the limit of {MOST_PAIRS:,}: use search or identify."
+        )
+    if pool:
+        groups = [side for crossing in crossings for side in crossing]
+        first, second = np.arange(len(groups)).reshape(-1, 2).T
+    else:
+        groups = list(np.arange(len(corpus))[:, None])
+        first = np.concatenate([np.repeat(x, len(y)) for x, y in crossings])
+        second = np.concatenate([np.tile(y, len(x)) for x, y in crossings])
+        if pairs is None and (first != second).any():
+            first, second = first[first != second], second[first != second]
+    # Pooled pages are all under comparison, so none of them is left to be a population.
+    given = [] if pool and pairs is None else [corpus]
+    population = others[0] if others else None
+    if population is not None and pool and pairs is None:
+        population = population.take(np.flatnonzero(corpus.find(population.pages) < 0))
+    evidence = choose_evidence(reader.model, population, *given)
+    return Results(_weigh(corpus, groups, first, second, evidence), reader.run())
+
+
+def _weigh(
+    corpus: Corpus, groups: list[Ints], first: Ints, second: Ints, evidence: Evidence | str
+) -> list[Comparison]:
+    members = [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
+    shown = [_as_one(pages) for pages in members]
+    vectors = pool_vectors(corpus.vectors, corpus.letters, groups, corpus.metric)
+    distances = paired_distances(vectors, first, second, corpus.metric).tolist()
+    brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in groups]
+    if isinstance(evidence, Evidence):
+        hands = np.array([max(map(evidence.hand_of, pages)) for pages in members])
+        ratios = evidence.weigh(specimens_of(corpus).pooled(groups), hands, first, second)
+        log10_lrs = ratios.log10_lr.tolist()
+
+    comparisons = []
+    for pair, (x, y) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
+        basis = Basis(members[x], members[y])
+        log10_lr = population = bound = reason = None
+        if any(one.overlaps(other) for one in members[x] for other in members[y]):
+            reason = _ITSELF
+        elif isinstance(evidence, str):
+            reason = evidence
+        elif not ratios.supported[pair]:
+            reason = UNFAMILIAR
+        else:
+            log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
+            population, score = evidence.description, float(ratios.score[pair])
+            basis = Basis(members[x], members[y], evidence, (hands[x], hands[y]), score)
+        words = "no ratio" if log10_lr is None else verdict(log10_lr)
+        findings = distances[pair], log10_lr, words, population, reason, bound
+        comparisons.append(Comparison(shown[x], shown[y], *findings, brief[x] or brief[y], basis))
+    return comparisons
+
+
+def _as_one(pages: Sequence[Page]) -> Page:
+    if len(pages) == 1:
+        return pages[0]
+    return replace(pages[0], name=f"{pages[0].name} and {len(pages) - 1} more")

@@ -1,0 +1,172 @@
+"""Which known writer wrote this, if any?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, Unpack
+
+import numpy as np
+
+from samehand.errors import UsageError
+from samehand.model.corpus import Corpus, for_search, joined
+from samehand.model.evidence import (
+    UNFAMILIAR,
+    Basis,
+    Evidence,
+    choose_evidence,
+    specimens_of,
+    verdict,
+)
+from samehand.model.known import Contender, known_writers
+from samehand.model.specimens import Specimens
+from samehand.pages.listing import counted
+from samehand.pages.page import Page
+from samehand.progress import track
+from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.results import Results
+
+Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
+
+_MOST_CANDIDATES = 500_000  # rows in a whole result before only the nearest writers are listed
+_CONTENDERS = 8  # nearest writers who are always weighed, however few are listed
+_BATCH = 2048  # queries at a time, which bounds memory
+
+# In log10, chosen on held-out writers with half of the queries' writers absent. The odds are the
+# best ratio divided by the number of writers tried.
+_NAMING_ODDS = 0.0
+_NAMING_RATIO = 1.0
+_NAMING_MARGIN = 0.5
+_DISMISSING_ODDS = -1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One known writer, from all their pages together."""
+
+    writer: str
+    distance: float
+    log10_lr: float | None
+    bound: float | None
+    basis: Basis = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Identification:
+    """The answer for one page, with the known writers, the nearest first."""
+
+    query: Page
+    outcome: Outcome
+    writer: str | None
+    reason: str
+    candidates: tuple[Candidate, ...]
+    population: str | None
+    little_writing: bool
+
+
+def identify(
+    pages: Pages,
+    known: Pages,
+    *,
+    reference: Pages | None = None,
+    top: int | None = None,
+    unlabelled: bool = False,
+    adapt: bool = True,
+    **options: Unpack[Options],
+) -> Results[Identification]:
+    """Weigh each page against each `known` writer, and name one where the evidence allows.
+
+    Every writer is listed unless `top` is given or the result would be very long. With
+    `unlabelled`, pages that already have a writer are not asked about.
+    """
+    if top is not None and top < 0:
+        raise UsageError(f"top cannot be negative, but is {top}; 0 lists every writer")
+    reader = Reader(options)
+    references = [] if reference is None else [reference]
+    queries, gallery, *others = reader.read(pages, known, *references, known=1)
+    if not any(gallery.writers):
+        raise reader.need_writers("none of the known pages has a writer")
+    rows = np.flatnonzero([not (unlabelled and writer) for writer in queries.writers])
+    if len(rows) == 0:
+        reader.notes.append("Every page already has a writer.")
+    writers = known_writers(gallery, adapt=adapt)
+    evidence = choose_evidence(reader.model, others[0] if others else None, gallery)
+    # Other queries count only as a last resort, since an answer should not depend on them.
+    if isinstance(evidence, Evidence) and evidence.members is None:
+        evidence = choose_evidence(reader.model, None, joined([gallery, queries]))
+
+    listed = top or len(writers.names)
+    if top is None:
+        listed = min(listed, max(3, _MOST_CANDIDATES // max(1, len(rows))))
+    batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+    answers = []
+    for batch in track(batches, "Weighing writers", len(batches)):
+        asked = queries.take(batch)
+        vectors, _, _ = for_search(asked, gallery, adapt=adapt)
+        contenders = writers.nearest(asked.pages, vectors, max(listed, _CONTENDERS))
+        weighed = _weigh(asked, contenders, evidence)
+        for query, brief, found in zip(asked.pages, asked.little_writing, weighed, strict=True):
+            outcome, reason = _decide(found, len(writers.names), evidence)
+            candidates = tuple(candidate for candidate, _ in found[:listed])
+            named = candidates[0].writer if outcome == "named" else None
+            used = candidates[0].basis.evidence if candidates else None
+            population = used and used.description
+            answers.append(
+                Identification(query, outcome, named, reason, candidates, population, bool(brief))
+            )
+    return Results(answers, reader.run(adapted=adapt and gallery.adapted is not None))
+
+
+def _weigh(
+    queries: Corpus, contenders: list[list[Contender]], evidence: Evidence | str
+) -> Iterator[list[tuple[Candidate, float]]]:
+    """For each query its candidates, each with its unbounded log10 ratio, or NaN."""
+    pools = {id(entry.pool): entry.pool for found in contenders for entry in found}
+    numbers = {key: len(queries) + number for number, key in enumerate(pools)}
+    first = np.repeat(np.arange(len(queries)), [len(found) for found in contenders])
+    second = np.array([numbers[id(entry.pool)] for found in contenders for entry in found], np.intp)
+    ratios = None
+    if isinstance(evidence, Evidence) and pools:
+        hands = [evidence.hand_of(page) for page in queries.pages]
+        hands += [evidence.hand_of(pool.pages[0]) for pool in pools.values()]
+        specimens = Specimens.joined([specimens_of(queries), *(p.specimen for p in pools.values())])
+        ratios = evidence.weigh(specimens, np.array(hands), first, second)
+        log10_lrs = ratios.log10_lr.tolist()
+
+    pair = 0
+    for number, (query, found) in enumerate(zip(queries.pages, contenders, strict=True)):
+        weighed = []
+        for distance, pool in found:
+            basis = Basis((query,), pool.pages)
+            log10_lr, bound, unbounded = None, None, np.nan
+            if ratios is not None and isinstance(evidence, Evidence) and ratios.supported[pair]:
+                both = hands[number], hands[second[pair]]
+                basis = Basis((query,), pool.pages, evidence, both, float(ratios.score[pair]))
+                log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
+                unbounded = float(ratios.unbounded[pair])
+            weighed.append((Candidate(pool.writer, distance, log10_lr, bound, basis), unbounded))
+            pair += 1
+        yield weighed
+
+
+def _decide(
+    weighed: list[tuple[Candidate, float]], tried: int, evidence: Evidence | str
+) -> tuple[Outcome, str]:
+    """The outcome and its reason, from unbounded ratios: the bound would hide the margin."""
+    if not weighed:
+        return "inconclusive", "the only known page is the query itself"
+    nearest, ratio = weighed[0]
+    if nearest.log10_lr is None:
+        why = evidence if isinstance(evidence, str) else UNFAMILIAR
+        return "inconclusive", f"{nearest.writer} is the nearest, but there is no ratio: {why}"
+    others = [(other, candidate.writer) for candidate, other in weighed[1:] if not np.isnan(other)]
+    rival_ratio, rival = max(others, default=(-np.inf, None))
+    among = f"among {counted(tried, 'known writer')}"
+    if max(ratio, rival_ratio) - np.log10(tried) < _DISMISSING_ODDS:
+        return "none", f"no likeness is greater than chance would give {among}"
+    if ratio - np.log10(tried) < _NAMING_ODDS or ratio < _NAMING_RATIO:
+        return (
+            "inconclusive",
+            f"{nearest.writer} is the nearest, but too weakly to stand out {among}",
+        )
+    if ratio - rival_ratio < _NAMING_MARGIN:
+        return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
+    return "named", f"{verdict(nearest.log10_lr)} as {nearest.writer}, who stands out {among}"

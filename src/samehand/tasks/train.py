@@ -1,0 +1,165 @@
+"""A model for my material."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from samehand.descriptors.olbp import DEFAULT_RADIUS
+from samehand.errors import UsageError
+from samehand.ink.writing import find_writing
+from samehand.model import training
+from samehand.model.corpus import encode
+from samehand.model.evolution import COMPONENTS, GENERATIONS, fit_olbp
+from samehand.model.extraction import in_parallel, on_scan
+from samehand.model.model import EXTRACTION, Method, Model
+from samehand.model.population import FEWEST_HANDS
+from samehand.model.projection import Projection
+from samehand.model.samples import PageSamples, sample_page
+from samehand.pages.listing import counted
+from samehand.pages.page import Page, Scan, Skipped
+from samehand.progress import track
+from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.results import Run
+
+_CLEAR_GAIN = 1.0  # points of mAP; another seed moves the held-out figure by about as much
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    """A new model, and how it did on writers who were held out."""
+
+    model: Model = field(repr=False)
+    pages: int
+    writers: int
+    held_out_map: float | None
+    shipped_map: float | None
+    """The shipped model's figure in the same trial."""
+    calibrated: bool
+    run: Run = field(repr=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file."""
+        self.model.save(path)
+
+
+def train(
+    pages: Pages,
+    *,
+    method: Method = "default",
+    radius: float | None = None,
+    components: int | None = None,
+    generations: int | None = None,
+    from_scratch: bool = False,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Training:
+    """Learn a model from labelled pages.
+
+    The default method builds on the shipped model, unless `from_scratch`. `radius`, `components`
+    and `generations` belong to the paper's method, `olbp`.
+    """
+    if method not in EXTRACTION:
+        raise UsageError(f"the method must be 'default' or 'olbp', not {method!r}")
+    if options.get("model") is not None:
+        raise UsageError("training makes a model, and takes none")
+    if method == "default" and (radius, components, generations) != (None, None, None):
+        raise UsageError("radius, components and generations apply only to --method olbp")
+    raw = Model("olbp", EXTRACTION["olbp"], radius=DEFAULT_RADIUS if radius is None else radius)
+    reader = Reader(options)
+    # Set directly, since a collection's stored vectors are of no use here.
+    reader.model = raw
+    listed = reader.locate(pages)[0]
+    labelled = [page for page in listed if page.writer]
+    _require_writers(reader, labelled, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
+    if len(labelled) < len(listed):
+        reader.notes.append(f"Left out {counted(len(listed) - len(labelled), 'unlabelled page')}.")
+
+    trial = None
+    if method == "olbp":
+        model, used = _train_olbp(reader, labelled, components, generations, seed)
+    else:
+        model, used, trial = _train_default(reader, labelled, from_scratch, seed)
+    writers = len({page.writer for page in used})
+    model = replace(model, trained_on={"pages": len(used), "writers": writers, "seed": seed})
+    figures = (trial.trained, trial.base) if trial else (None, None)
+    run = replace(reader.run(), model=model)
+    return Training(model, len(used), writers, *figures, model.calibration is not None, run)
+
+
+def _require_writers(reader: Reader, pages: Sequence[Page], fewest: int) -> None:
+    if (found := len({page.writer for page in pages})) < fewest:
+        raise reader.need_writers(f"training needs pages by {fewest} writers, and has {found}")
+
+
+def _train_olbp(
+    reader: Reader, pages: list[Page], components: int | None, generations: int | None, seed: int
+) -> tuple[Model, Sequence[Page]]:
+    corpus = reader.describe(pages)
+    _require_writers(reader, corpus.pages, 2)
+    mean, matrix = fit_olbp(
+        corpus.vectors,
+        encode(corpus.writers)[1][0],
+        components=COMPONENTS if components is None else components,
+        generations=GENERATIONS if generations is None else generations,
+        seed=seed,
+    )
+    matrix = np.ascontiguousarray(matrix, np.float32)
+    projection = Projection(mean.astype(np.float32), matrix, np.ones(matrix.shape[1], np.float32))
+    return replace(reader.model, projections=(projection,)), corpus.pages
+
+
+def _train_default(
+    reader: Reader, pages: list[Page], from_scratch: bool, seed: int
+) -> tuple[Model, Sequence[Page], training.Trial | None]:
+    if len(pages) > training.MOST_PAGES:
+        reader.notes.append(f"Trained on {training.MOST_PAGES:,} of the {len(pages):,} pages.")
+        pages = _spread_over_writers(pages, seed)[: training.MOST_PAGES]
+    counts = training.samples_per_page(encode([page.writer for page in pages])[1][0])
+    layouts: list[str] = []
+
+    def vary(number: int, scan: Scan) -> PageSamples | None:
+        layouts.extend([scan.layout] if scan.layout else [])
+        writing = find_writing(scan)
+        return writing and sample_page(
+            writing, counts[number], np.random.default_rng([seed, number])
+        )
+
+    def read(number: int) -> PageSamples | Skipped:
+        layout = reader.options.get("layout", True)
+        return on_scan(partial(vary, number), pages[number], layout=layout)
+
+    outcomes = in_parallel(read, range(len(pages)), reader.options.get("jobs"))
+    found = list(reader.successes(pages, track(outcomes, "Reading pages", len(pages))))
+    reader.note_layouts(len(layouts))
+    used, samples = [page for page, _ in found], [sample for _, sample in found]
+    _require_writers(reader, used, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
+    writers = encode([page.writer for page in used])[1][0]
+    documents = encode([page.document for page in used])[1][0]
+    base = None if from_scratch else Model.load("default")
+    model, trial = training.fit_default(samples, writers, documents, base, seed)
+
+    if base and not (
+        trial and trial.base is not None and trial.trained >= trial.base + _CLEAR_GAIN
+    ):
+        reader.notes.append(
+            "This set is too small to show any gain on the shipped model. "
+            "Use the shipped one, or add writers."
+        )
+    if model.calibration is None:
+        reader.notes.append(
+            f"Calibrating needs {3 * FEWEST_HANDS} writers, so this model gives no ratios."
+        )
+    return model, used, trial
+
+
+def _spread_over_writers(pages: list[Page], seed: int) -> list[Page]:
+    """The pages reordered so that any first part holds a few pages of many writers."""
+    by_writer: dict[str | None, list[Page]] = {}
+    for number in np.random.default_rng(seed).permutation(len(pages)).tolist():
+        by_writer.setdefault(pages[number].writer, []).append(pages[number])
+    turns = [(n // 4, page) for own in by_writer.values() for n, page in enumerate(own)]
+    return [page for _, page in sorted(turns, key=lambda turn: turn[0])]
