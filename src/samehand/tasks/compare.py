@@ -50,6 +50,10 @@ class Comparison:
     basis: Basis = field(repr=False)
 
 
+class Comparisons(Results[Comparison]):
+    """The pairs in the order given."""
+
+
 def compare(
     a: Pages | None = None,
     b: Pages | None = None,
@@ -58,7 +62,7 @@ def compare(
     reference: Pages | None = None,
     pool: bool = False,
     **options: Unpack[Options],
-) -> Results[Comparison]:
+) -> Comparisons:
     """Weigh every page of `a` against every page of `b`, or the rows of the table `pairs`.
 
     With `pool`, the pages of each side are taken together as one document.
@@ -105,7 +109,7 @@ def compare(
     if population is not None and pool and pairs is None:
         population = population.take(np.flatnonzero(corpus.find(population.pages) < 0))
     evidence = choose_evidence(reader.model, population, *given)
-    return Results(_weigh(corpus, groups, first, second, evidence), reader.run())
+    return Comparisons(_weigh(corpus, groups, first, second, evidence), reader.run())
 
 
 def _weigh(

@@ -45,14 +45,18 @@ class Steps:
     normalised: Pixels
 
 
-def inspect(pages: Pages, **options: Unpack[Options]) -> Results[Inspection]:
+class Inspections(Results[Inspection]):
+    """The pages that have writing."""
+
+
+def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     """Measure each page's writing."""
     reader = Reader(options)
     found = reader.scan(_measure, reader.locate(pages)[0])
     rows = [Inspection(page, *measures) for page, measures in found]
     if not rows and (not reader.skipped or reader.run().unreadable):
         raise reader.failure("there is no page with writing to inspect.")
-    return Results(rows, reader.run())
+    return Inspections(rows, reader.run())
 
 
 def steps(scan: Scan) -> Steps | None:

@@ -7,8 +7,6 @@ from itertools import compress
 from pathlib import Path
 from typing import TypeAlias, TypedDict, TypeVar
 
-import numpy as np
-
 from samehand.collection.catalogue import count
 from samehand.collection.corpus import StoredCorpus, load
 from samehand.collection.store import Store, is_collection
@@ -58,6 +56,7 @@ class Reader:
         self._collections: dict[Path, tuple[Store, StoredCorpus, Model]] = {}
         self._model_owner: str | None = "--model" if options.get("model") else None
         self._model_store: Store | None = None
+        self._sides: list[Corpus] = []
 
     @cached_property
     def model(self) -> Model:
@@ -101,6 +100,7 @@ class Reader:
             if len(corpus) == 0:
                 raise self.failure("there is no page with writing to work on.")
             corpora.append(corpus)
+        self._sides += corpora
         return corpora
 
     def locate(self, *sides: Pages, known: int | None = None) -> list[list[Page]]:
@@ -188,7 +188,10 @@ class Reader:
     def run(self, *, adapted: bool = False) -> Run:
         """The record of this run so far."""
         skipped, notes = tuple(dict.fromkeys(self.skipped)), tuple(dict.fromkeys(self.notes))
-        return Run(self.model, adapted, skipped, notes)
+        stored = [side.pages.store.folder for side in self._sides if isinstance(side, StoredCorpus)]
+        collections = tuple(dict.fromkeys([*self._collections, *stored]))
+        layout = self._decoding["layout"]
+        return Run(self.model, adapted, skipped, notes, layout, tuple(self._sides), collections)
 
     def failure(self, message: str) -> SamehandError:
         """An error that also tells what was left out, since that is often its cause."""
@@ -254,7 +257,7 @@ class Reader:
                         f"Left out {counted(waiting, 'page')} of {store.name} not indexed yet."
                     )
         store, corpus, model = self._collections[folder]
-        if self._model_owner is None:
+        if self._model_owner is None and (binding or "model" not in vars(self)):
             self.model, self._model_store = model, store
             self._model_owner = f"the collection {store.name}" if binding else None
         elif binding and model.fingerprint != self.model.fingerprint:

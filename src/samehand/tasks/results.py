@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar, overload
 
+from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.pages.page import Skipped
 
@@ -18,6 +20,10 @@ class Run:
     adapted: bool
     skipped: tuple[Skipped, ...]
     notes: tuple[str, ...]
+    layout: bool = field(default=True, repr=False)
+    sides: tuple[Corpus, ...] = field(default=(), repr=False, compare=False)
+    collections: tuple[Path, ...] = field(default=(), repr=False)
+    """With `layout` and the `sides` that were read, what a report needs to show the pages."""
 
     @property
     def unreadable(self) -> tuple[Skipped, ...]:

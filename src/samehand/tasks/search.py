@@ -29,9 +29,13 @@ class Ranking:
     little_writing: bool
 
 
+class Rankings(Results[Ranking]):
+    """A ranking for each query."""
+
+
 def search(
     pages: Pages, within: Pages, *, top: int = 10, adapt: bool = True, **options: Unpack[Options]
-) -> Results[Ranking]:
+) -> Rankings:
     """Rank the pages `within` by their distance from each of `pages`. `top=0` ranks them all."""
     if top < 0:
         raise UsageError(f"top cannot be negative, but is {top}; 0 ranks every page")
@@ -48,4 +52,4 @@ def search(
         others = [(gallery.pages[row], apart) for row, apart in found if row != itself[number]]
         matches = tuple(Match(page, page.writer, apart) for page, apart in others[:top])
         rankings.append(Ranking(query, matches, bool(brief[number])))
-    return Results(rankings, reader.run(adapted=adapted))
+    return Rankings(rankings, reader.run(adapted=adapted))

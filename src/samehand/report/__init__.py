@@ -1,0 +1,1 @@
+"""HTML reports and pictures, from the results of the verbs."""
