@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from sqlite3 import Connection
 from typing import Any, overload
 
 import numpy as np
@@ -111,6 +112,13 @@ class StoredCorpus(Corpus):
         if self.learnt is not None:
             vars(corpus)["adapted"] = self.learnt  # Labels play no part in it.
         return corpus
+
+
+def subset(store: Store, db: Connection, ids: Sequence[int]) -> StoredCorpus:
+    """A few stored pages, straight from the database."""
+    pages = StoredPages(store, Roots(db, store.folder), np.array(ids, np.int64))
+    letters, lengths, vectors = cache.fetch(store, db, pages.ids)
+    return StoredCorpus(pages, vectors, letters, lengths, store.model(db).metric)
 
 
 def load(store: Store) -> tuple[StoredCorpus, Model]:

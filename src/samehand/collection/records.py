@@ -11,6 +11,8 @@ from samehand.collection.roots import Roots
 from samehand.collection.store import outdate_cache, put_model, scalar, tag
 from samehand.model.extraction import Reading
 from samehand.model.model import Model
+from samehand.pages.folders import printable
+from samehand.pages.fragments import is_local
 from samehand.pages.page import Page
 
 Stamp = tuple[int, int, str]
@@ -99,6 +101,15 @@ def pages_of(db: Connection, file: int) -> list[int]:
     return [page for (page,) in db.execute(query, (file,))]
 
 
+def labelled_frames(db: Connection, file: int) -> int:
+    """How many pages a file was last known to have, or 0 unless it is whole and has labels."""
+    query = (
+        "SELECT max(max(frame), 1) * (count(writer) > 0) FROM pages JOIN files ON files.id = file"
+        " WHERE file = ? AND whole AND +state != 'removed'"
+    )
+    return scalar(db, query, file) or 0
+
+
 def add_pages(db: Connection, file: int, pages: Iterable[Page], frames: int, whole: bool) -> None:
     """Record pages of a file that has so many `frames`, and retire any that it no longer has."""
     low, high = (1, frames) if frames > 1 else (0, 0)
@@ -119,13 +130,14 @@ def clear_pages(db: Connection, pages: Sequence[int], state: str) -> None:
     if not pages:
         return
     ids = (numbers(pages),)
+    if scalar(db, f"SELECT 1 FROM pages WHERE id {AMONG} AND +state = 'stored'", *ids):
+        outdate_cache(db)
     db.execute(f"DELETE FROM vectors WHERE page {AMONG}", ids)
     db.execute(f"DELETE FROM thumbnails WHERE page {AMONG}", ids)
     db.execute(f"UPDATE pages SET state = ? WHERE id {AMONG}", (state, *ids))
     db.execute(
         f"UPDATE files SET whole = 0 WHERE id IN (SELECT file FROM pages WHERE id {AMONG})", ids
     )
-    outdate_cache(db)
 
 
 def put_reading(
@@ -145,6 +157,21 @@ def put_reading(
 def put_thumbnail(db: Connection, page: int, jpeg: bytes) -> None:
     """Store a page's thumbnail."""
     db.execute("REPLACE INTO thumbnails VALUES (?, ?, ?)", (page, zlib.crc32(jpeg), jpeg))
+
+
+def failure_name(page: Page) -> str:
+    """What a page's failure is recorded under: the same from any working folder."""
+    return printable(page.key) if is_local(page) else page.name
+
+
+def put_failure(db: Connection, name: str, cause: str) -> None:
+    """Record why a file or page could not be read."""
+    db.execute("REPLACE INTO failures VALUES (?, ?)", (name, printable(cause)))
+
+
+def forget_failures(db: Connection, names: Iterable[str]) -> None:
+    """Drop the record of these failures."""
+    db.executemany("DELETE FROM failures WHERE page = ?", [(name,) for name in names])
 
 
 def begin_refresh(db: Connection, current: Model, following: Model) -> None:

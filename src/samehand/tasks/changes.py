@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from samehand.collection import records
 from samehand.collection.records import Digest, File, Stamp
-from samehand.collection.roots import Roots
+from samehand.collection.roots import UPLOADS, Roots
 from samehand.collection.store import Store, outdate_cache
 from samehand.errors import PageError
 from samehand.model.extraction import in_parallel
@@ -105,7 +105,10 @@ def record_changes(store: Store, survey: Survey, reader: Reader) -> Changes:
     moved, failed = 0, frozenset[str]()
     if unsettled:
         arrivals = _arrivals(unsettled, stamps, files)
-        origins = _origins(arrivals, stamps, files)
+        # An upload is a copy, even of a page whose own file is out of reach.
+        uploads = f"{store.folder / UPLOADS}{os.sep}"
+        outside = [a for a in arrivals if not a.file.source.startswith(uploads)]
+        origins = _origins(outside, stamps, files)
         _examine(store, arrivals, {file.stamp[0] for file in origins}, reader)
         moves = _moves(arrivals, origins)
         with store.writing() as db:
@@ -253,6 +256,11 @@ def _record(
         file = records.place_file(db, roots, former and former.id, root_for(given), path, source)
         records.stamp_file(db, file, arrival.stamp)
         if arrival.digest and (not former or arrival.digest != former.digest):
+            if arrival.frames and records.labelled_frames(db, file) not in (0, arrival.frames):
+                reader.notes.append(
+                    f"{arrival.file.name} now has {counted(arrival.frames, 'page')}. Labels keep "
+                    "their page numbers, so check them."
+                )
             records.digest_file(db, file, arrival.digest)
             records.clear_pages(db, records.pages_of(db, file), "waiting")
         if not arrival.cause:
@@ -276,7 +284,7 @@ def _pages(arrival: _Arrival, reader: Reader) -> Iterator[Page]:
 
 
 def _note_missing(unlisted: Sequence[str], survey: Survey, reader: Reader) -> None:
-    folders = tuple(os.path.join(os.path.realpath(folder), "") for folder in survey.folders)
+    folders = survey.named_folders
     if gone := [path for path in unlisted if path.startswith(folders) and not os.path.exists(path)]:
         reader.notes.append(
             f"Kept {counted(len(gone), 'file')} that cannot be found now: {abridged(gone)}. "

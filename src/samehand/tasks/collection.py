@@ -10,10 +10,12 @@ from typing import BinaryIO, TypeAlias, Unpack
 from samehand.collection import cache, catalogue, labels, records
 from samehand.collection.catalogue import AMONG, Entry, numbers
 from samehand.collection.check import Fault, check
+from samehand.collection.corpus import subset
 from samehand.collection.labels import Label, Standing
 from samehand.collection.roots import Roots
 from samehand.collection.store import Store, is_collection, scalar
 from samehand.errors import PageError, UsageError
+from samehand.model.corpus import Corpus
 from samehand.model.extraction import require_current
 from samehand.model.model import Model
 from samehand.pages.folders import natural_order, printable
@@ -166,6 +168,16 @@ class Collection:
         with self.store.reading() as db:
             return self._entry(db, self._roots(db), page)
 
+    def subset(self, pages: Chosen | Iterable[Chosen]) -> Corpus:
+        """Some pages with their stored vectors, for any verb to take. No original is needed."""
+        with self.store.reading() as db:
+            where = f"id {AMONG} AND +state = 'stored'"
+            ids = self._choose(db, pages)
+            stored = {
+                n for (n,) in db.execute(f"SELECT id FROM pages WHERE {where}", [numbers(ids)])
+            }
+            return subset(self.store, db, [number for number in ids if number in stored])
+
     def thumbnail(self, page: int | Page) -> bytes | None:
         """A small grey JPEG of a page, which needs no original. None if there is no such page."""
         with self.store.reading() as db:
@@ -231,7 +243,7 @@ class Collection:
         if not copies:
             raise UsageError("there is no file to add")
         indexed = run_index(self.store, copies, Reader({}))
-        with self.store.writing() as db:
+        with self.store.exclusive(), self.store.writing() as db:
             roots = self._roots(db)
             held = {copy: catalogue.pages_in(db, roots, copy.source) for copy in copies}
             ids = [page for pages in held.values() for page in pages]
@@ -241,13 +253,11 @@ class Collection:
             for copy, pages in held.items():
                 if copy.source not in useful:
                     records.clear_pages(db, pages, "removed")
-                    db.execute("DELETE FROM failures WHERE page = ?", (copy.name,))
+                    records.forget_failures(db, [copy.name])
                     drop_file(copy)
         if writer is not None:
             self.label(added, writer)
             added = [self.entry(entry.id) or entry for entry in added]
-        with self.store.exclusive():
-            cache.rebuild(self.store)
         return added, indexed
 
     def remove(self, pages: Chosen | Iterable[Chosen] = (), *, missing: bool = False) -> int:
@@ -262,6 +272,8 @@ class Collection:
             ids = sorted({*ids, *(entry.id for entry in held if not _online(entry.page))})
             with self.store.writing() as db:
                 records.clear_pages(db, ids, "removed")
+                gone = catalogue.pages_by_id(db, self._roots(db), ids)
+                records.forget_failures(db, map(records.failure_name, gone))
             cache.rebuild(self.store)
         return len(ids)
 

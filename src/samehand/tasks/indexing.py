@@ -161,7 +161,7 @@ def _read(store: Store, jobs: list[_Job], reader: Reader, *, current: bool) -> i
     def write(db: Connection, batch: list[tuple[_Job, _Outcome | Skipped]]) -> None:
         for job, outcome in batch:
             if isinstance(outcome, Skipped):
-                _put_failures(db, [outcome])
+                records.put_failure(db, records.failure_name(job.page), outcome.cause)
                 continue
             records.put_reading(db, job.id, model, outcome.reading, current=current)
             records.put_thumbnail(db, job.id, outcome.thumbnail)
@@ -231,23 +231,17 @@ def _renew_failures(store: Store, survey: Survey, failures: Sequence[Skipped]) -
     """Forget the failures that this run tries again, and record those that it has met so far."""
     with store.reading() as db:
         old = [name for (name,) in db.execute("SELECT page FROM failures")]
-    folders = tuple(_in_full(folder).rstrip(os.sep) + os.sep for folder in survey.folders)
-    tried = {_in_full(bare_name(page)) for page in survey.listed} if old else set()
+    folders = tuple(map(printable, survey.named_folders))
+    files = (part_of(page, None, None) for page in survey.listed) if old else ()
+    tried = set(map(records.failure_name, files))
     stale = [n for n in old if n.startswith(folders) or bare_name(Page(n, n)) in tried]
     # A name that was mistyped is no file of the archive's.
-    real = [f for f in failures if os.path.lexists(f.page) or f.page.startswith(folders)]
+    real = [failure for failure in failures if os.path.lexists(failure.page)]
     if stale or real:
         with store.writing() as db:
-            db.executemany("DELETE FROM failures WHERE page = ?", [(name,) for name in stale])
-            _put_failures(db, real)
-
-
-def _put_failures(db: Connection, failures: Sequence[Skipped]) -> None:
-    rows = [(_in_full(failure.page), printable(failure.cause)) for failure in failures]
-    db.executemany("REPLACE INTO failures VALUES (?, ?)", rows)
-
-
-def _in_full(name: str) -> str:
-    """A name that means the same from any working folder."""
-    path = Path(name)
-    return printable(str(path.resolve())) if "://" not in name and path.parent.is_dir() else name
+            records.forget_failures(db, stale)
+            for failure in real:
+                path = Path(failure.page)
+                records.put_failure(
+                    db, printable(f"{path.parent.resolve() / path.name}"), failure.cause
+                )

@@ -34,10 +34,11 @@ def label_surveyed(store: Store, survey: Survey, reader: Reader) -> None:
     if first > newest:
         return
     wanted = tables or reader.told or reader.options.get("writers_from_folders")
-    if wanted or any(page.writer or page.document for page in survey.listed):
-        ids, pages = _as_listed(store, survey)
-        labelled = zip(ids, reader.label(pages, survey.sources), strict=True)
-        _offer(store, [pair for pair in labelled if pair[0] >= first], reader, force=False)
+    if not wanted and not any(page.writer or page.document for page in survey.listed):
+        return
+    ids, pages = _as_listed(store, survey)
+    labelled = zip(ids, reader.label(pages, survey.sources), strict=True)
+    _offer(store, [pair for pair in labelled if pair[0] >= first], reader, force=False)
     with store.writing() as db:
         put_setting(db, key, f"{signature} {newest} {last_change(db)}")
 

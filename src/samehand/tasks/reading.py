@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path
@@ -84,6 +85,8 @@ class Reader:
             dict(zip(relabelled, located[len(sides) :], strict=True)),
         )
         renamed = {corpus: corpus.relabelled(pages) for corpus, pages in labels.items()}
+        for _, corpus, _ in () if self.told else self._collections.values():
+            listed = [_labelled_as_in(corpus, pages) for pages in listed]
         fresh = self.describe(list({page.key: page for side in listed for page in side}.values()))
         corpora = []
         for number, (pages, held) in enumerate(zip(listed, stored, strict=True)):
@@ -275,6 +278,15 @@ class Reader:
             folders = corpus.pages.roots.folders
             return corpus.relabelled(self.label(list(corpus.pages), folders, from_folders=True))
         return corpus
+
+
+def _labelled_as_in(corpus: Corpus, pages: list[Page]) -> list[Page]:
+    """The same pages, where any that the corpus holds has the label that it has there."""
+    labelled = list(pages)
+    for number, row in enumerate(corpus.find(pages).tolist()):
+        if row >= 0 and ((held := corpus.pages[row]).writer or held.document):
+            labelled[number] = replace(pages[number], writer=held.writer, document=held.document)
+    return labelled
 
 
 class _Decoding(TypedDict):

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from samehand.collection.records import Stamp
 from samehand.errors import PageError
@@ -30,16 +31,19 @@ class Survey:
         self.stamps: dict[str, Stamp] = {}
         """By source."""
         self.folders: set[str] = set()
-        """The folders that were named, each as the names of its files begin."""
+        """Roots, each as the names of its files begin."""
         self._tables: set[str] = set()
         self._reader = reader
         self._layout = reader.options.get("layout", True)
+        self._resolved = cache(os.path.realpath)
         self._xml: dict[str, dict[str, str]] = {}
         columns = {key: reader.options.get(key) for key in ("file_column", "writer_column")}
         for source in sources:
             self._name_folders(source)
             pages = reader.keep(list_files(source, **columns))  # type: ignore[arg-type]
             self.add([page if page.pixels is None else keep(page) for page in pages])
+        self.named_folders = tuple(os.path.join(os.path.realpath(f), "") for f in self.folders)
+        """Those that were given, and so walked: resolved, with a final separator."""
 
     def add(self, pages: Sequence[Page]) -> None:
         """Take in files. Those that cannot be found are reported."""
@@ -65,14 +69,12 @@ class Survey:
 
     def table_stamps(self) -> list[tuple[str, str]]:
         """Every table that may give these files their writers, with its size and time."""
-        tops = {os.path.realpath(folder) for folder in self.folders}
-        for folder in [*self._xml, *tops]:
-            while any(folder.startswith(os.path.join(top, "")) for top in tops):
+        above = {*self._xml, *(folder.rstrip(os.sep) or os.sep for folder in self.named_folders)}
+        while above:
+            for folder in above:
                 self._beside(folder)
-                if folder == (folder := os.path.dirname(folder)):
-                    break
-        for top in tops:
-            self._beside(top)
+            parents = {os.path.dirname(folder) for folder in above} - self._xml.keys()
+            above = {folder for folder in parents if folder.startswith(self.named_folders)}
         if (given := self._reader.options.get("labels")) is not None:
             self._tables.add(os.path.realpath(given))
         return [(table, _size_and_time(table)) for table in sorted(self._tables)]
@@ -91,9 +93,16 @@ class Survey:
         if not is_local(page):
             return REMOTE
         status = os.stat(source)
-        folder, _, name = source.rpartition(os.sep)
-        xml = self._beside(folder or os.sep)
-        beside = xml.get(_stem(name), "") if xml else ""
+        folder, slash, name = page.name.rpartition(os.sep)
+        folder = self._resolved(folder or slash)
+        beside = ""
+        if f"{folder}{os.sep}{name}" != source:  # A link, whose XML may be at either end.
+            name = os.path.basename(bare_name(page))
+            if os.path.join(folder, name) != source:
+                beside = self._beside(folder).get(_stem(name), "")
+            folder, name = os.path.split(source)
+        if xml := self._beside(folder):
+            beside += xml.get(_stem(name), "")
         return status.st_size, status.st_mtime_ns, beside
 
     def _beside(self, folder: str) -> dict[str, str]:

@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import samehand
+from samehand.model import workers
+from samehand.progress import watching
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def dask(scans):
+    """Starts a scheduler on loopback. Calling the result starts workers, and gives its address."""
+    processes = []
+
+    def run(program, *words):
+        line = [sys.executable, "-m", f"distributed.cli.dask_{program}", *words]
+        line += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        processes.append(subprocess.Popen(line, stderr=subprocess.DEVNULL))
+
+    def start(count, *words):
+        from distributed import Client
+
+        for _ in range(count):
+            run("worker", address, "--no-nanny", "--nthreads", "1", *words)
+        with Client(address, set_as_default=False) as client:
+            if count:
+                client.wait_for_workers(sum(p.poll() is None for p in processes[1:]), timeout=60)
+        return address, processes[1:]
+
+    try:
+        run("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        for _ in range(600):
+            if Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"):
+                break
+            time.sleep(0.1)
+        address = json.loads(Path("scheduler.json").read_text())["address"]
+        yield start
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_result_and_refuses_other_releases(dask, scans, answers, cli):
+    address, (first, _) = dask(2)
+
+    def kill_one(stage, done, total):
+        if (stage, done) == ("Reading pages", 3):
+            first.kill()
+
+    with watching(kill_one):
+        assert samehand.index("c", scans, scheduler=address).read == 24
+    assert first.wait(5) != 0
+    assert answers("c") == answers(scans)
+    assert cli("features", "scans/box1", "-o", "v.npz", "--scheduler", address).exit_code == 0
+    assert np.array_equal(np.load("v.npz")["vectors"], samehand.features("scans/box1").vectors)
+
+    Path("older.py").write_text("import samehand.version\nsamehand.version.__version__ = '0.0.1'")
+    dask(1, "--preload", "older.py")
+    result = cli("index", "other", scans, "--scheduler", address)
+    assert result.exit_code == 1
+    assert "has samehand 0.0.1" in result.stderr
+    assert len(samehand.Collection("other")) == 0
+
+
+def test_a_scheduler_without_workers_is_named(dask, scans, cli, monkeypatch):
+    address, _ = dask(0)
+    monkeypatch.setattr(workers, "_WORKER_SECONDS", 0.2)
+    assert "has no workers" in cli("index", "c", scans, "--scheduler", address).stderr
+    assert "cannot reach" in cli("index", "c", scans, "--scheduler", "nonsense://").stderr
