@@ -1,5 +1,80 @@
+"""The command that repeats the paper's experiments."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
 import typer
+
+import samehand
+from samehand.cli.options import RESEARCH, Json, NoAdapt, PagesArgument, Seed, reads_pages, register
+from samehand.cli.output import deliver
+from samehand.cli.session import conclude, say
+
+
+@reads_pages(without=("model",))
+def experiment(
+    name: Annotated[
+        Literal["table1", "rotation", "scale", "graphemes", "style"],
+        typer.Argument(metavar="NAME", help="table1, rotation, scale, graphemes or style."),
+    ],
+    pages: PagesArgument,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            file_okay=False,
+            metavar="DIR",
+            help="The folder for NAME.csv and NAME.png.",
+            rich_help_panel="Output",
+        ),
+    ],
+    train: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PAGES", help="Train the paper's method on these pages first."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="olbp unless given; default or a model file. Repeat it to plot several together.",
+        ),
+    ] = None,
+    step: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Between levels: 1 degree, or 5 points of percent."),
+    ] = None,
+    no_adapt: NoAdapt = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Repeat one of the paper's experiments, as a table and a plot.
+
+    Example: samehand experiment rotation test/ --train train/ -o results/
+    """
+    from samehand.report.experiment_plots import write_plot
+
+    result = samehand.experiment(
+        name,
+        pages,
+        train=train or None,
+        models=models or (),
+        step=step,
+        adapt=not no_adapt,
+        seed=seed,
+        **options,
+    )
+    table, plot = output / f"{name}.csv", output / f"{name}.png"
+    header = [field.name for field in dataclasses.fields(result[0])]
+    deliver(result, header, map(dataclasses.astuple, result), as_json=as_json, csv=table)
+    write_plot(result, plot)
+    say(f"Wrote {table} and {plot}.")
+    conclude(result.run)
 
 
 def add_commands(app: typer.Typer) -> None:
     """Add this module's commands."""
+    register(app, experiment, RESEARCH)

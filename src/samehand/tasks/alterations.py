@@ -1,0 +1,83 @@
+"""Altered copies of a decoded page, and what each model makes of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Floats, Pixels
+from samehand.ink.binarise import dark_on_light, inked
+from samehand.ink.distort import remove_components, rescale, rotate
+from samehand.ink.writing import all_ink, binarise
+from samehand.model.extraction import Reading, read_ink, read_scan
+from samehand.model.model import Model
+from samehand.pages.page import Scan
+
+Alteration: TypeAlias = Callable[[Scan], Iterator[Scan]]
+"""Yields the copies one at a time, so that only one is ever held. It may yield the page itself."""
+
+
+def rotated(scan: Scan, levels: Sequence[int]) -> Iterator[Scan]:
+    """The page turned anticlockwise by each number of degrees."""
+    for degrees in levels:
+        turn = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2]
+        yield _moved(scan, rotate(scan.grey, degrees), turn) if degrees else scan
+
+
+def rescaled(scan: Scan, levels: Sequence[int]) -> Iterator[Scan]:
+    """The page at each percentage of its size."""
+    for percent in levels:
+        factor = percent / 100
+        yield _moved(scan, rescale(scan.grey, factor), factor * np.eye(2)) if factor != 1 else scan
+
+
+def thinned(scan: Scan, levels: Sequence[int], seed: int) -> Iterator[Scan]:
+    """The page with each percentage of its connected components left."""
+    grey = dark_on_light(scan.grey)
+    # Seeded by the page itself, so that neither its name nor its place in the set matters.
+    entropy = [seed, *grey.shape, int(grey.sum(dtype=np.int64))]
+    for percent in levels:
+        if percent == 100:
+            yield scan
+        else:
+            left = remove_components(grey, percent / 100, np.random.default_rng(entropy))
+            yield Scan(left, text=scan.text)
+
+
+def halved(scan: Scan) -> Iterator[Scan]:
+    """The left and the right of the page, cut so that each has half of the ink."""
+    ink_before = np.cumsum(inked(all_ink(scan, 1)).sum(axis=0))
+    middle = min(int(np.searchsorted(ink_before, ink_before[-1] / 2)) + 1, len(ink_before) - 1)
+    for left, right in (0, middle), (middle, None):
+        text = tuple(outline - (left, 0) for outline in scan.text)
+        yield Scan(np.ascontiguousarray(scan.grey[:, left:right]), text=text)
+
+
+def read_copies(
+    scan: Scan, alter: Alteration | None, models: Sequence[Model]
+) -> list[list[Reading | None]] | None:
+    """For the page and then each copy, each model's reading. None if the page has no writing."""
+    original = [read_scan(scan, model) for model in models]
+    if any(reading is None for reading in original):
+        return None
+    readings = [original]
+    for copy in alter(scan) if alter else ():
+        readings.append(original if copy is scan else [_read_copy(copy, m) for m in models])
+    return readings
+
+
+def _read_copy(copy: Scan, model: Model) -> Reading | None:
+    """The paper reads whatever ink is left, even where we would no longer call it writing."""
+    if model.method != "olbp":
+        return read_scan(copy, model)
+    ink = binarise(copy)
+    if ink is None:
+        ink = inked(all_ink(copy, 1))
+    return Reading(read_ink(ink, model), np.nan, np.nan) if ink.any() else None
+
+
+def _moved(scan: Scan, grey: Pixels, matrix: Floats) -> Scan:
+    """`grey`, which `matrix` made of the page about its centre, with the text outlines in place."""
+    before, after = ((np.array(image.shape[::-1]) - 1) / 2 for image in (scan.grey, grey))
+    return Scan(grey, text=tuple((outline - before) @ matrix.T + after for outline in scan.text))

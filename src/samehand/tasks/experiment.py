@@ -1,0 +1,179 @@
+"""The experiments of section III of the paper, on any labelled pages and with any models."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, TypeAlias, Unpack, get_args
+
+from samehand.errors import UsageError
+from samehand.model.corpus import Corpus
+from samehand.model.extraction import Reading, require_current
+from samehand.model.model import Model
+from samehand.pages.listing import counted
+from samehand.pages.page import Page
+from samehand.progress import track
+from samehand.tasks import alterations
+from samehand.tasks.experiment_rows import Judge, Row
+from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.results import Results
+from samehand.tasks.train import train as train_model
+
+Name: TypeAlias = Literal["table1", "rotation", "scale", "graphemes", "style"]
+
+_MOST_DEGREES = 20
+_LEAST_PERCENT = {"scale": 10, "graphemes": 5}
+_STEPS = {"rotation": 1, "scale": 5, "graphemes": 5}
+"""Degrees or points. These ranges and steps are the paper's, but for the scale's step."""
+
+
+@dataclass(frozen=True)
+class Experiment(Results[Row]):
+    """An experiment's table: a row for each model and level."""
+
+    name: Name
+
+
+def experiment(
+    name: Name,
+    pages: Pages,
+    *,
+    train: Pages | None = None,
+    models: Sequence[str | os.PathLike[str] | Model] = (),
+    step: int | None = None,
+    adapt: bool = True,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Experiment:
+    """Run one of the paper's experiments with a `model`, or with several `models` side by side.
+
+    Without either it runs `olbp`, the paper's method, which is trained on `train` if that is given.
+    `step` is the distance between levels, in degrees or in points of percent.
+    """
+    if name not in get_args(Name):
+        raise UsageError(f"the experiment must be one of {', '.join(get_args(Name))}, not {name!r}")
+    if seed < 0:
+        raise UsageError(f"the seed cannot be negative, but is {seed}")
+    if isinstance(models, str) or (models and options.get("model")):
+        raise UsageError("give either one model, or a list of models")
+    levels = _levels(name, step)
+    chosen = [Model.load(m) for m in dict.fromkeys(models or [options.get("model") or "olbp"])]
+    for model in chosen:
+        require_current(model)
+    if train is not None and not any(map(_untrained, chosen)):
+        raise UsageError(
+            "the training pages are for the paper's method: add the model olbp, or train another "
+            "with 'samehand train' and name its file"
+        )
+
+    reader = Reader(options)
+    reader.model = chosen[0]
+    listed, *teaching = reader.locate(pages, *([] if train is None else [train]))
+    _require_writers(reader, listed)
+    if teaching:
+        _require_writers(reader, teaching[0], "training")
+        chosen = _trained(reader, chosen, teaching[0], name == "table1", seed)
+        if seen := len({page.key for page in listed} & {page.key for page in teaching[0]}):
+            reader.notes.append(
+                f"Training saw {counted(seen, 'page')} of those measured, which flatters it."
+            )
+    elif name == "table1" and any(map(_untrained, chosen)):
+        reader.notes.append("The paper's two trained rows need training pages (--train).")
+
+    alter = _alteration(name, levels, seed)
+    found = list(reader.scan(partial(alterations.read_copies, alter=alter, models=chosen), listed))
+    used = [page for page, _ in found]
+    _require_writers(reader, used)
+    rows: list[Row] = []
+    adapted = False
+    for number, (model, label) in enumerate(zip(chosen, _labels(chosen), strict=True)):
+        judge = Judge(label, used, adapt=adapt)
+        copies = zip(*([copy[number] for copy in readings] for _, readings in found), strict=True)
+        rows += _score(name, levels, judge, [_corpus(used, copy, model) for copy in copies])
+        adapted |= judge.adapted
+    return Experiment(rows, replace(reader.run(adapted=adapted), model=chosen[0]), name)
+
+
+def _levels(name: Name, step: int | None) -> Sequence[int]:
+    """The levels always include the unaltered page."""
+    if name not in _STEPS:
+        if step is not None:
+            raise UsageError(f"{name} has no levels, so it takes no step")
+        return ()
+    step = _STEPS[name] if step is None else step
+    span = _MOST_DEGREES if name == "rotation" else 100 - _LEAST_PERCENT[name]
+    if not isinstance(step, int) or not 1 <= step <= span:
+        raise UsageError(f"the step for {name} must be a whole number from 1 to {span}, not {step}")
+    if name == "rotation":
+        return range(-(span // step) * step, span + 1, step)
+    return range(100, 100 - span - 1, -step)
+
+
+def _alteration(name: Name, levels: Sequence[int], seed: int) -> alterations.Alteration | None:
+    known: dict[Name, alterations.Alteration] = {
+        "rotation": partial(alterations.rotated, levels=levels),
+        "scale": partial(alterations.rescaled, levels=levels),
+        "graphemes": partial(alterations.thinned, levels=levels, seed=seed),
+        "style": alterations.halved,
+    }
+    return known.get(name)
+
+
+def _score(name: Name, levels: Sequence[int], judge: Judge, corpora: list[Corpus]) -> list[Row]:
+    whole, *copies = corpora
+    if name == "table1":
+        return [judge.table1(whole)]
+    if name == "style":
+        return [judge.style(*copies)]
+    point = {"rotation": judge.rotation, "scale": judge.scale, "graphemes": judge.graphemes}[name]
+    steps = track(zip(levels, copies, strict=True), f"Scoring {judge.name}", len(levels))
+    return [point(level, whole, copy) for level, copy in steps]
+
+
+def _require_writers(reader: Reader, pages: Sequence[Page], job: str = "an experiment") -> None:
+    if not pages:
+        raise reader.failure(f"there is no page with writing for {job} to work on.")
+    if len({page.writer for page in pages if page.writer}) < 2:
+        raise reader.need_writers(f"{job} needs pages by at least two known writers")
+
+
+def _untrained(model: Model) -> bool:
+    return model.method == "olbp" and not model.projections
+
+
+def _trained(
+    reader: Reader, models: list[Model], pages: list[Page], every_stage: bool, seed: int
+) -> list[Model]:
+    """The models, with the paper's method trained or, for Table I, at each of its three stages."""
+
+    def fit(raw: Model, name: str, generations: int | None) -> Model:
+        result = train_model(
+            pages,
+            method="olbp",
+            radius=raw.radius,
+            generations=generations,
+            seed=seed,
+            layout=reader.options.get("layout", True),
+            jobs=reader.options.get("jobs"),
+        )
+        reader.skipped += result.run.skipped
+        reader.notes += result.run.notes
+        return replace(result.model, name=name)
+
+    stages = []
+    for model in models:
+        if every_stage and _untrained(model):
+            stages += [model, fit(model, "olbp, PCA", 0)]
+        stages.append(fit(model, "olbp, trained", None) if _untrained(model) else model)
+    return stages
+
+
+def _labels(models: Sequence[Model]) -> list[str]:
+    """Models that were never saved share a name, and are numbered."""
+    names = [model.name for model in models]
+    return [name if names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(names, 1)]
+
+
+def _corpus(pages: Sequence[Page], readings: Sequence[Reading | None], model: Model) -> Corpus:
+    found = [(page, reading) for page, reading in zip(pages, readings, strict=True) if reading]
+    return Corpus.of([page for page, _ in found], [reading for _, reading in found], model)
