@@ -32,7 +32,7 @@ def dask(scans):
         with Client(address, set_as_default=False) as client:
             if count:
                 client.wait_for_workers(sum(p.poll() is None for p in processes[1:]), timeout=60)
-        return address, processes[1:]
+        return address, processes
 
     try:
         run("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
@@ -49,7 +49,7 @@ def dask(scans):
 
 
 def test_a_cluster_gives_the_local_result_and_refuses_other_releases(dask, scans, answers, cli):
-    address, (first, _) = dask(2)
+    address, (_, first, _) = dask(2)
 
     def kill_one(stage, done, total):
         if (stage, done) == ("Reading pages", 3):
@@ -70,8 +70,23 @@ def test_a_cluster_gives_the_local_result_and_refuses_other_releases(dask, scans
     assert len(samehand.Collection("other")) == 0
 
 
-def test_a_scheduler_without_workers_is_named(dask, scans, cli, monkeypatch):
+def test_losing_the_scheduler_keeps_what_was_read(dask, scans):
+    address, (scheduler, _) = dask(1)
+
+    def kill_it(stage, done, total):
+        if (stage, done) == ("Reading pages", 3):
+            scheduler.kill()
+
+    with watching(kill_it), pytest.raises(samehand.SamehandError, match="lost the Dask scheduler"):
+        samehand.index("c", scans, scheduler=address)
+    assert 3 <= len(samehand.Collection("c")) < 24
+
+
+def test_a_scheduler_without_fit_workers_is_named(dask, scans, cli, monkeypatch):
     address, _ = dask(0)
     monkeypatch.setattr(workers, "_WORKER_SECONDS", 0.2)
     assert "has no workers" in cli("index", "c", scans, "--scheduler", address).stderr
+    Path("bare.py").write_text("import sys\nsys.modules['samehand'] = None")
+    dask(1, "--preload", "bare.py")
+    assert "has no samehand" in cli("index", "c", scans, "--scheduler", address).stderr
     assert "cannot reach" in cli("index", "c", scans, "--scheduler", "nonsense://").stderr

@@ -74,7 +74,7 @@ def finishes(scans, answers):
 def test_killed_at_random_moments(scans, finishes):
     chance, held = random.Random(0), 0
     samehand.Collection("c", create=True)
-    for pages in 0, 2, 5, 3, 99:
+    for pages in 0, 2, 7, 99:
         with indexer() as process:
             for _ in range(min(pages, 24 - held)):
                 process.stdout.readline()

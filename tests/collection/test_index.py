@@ -2,7 +2,9 @@ import io
 import json
 import os
 import shutil
+import threading
 from dataclasses import replace
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +68,7 @@ def test_a_search_looks_up_only_its_matches_and_fits_nothing(collection, monkeyp
     monkeypatch.setattr(adapting, "fit_adaptation", None)
     [ranking] = samehand.search(ONE, collection, top=2)
     assert [match.writer for match in ranking.matches] == ["w1", "w1"]
-    assert len(looked_up) == 2
+    assert sorted(looked_up) == [1, 2, 3]  # The query, for its label, and its two matches.
 
 
 def test_an_unchanged_run_opens_and_writes_nothing(collection, scans, monkeypatch):
@@ -147,6 +149,7 @@ def test_an_offline_share_drops_nothing(collection, scans, answers, cli):
     scans.rename("unmounted")
     scans.mkdir()
     assert "Kept 24 files" in cli("index", "c", scans).stderr
+    assert collection.remove(missing=True) == 0
     scans.rmdir()
     assert cli("index", "c", scans).exit_code == 3
     assert answers(collection) == before
@@ -255,6 +258,26 @@ def test_uploads_and_arrays_move_with_the_collection(collection):
     assert page.source.startswith(str(moved.path))
     assert moved.entry(page).id == added[0].id
     assert len(list(Path("c/uploads").iterdir())) == 3
+
+
+def test_a_manifest_is_stored_in_its_own_order(scans, answers, monkeypatch):
+    monkeypatch.setenv("SAMEHAND_CACHE", "downloads")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        canvases = [
+            {"label": label, "images": [{"resource": {"@id": f"{address}/{path}"}}]}
+            for label, path in [("cover", TWO), ("1r", ONE), ("1v", "lost.png")]
+        ]
+        manifest = {"@type": "sc:Manifest", "sequences": [{"canvases": canvases}]}
+        Path("book.json").write_text(json.dumps(manifest))
+        done = samehand.index("c", "book.json")
+        assert (done.pages, done.failed) == (2, 1)
+        assert samehand.index("c", "book.json").read == 0
+        assert answers("c") == answers("book.json")
+        server.shutdown()
+    assert len(samehand.Collection("c").info().failures) == 1
 
 
 def test_browsing(collection):

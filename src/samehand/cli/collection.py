@@ -126,7 +126,7 @@ def remove(
     collection: Folder,
     pages: Annotated[list[str] | None, _pages("Stored files, folders or pages.")] = None,
     missing: Annotated[
-        bool, typer.Option("--missing", help="Those whose files cannot be found now.")
+        bool, typer.Option("--missing", help="Those whose files were deleted.")
     ] = False,
 ) -> None:
     """Drop pages from a collection. Their files are not touched.

@@ -13,6 +13,8 @@ from samehand.collection.store import scalar
 from samehand.pages.folders import printable
 from samehand.pages.page import Box, Page
 
+KEPT = "state != 'removed'"
+"""The condition on pages that belong to the collection, read or not."""
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Follows a column, with `numbers` as its value. SQLite limits how many values a query takes."""
 

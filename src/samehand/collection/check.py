@@ -1,7 +1,9 @@
 """Finding damage in a collection, and clearing what can be made again."""
 
+import os
 import zlib
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from sqlite3 import Connection
 
@@ -31,7 +33,8 @@ class Fault:
 
 def check(store: Store, *, repair: bool) -> list[Fault]:
     """Every fault. With `repair`, damaged pages are left waiting for the next `index`."""
-    with store.exclusive():
+    # Nobody is indexing a collection on a read-only disk, and no lock could be made there.
+    with store.exclusive() if repair or os.access(store.folder, os.W_OK) else nullcontext():
         try:
             with store.reading() as db:
                 if faults := list(_structure(store, db)):

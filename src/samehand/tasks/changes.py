@@ -16,11 +16,12 @@ from samehand.collection.roots import UPLOADS, Roots
 from samehand.collection.store import Store, outdate_cache
 from samehand.errors import PageError
 from samehand.model.extraction import in_parallel
-from samehand.pages.decode import content_hash, count_frames, layout_file
+from samehand.pages.decode import content_hash, layout_file
 from samehand.pages.formats import check_frame
 from samehand.pages.fragments import is_local, part_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page, Skipped
+from samehand.pages.sources import split_file
 from samehand.progress import track
 from samehand.tasks.reading import Reader
 from samehand.tasks.survey import Survey
@@ -165,8 +166,7 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], reader: Re
                 arrival.digest = former.digest
             elif former or arrival.stamp[0] in sizes:
                 arrival.digest = digest()
-            is_canvas = not is_local(file) and not file.name.lower().startswith("http")
-            arrival.frames = 1 if is_canvas else count_frames(file)
+            arrival.frames = len(split_file(file))
             if arrival.frames > 1:
                 arrival.digest = arrival.digest or digest()
         except PageError as error:

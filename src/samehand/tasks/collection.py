@@ -5,36 +5,30 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from sqlite3 import Connection
-from typing import BinaryIO, TypeAlias, Unpack
+from typing import BinaryIO, Unpack
 
 from samehand.collection import cache, catalogue, labels, records
-from samehand.collection.catalogue import AMONG, Entry, numbers
+from samehand.collection.catalogue import AMONG, KEPT, Entry, numbers
 from samehand.collection.check import Fault, check
 from samehand.collection.corpus import subset
 from samehand.collection.labels import Label, Standing
 from samehand.collection.roots import Roots
 from samehand.collection.store import Store, is_collection, scalar
-from samehand.errors import PageError, UsageError
+from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.extraction import require_current
 from samehand.model.model import Model
 from samehand.pages.folders import natural_order, printable
-from samehand.pages.fragments import WHOLE, is_local
-from samehand.pages.labels import match_rows
+from samehand.pages.fragments import is_local
 from samehand.pages.page import Page, Skipped
-from samehand.pages.rows import Row, normal
-from samehand.pages.sources import named_paths
+from samehand.pages.rows import normal
 from samehand.pages.tables import csv_bytes
+from samehand.tasks.choosing import Chosen, choose, deleted, entry_of, is_online
 from samehand.tasks.indexing import Indexed, run_index
 from samehand.tasks.labelling import label_stored
 from samehand.tasks.reading import Options, Reader
 from samehand.tasks.results import Run
 from samehand.tasks.uploads import drop_file, keep_file
-
-Chosen: TypeAlias = int | Page | Entry | str | os.PathLike[str]
-"""Stored pages: one by its id or itself, or those that a file's or a folder's name stands for."""
-
-_KEPT = "state != 'removed'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,13 +160,13 @@ class Collection:
     def entry(self, page: int | Page) -> Entry | None:
         """The page with this id or identity, or None if the collection does not hold it."""
         with self.store.reading() as db:
-            return self._entry(db, self._roots(db), page)
+            return entry_of(db, self._roots(db), page)
 
     def subset(self, pages: Chosen | Iterable[Chosen]) -> Corpus:
         """Some pages with their stored vectors, for any verb to take. No original is needed."""
         with self.store.reading() as db:
             where = f"id {AMONG} AND +state = 'stored'"
-            ids = self._choose(db, pages)
+            ids = choose(db, self._roots(db), pages)
             stored = {
                 n for (n,) in db.execute(f"SELECT id FROM pages WHERE {where}", [numbers(ids)])
             }
@@ -181,20 +175,20 @@ class Collection:
     def thumbnail(self, page: int | Page) -> bytes | None:
         """A small grey JPEG of a page, which needs no original. None if there is no such page."""
         with self.store.reading() as db:
-            entry = self._entry(db, self._roots(db), page)
+            entry = entry_of(db, self._roots(db), page)
             query = "SELECT jpeg FROM thumbnails WHERE page = ?"
             return None if entry is None else scalar(db, query, entry.id)
 
     def online(self, page: int | Page) -> bool:
         """Whether a page's original can be reached. One at a URL is taken to be."""
         entry = self.entry(page)
-        return entry is not None and _online(entry.page)
+        return entry is not None and is_online(entry.page)
 
     def label(self, pages: Chosen | Iterable[Chosen], writer: str | None) -> int:
         """Name the writer of pages by hand, or clear it with None. Counts the pages changed."""
         writer = normal(writer and printable(writer))
         with self.store.writing() as db:
-            old = {page: labels.label_of(db, page) for page in self._choose(db, pages)}
+            old = {page: labels.label_of(db, page) for page in choose(db, self._roots(db), pages)}
             new = [
                 (page, Label(writer, label.document, Standing.HAND))
                 for page, label in old.items()
@@ -205,7 +199,7 @@ class Collection:
     def confirm(self, pages: Chosen | Iterable[Chosen]) -> int:
         """Stand by the labels that pages have, until they are changed. Counts those newly so."""
         with self.store.writing() as db:
-            old = [(page, labels.label_of(db, page)) for page in self._choose(db, pages)]
+            old = [(page, labels.label_of(db, page)) for page in choose(db, self._roots(db), pages)]
             new = [(page, label._replace(standing=Standing.CONFIRMED)) for page, label in old]
             return labels.put_labels(db, new)
 
@@ -226,7 +220,7 @@ class Collection:
     def export_labels(self) -> bytes:
         """A CSV of file, writer and document for every page, which `import_labels` reads back."""
         with self.store.reading() as db:
-            where = f"{_KEPT} ORDER BY file, frame, region"
+            where = f"{KEPT} ORDER BY file, frame, region"
             pages = [entry.page for entry in catalogue.entries(db, self._roots(db), where)]
         rows = ((p.key if is_local(p) else p.name, p.writer, p.document) for p in pages)
         return csv_bytes(("file", "writer", "document"), rows)
@@ -261,15 +255,16 @@ class Collection:
         return added, indexed
 
     def remove(self, pages: Chosen | Iterable[Chosen] = (), *, missing: bool = False) -> int:
-        """Drop pages, and with `missing` those whose files are gone. Counts them.
+        """Drop pages, and with `missing` those whose files were deleted. Counts them.
 
         No file is deleted, and a page that is indexed again gets its label back.
         """
         with self.store.exclusive():
             with self.store.reading() as db:
-                ids = self._choose(db, pages)
-                held = list(catalogue.entries(db, self._roots(db), _KEPT)) if missing else []
-            ids = sorted({*ids, *(entry.id for entry in held if not _online(entry.page))})
+                ids = choose(db, self._roots(db), pages)
+                roots = self._roots(db)
+                held = list(catalogue.entries(db, roots, KEPT)) if missing else []
+            ids = sorted({*ids, *deleted(held, roots)})
             with self.store.writing() as db:
                 records.clear_pages(db, ids, "removed")
                 gone = catalogue.pages_by_id(db, self._roots(db), ids)
@@ -283,50 +278,3 @@ class Collection:
 
     def _roots(self, db: Connection) -> Roots:
         return Roots(db, self.store.folder)
-
-    def _entry(self, db: Connection, roots: Roots, page: int | Page) -> Entry | None:
-        number = catalogue.find(db, roots, page) if isinstance(page, Page) else int(page)
-        where = f"pages.id {AMONG} AND {_KEPT}"
-        return next(iter(list(catalogue.entries(db, roots, where, numbers([number or 0])))), None)
-
-    def _choose(self, db: Connection, pages: Chosen | Iterable[Chosen]) -> list[int]:
-        """The ids of pages. One that the collection does not hold is refused."""
-        roots, ids, names = self._roots(db), [], []
-        for one in [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else pages:
-            if isinstance(one, str | os.PathLike):
-                names.append(os.fspath(one))
-            elif entry := self._entry(db, roots, one.id if isinstance(one, Entry) else one):
-                ids.append(entry.id)
-            else:
-                raise UsageError(f"{self.store.name} holds no page {one}")
-        if names:
-            ids += _named(list(catalogue.entries(db, roots, _KEPT)), names, self.store.name)
-        return list(dict.fromkeys(ids))
-
-
-def _named(held: list[Entry], names: list[str], collection: str) -> list[int]:
-    """The pages that paths stand for, whether or not their files still exist."""
-    ids: list[int] = []
-    rows: list[Row] = []
-    for name in names:
-        try:
-            paths, fragment = named_paths(name)
-        except PageError as error:
-            raise UsageError(f"{name}: {error}") from error
-        for path in paths if fragment == WHOLE else [name]:
-            folder = f"{Path(path).resolve()}".rstrip(os.sep) + os.sep
-            is_folder = bool(path) and not Path(path).is_file()
-            below = [e.id for e in held if e.page.source.startswith(folder)] if is_folder else []
-            ids += below
-            if not below:
-                rows.append(Row(len(rows), path))
-    matches = match_rows(rows, [entry.page for entry in held], os.curdir, copies=False)
-    for row in matches.unmatched:
-        raise UsageError(f"{collection} holds no page {row.file}")
-    for row in matches.ambiguous:
-        raise UsageError(f"several files in {collection} are called {row.file}; give its path")
-    return ids + [entry.id for entry in held if entry.page.key in matches.rows]
-
-
-def _online(page: Page) -> bool:
-    return not is_local(page) or os.access(page.source, os.F_OK)

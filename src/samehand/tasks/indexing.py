@@ -133,7 +133,7 @@ def _survey(store: Store, sources: Sequence[Source], reader: Reader, *, everythi
             roots = Roots(db, store.folder)
             rest = [
                 replace(entry.page, writer=None, document=None)
-                for entry in catalogue.entries(db, roots, "state != 'removed'")
+                for entry in catalogue.entries(db, roots, catalogue.KEPT)
                 if entry.page.source not in survey.stamps
             ]
             wholes = records.settled_files(db, roots)
@@ -150,7 +150,7 @@ def _unread(store: Store, db: Connection, refresh: Model | None) -> list[catalog
     roots = Roots(db, store.folder)
     if refresh is None:
         return list(catalogue.entries(db, roots, "state = 'waiting' ORDER BY pages.id"))
-    where = f"state != 'removed' AND {_UNREAD} ORDER BY pages.id"
+    where = f"{catalogue.KEPT} AND {_UNREAD} ORDER BY pages.id"
     return list(catalogue.entries(db, roots, where, tag(refresh)))
 
 

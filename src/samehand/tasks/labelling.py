@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from samehand.collection.catalogue import Entry, entries
+from samehand.collection.catalogue import KEPT, Entry, entries
 from samehand.collection.labels import Label, Standing, last_change, offer_labels
 from samehand.collection.roots import Roots
 from samehand.collection.store import Store, put_setting, scalar, setting
@@ -54,7 +54,7 @@ def label_stored(store: Store, reader: Reader, *, force: bool) -> int:
 def _held(store: Store) -> tuple[list[Entry], Sequence[Source]]:
     with store.reading() as db:
         roots = Roots(db, store.folder)
-        return list(entries(db, roots, "state != 'removed'")), roots.folders
+        return list(entries(db, roots, KEPT)), roots.folders
 
 
 def _as_listed(store: Store, survey: Survey) -> tuple[list[int], list[Page]]:

@@ -1,0 +1,93 @@
+"""Which of a collection's pages the user means, whether or not their files still exist."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TypeAlias
+
+from samehand.collection import catalogue
+from samehand.collection.catalogue import AMONG, KEPT, Entry, numbers
+from samehand.collection.roots import Roots
+from samehand.errors import PageError, UsageError
+from samehand.pages.fragments import WHOLE, is_local
+from samehand.pages.labels import match_rows
+from samehand.pages.page import Page
+from samehand.pages.rows import Row
+from samehand.pages.sources import named_paths
+
+Chosen: TypeAlias = int | Page | Entry | str | os.PathLike[str]
+"""Stored pages: one by its id or itself, or those that a file's or a folder's name stands for."""
+
+
+def entry_of(db: Connection, roots: Roots, page: int | Page) -> Entry | None:
+    """The page with this id or identity, unless it was removed."""
+    number = catalogue.find(db, roots, page) if isinstance(page, Page) else int(page)
+    found = _among(db, roots, [number or 0])
+    return found[0] if found else None
+
+
+def choose(db: Connection, roots: Roots, pages: Chosen | Iterable[Chosen]) -> list[int]:
+    """The ids of pages. One that the collection does not hold is refused."""
+    ids, names = [], []
+    for one in [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else pages:
+        if isinstance(one, str | os.PathLike):
+            exact = _among(db, roots, catalogue.pages_in(db, roots, os.path.realpath(one)))
+            ids += [entry.id for entry in exact]
+            if not exact:
+                names.append(os.fspath(one))
+        elif entry := entry_of(db, roots, one.id if isinstance(one, Entry) else one):
+            ids.append(entry.id)
+        else:
+            raise UsageError(f"the collection holds no page {one}")
+    if names:
+        ids += _named(list(catalogue.entries(db, roots, KEPT)), names)
+    return list(dict.fromkeys(ids))
+
+
+def is_online(page: Page) -> bool:
+    """Whether a page's original can be reached. One at a URL is taken to be."""
+    return not is_local(page) or os.access(page.source, os.F_OK)
+
+
+def deleted(held: Iterable[Entry], roots: Roots) -> list[int]:
+    """The pages whose files are gone. A root that is absent or empty may be a share, offline."""
+
+    @cache
+    def is_mounted(root: int) -> bool:
+        return any(Path(roots.path(root)).glob("*"))
+
+    return [
+        entry.id
+        for entry in held
+        if not is_online(entry.page)
+        and all(is_mounted(root) for root, _ in roots.above(entry.page.source))
+    ]
+
+
+def _among(db: Connection, roots: Roots, ids: list[int]) -> list[Entry]:
+    return list(catalogue.entries(db, roots, f"pages.id {AMONG} AND {KEPT}", numbers(ids)))
+
+
+def _named(held: list[Entry], names: list[str]) -> list[int]:
+    ids: list[int] = []
+    rows: list[Row] = []
+    for name in names:
+        try:
+            paths, fragment = named_paths(name)
+        except PageError as error:
+            raise UsageError(f"{name}: {error}") from error
+        for path in paths if fragment == WHOLE else [name]:
+            folder = f"{Path(path).resolve()}".rstrip(os.sep) + os.sep
+            is_folder = bool(path) and not Path(path).is_file()
+            below = [e.id for e in held if e.page.source.startswith(folder)] if is_folder else []
+            ids += below
+            if not below:
+                rows.append(Row(len(rows), path))
+    matches = match_rows(rows, [entry.page for entry in held], os.curdir, copies=False)
+    for row in matches.unmatched:
+        raise UsageError(f"the collection holds no page {row.file}")
+    for row in matches.ambiguous:
+        raise UsageError(f"several files in the collection are called {row.file}; give its path")
+    return ids + [entry.id for entry in held if entry.page.key in matches.rows]
