@@ -3,11 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Unpack
 
+import numpy as np
+
 from samehand.arrays import Floats
-from samehand.model.corpus import for_search
-from samehand.model.grouping import group
+from samehand.errors import UsageError
+from samehand.model.changes import follow, pooled
+from samehand.model.corpus import Corpus
+from samehand.model.grouping import Grouping, group, place
 from samehand.neighbours import Metric
+from samehand.pages.listing import counted
 from samehand.pages.page import Box, Page
+from samehand.tasks.book import read_book
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Results
 
@@ -33,7 +39,7 @@ class Hands(Results[Stint]):
     in_order: bool
     """Whether the pages were read as a book, so that one may have several rows."""
     vectors: Floats = field(repr=False)
-    """What was compared, a row for each row, to be measured by `metric`."""
+    """The model's vector for each row, to be measured by `metric`."""
     metric: Metric = field(repr=False)
 
     @property
@@ -51,15 +57,44 @@ def cluster(
     adapt: bool = True,
     **options: Unpack[Options],
 ) -> Hands:
-    """Sort pages into hands, finding how many there are unless `hands` says."""
+    """Sort pages into hands, finding how many there are unless `hands` says.
+
+    With `in_order` they are read as a book, and a page may be divided between hands.
+    """
+    if hands is not None and hands < 1:
+        raise UsageError(f"hands must be at least 1, not {hands}")
+    if right_to_left and not in_order:
+        raise UsageError("--right-to-left says how a book is read, so it needs --in-order")
     reader = Reader(options)
-    [corpus] = reader.read(pages)
-    vectors, _, adapted = for_search(corpus, corpus, adapt=adapt)
-    found, strengths = group(vectors, corpus.metric, hands)
-    rows = [
-        Stint(page, None, int(hand) + 1, float(strength), bool(brief))
-        for page, hand, strength, brief in zip(
-            corpus.pages, found, strengths, corpus.little_writing, strict=True
+    if in_order:
+        corpus, regions, found = _in_order(reader, pages, hands, right_to_left, adapt)
+    else:
+        [corpus] = reader.read(pages)
+        regions = [None] * len(corpus)
+        found = group(corpus, place(corpus, reader.model), hands, adapt=adapt)
+    count = int(found.hands.max()) + 1
+    if hands is not None and count < hands:
+        parts = counted(count, "distinct run" if in_order else "page")
+        raise reader.failure(f"{parts} cannot be sorted into {hands:,} hands; ask for fewer.")
+    if found.two_scripts:
+        reader.notes.append(
+            "The writing falls into two scripts or languages, and hands were matched across them "
+            "(--no-adapt turns that off)."
         )
-    ]
-    return Hands(rows, reader.run(adapted=adapted), in_order, vectors, corpus.metric)
+    if len(corpus) == 1 and not in_order:
+        reader.notes.append("One page is one hand. To look for a change within it, add --in-order.")
+    columns = (found.hands + 1).tolist(), found.strengths.tolist(), corpus.little_writing.tolist()
+    rows = list(map(Stint, corpus.pages, regions, *columns))
+    run = reader.run(adapted=found.two_scripts)
+    return Hands(rows, run, in_order, corpus.vectors, corpus.metric)
+
+
+def _in_order(
+    reader: Reader, pages: Pages, hands: int | None, right_to_left: bool, adapt: bool
+) -> tuple[Corpus, list[Box | None], Grouping]:
+    """A row for each run of a hand on a page."""
+    book = read_book(reader, pages, right_to_left=right_to_left)
+    found = follow(book.lines, book.pages, book.columns, reader.model, hands, adapt=adapt)
+    lines, regions = zip(*book.parts(found.hands), strict=True)
+    corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
+    return corpus, list(regions), found.take(np.array([part.start for part in lines]))

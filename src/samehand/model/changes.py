@@ -1,0 +1,143 @@
+"""Where the hand changes in a sequence of lines.
+
+One line says little, so the answer is built up in steps. Each page is cut wherever its lines might
+differ. Neighbouring pieces are joined into runs unless they are too far apart for one hand. Each
+join that is left moves to the line that suits both sides best. Last, the runs are sorted into
+hands as pages would be, which recognises a hand that returns. Rubrics, signatures and faded lines
+come out as small hands of their own; they are set aside, and the steps repeated without them.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.model.corpus import Corpus
+from samehand.model.graph import means
+from samehand.model.grouping import Grouping, group, noise, place
+from samehand.model.linkage import link_pairs
+from samehand.model.model import Model
+from samehand.model.projection import unit
+
+_WORTH_A_CUT = 1.9  # what a cut must explain, where chance explains 1
+_SHORTEST_RUN = 40  # letters; fewer say too little to be a piece of their own
+_SAME_RUN = 1.05  # the widest gap between neighbours that is no change
+_SAME_SCRIPT = 0.5  # a narrower one, which keeps a hand's two scripts apart until they are matched
+_SURELY_SAME = 0.25  # and the narrowest, for where the user knows of more hands than show
+_RUNS_FOR_A_HAND = 3  # that are then kept apart, so that a hand can return
+_ASIDE_LINES, _ASIDE_LETTERS = 5, 120  # a hand whose runs are all shorter is only an aside,
+_ASIDE_SHARE = 0.25  # unless one of them fills this much of a page
+_AT_A_BREAK = 1.0  # in the units of a cut: hands change between columns more often than within
+
+
+def follow(
+    lines: Corpus, pages: Ints, columns: Ints, model: Model, hands: int | None, *, adapt: bool
+) -> Grouping:
+    """Each line's hand. `pages` and `columns` number those of the lines, through the whole book."""
+    found = _sort(lines, pages, columns, model, None, adapt)
+    main = _established(found.hands, pages, lines.letters)
+    if len(np.unique(found.hands[main])) < (hands or 1):
+        main[:] = True
+    if main.all() and hands is None:
+        return found
+    rows = np.flatnonzero(main)
+    found = _sort(lines.take(rows), pages[rows], columns[rows], model, hands, adapt)
+    # An aside goes with the line before it, or at the head of a page with the line after.
+    before = np.maximum(np.cumsum(main) - 1, 0)
+    after = np.minimum(np.cumsum(main) - main, len(rows) - 1)
+    return found.take(np.where(pages[rows[before]] == pages, before, after))
+
+
+def _established(hands: Ints, pages: Ints, letters: Floats) -> Bools:
+    """Which lines are in a hand that somewhere writes more than a rubric or a signature."""
+    runs = np.cumsum(np.diff(hands, prepend=hands[0]) != 0)
+    share = np.bincount(runs, letters / np.bincount(pages, letters)[pages])
+    long = (np.bincount(runs) >= _ASIDE_LINES) & (np.bincount(runs, letters) >= _ASIDE_LETTERS)
+    return np.isin(hands, hands[(long | (share >= _ASIDE_SHARE))[runs]])
+
+
+def _sort(
+    lines: Corpus, pages: Ints, columns: Ints, model: Model, hands: int | None, adapt: bool
+) -> Grouping:
+    points = place(lines, model).centres
+    weights = _weights(points, lines.letters)
+    starts = np.zeros(len(lines), bool)
+    for start, stop in _spans(pages):
+        page = slice(start, stop)
+        starts[page][_cuts(points[page], weights[page], lines.letters[page])] = True
+    pieces = np.cumsum(starts) - 1
+    placed = place(pooled(lines, pieces), model)
+    neighbours = np.arange(len(placed) - 1)[:, None] + np.arange(2)
+
+    def sorted_runs(limit: float) -> Grouping:
+        limits = np.full(len(placed) + 1, limit)
+        limits[: _RUNS_FOR_A_HAND * (hands or 0) + 1] = _SURELY_SAME
+        runs = link_pairs(placed, neighbours, limits, hands or 1)[pieces]
+        runs = _settled(runs, points, weights, columns)
+        corpus = pooled(lines, runs)
+        return group(corpus, place(corpus, model), hands, adapt=adapt).take(runs)
+
+    if adapt and (found := sorted_runs(_SAME_SCRIPT)).two_scripts:
+        return found
+    return sorted_runs(_SAME_RUN)
+
+
+def pooled(lines: Corpus, runs: Ints) -> Corpus:
+    """One row for each run of lines: their mean, with the longer lines counting for more."""
+    pages = [lines.pages[start] for start, _ in _spans(runs)]
+    letters = np.bincount(runs, lines.letters)
+    vectors = means(lines.vectors, runs, lines.letters)
+    if lines.metric != "views":
+        return Corpus(pages, vectors, letters, np.full(len(pages), np.nan), lines.metric)
+    half = vectors.shape[1] // 2
+    normalised = means(lines.vectors[:, :half] * lines.lengths[:, None], runs, lines.letters)
+    vectors = np.hstack([unit(normalised), unit(vectors[:, half:])])
+    return Corpus(pages, vectors, letters, np.linalg.norm(normalised, axis=1), lines.metric)
+
+
+def _spans(numbers: Ints) -> list[tuple[int, int]]:
+    """Where each stretch of one number starts and stops."""
+    return list(pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), len(numbers)]))
+
+
+def _weights(points: Floats, letters: Floats) -> Floats:
+    """One over each line's noise, at the level that this book's successive lines show."""
+    expected = noise(letters)
+    steps = np.diff(points, axis=0)
+    seen = np.vecdot(steps, steps) / (expected[1:] + expected[:-1])
+    level = np.median(seen[seen > 0]) if seen.any() else 1
+    return np.asarray(1 / (expected * level))
+
+
+def _cuts(points: Floats, weights: Floats, letters: Floats) -> list[int]:
+    """The first line of each piece, in the division of a page that best pays for its cuts."""
+    totals, weight, written = (
+        np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=float)
+        for values in (points * weights[:, None], weights, letters)
+    )
+    best, previous = np.zeros(len(weight)), np.zeros(len(weight), np.intp)
+    for stop in range(1, len(weight)):
+        pieces = totals[stop] - totals[:stop]
+        explained = best[:stop] + np.vecdot(pieces, pieces) / (weight[stop] - weight[:stop])
+        explained[written[stop] - written[:stop] < _SHORTEST_RUN] = -np.inf
+        previous[stop] = explained.argmax()
+        best[stop] = explained.max() - _WORTH_A_CUT
+    cuts = [int(previous[-1])]
+    while cuts[-1]:
+        cuts.append(int(previous[cuts[-1]]))
+    return cuts
+
+
+def _settled(runs: Ints, points: Floats, weights: Floats, columns: Ints) -> Ints:
+    """The same runs, with each join moved to where it parts its two sides best."""
+    runs, start = runs.copy(), 0
+    breaks = _AT_A_BREAK * (np.diff(columns) != 0)
+    for number, (_, stop) in enumerate(_spans(runs)[1:]):
+        weight = np.cumsum(weights[start:stop])[:, None]
+        totals = np.cumsum(points[start:stop] * weights[start:stop, None], axis=0)
+        before, after = weight[:-1], weight[-1] - weight[:-1]
+        apart = totals[:-1] / before - (totals[-1] - totals[:-1]) / after
+        explained = np.vecdot(apart, apart) * (before * after / weight[-1])[:, 0]
+        join = start + 1 + int(np.argmax(explained + breaks[start : stop - 1]))
+        runs[start:join], runs[join:stop], start = number, number + 1, join
+    return runs

@@ -1,0 +1,145 @@
+"""Average linkage that keeps a centre and a spread for each group, and never all pairs.
+
+The mean squared distance between the members of two groups is the squared distance between their
+centres plus the spread of each. A page starts with a negative spread: the part of its distances
+that is only the chance of which letters it holds.
+"""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.kernels import kernel
+from samehand.model.graph import by_appearance, means, nearest_others
+from samehand.neighbours import Metric
+
+_ALL_PAIRS = 300  # groups; among more, each is only offered to its nearest few
+_OFFERS = 10
+_SHRINK = 4  # the factor by which a round of offers may reduce the groups before they go stale
+_WORTH_A_ROUND = 500  # groups; a round that merges fewer than one in this many is the last
+_BLOCK = 8192  # pairs measured at a time, which bounds memory
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Groups:
+    """Pages, or groups of them, as points."""
+
+    centres: Floats
+    spreads: Floats
+    weights: Floats
+    metric: Metric
+    """`l2`, or `l1` for the paper's method, which is treated as if it were Euclidean."""
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def take(self, rows: Ints) -> "Groups":
+        """Some of them."""
+        return Groups(self.centres[rows], self.spreads[rows], self.weights[rows], self.metric)
+
+    def merged(self, groups: Ints) -> "Groups":
+        """One point for each of `groups`, which are numbered from 0 with none missing."""
+        weights = np.bincount(groups, self.weights)
+        centres = means(self.centres, groups, self.weights)
+        whole = Groups(centres, np.zeros(len(weights)), weights, self.metric)
+        spreads = self.gaps(np.arange(len(self)), whole, groups) * self.weights
+        return Groups(centres, np.bincount(groups, spreads) / weights, weights, self.metric)
+
+    def gaps(self, rows: Ints, others: "Groups", theirs: Ints) -> Floats:
+        """The mean squared distance from each of `rows` to the matching one of `others`."""
+        squares = np.empty(len(rows))
+        for start in range(0, len(rows), _BLOCK):
+            part = slice(start, start + _BLOCK)
+            steps = self.centres[rows[part]] - others.centres[theirs[part]]
+            by_l1 = self.metric == "l1"
+            squares[part] = np.abs(steps).sum(axis=1) ** 2 if by_l1 else np.vecdot(steps, steps)
+        return squares + self.spreads[rows] + others.spreads[theirs]
+
+
+def link(points: Groups, limits: Floats) -> Ints:
+    """Each point's group. While n groups remain, the nearest two merge if within `limits[n]`."""
+    found, groups = np.arange(len(points)), points
+    while (count := len(groups)) > 1:
+        if count <= _ALL_PAIRS:
+            pairs, fewest = np.column_stack(np.triu_indices(count, 1)), 1
+        else:
+            pairs, fewest = _offers(groups), count // _SHRINK
+        roots = link_pairs(groups, pairs, limits, fewest)
+        found = roots[found]
+        if count <= _ALL_PAIRS or count - roots.max() - 1 <= count // _WORTH_A_ROUND:
+            break
+        groups = groups.merged(roots)
+    return found
+
+
+def link_pairs(groups: Groups, pairs: Ints, limits: Floats, fewest: int) -> Ints:
+    """Like `link`, but groups merge only where `pairs`, (n, 2), join them, and `fewest` remain."""
+    gaps = groups.gaps(pairs[:, 0], groups, pairs[:, 1])
+    state = groups.centres.copy(), groups.spreads.astype(float), groups.weights.astype(float)
+    return by_appearance(_merge(*state, groups.metric == "l1", pairs, gaps, limits, fewest))
+
+
+def _offers(groups: Groups) -> Ints:
+    count = len(groups)
+    near, own = nearest_others(groups.centres, groups.metric, _OFFERS)[0], np.arange(count)[:, None]
+    keys = np.unique(np.minimum(near, own) * count + np.maximum(near, own))
+    return np.column_stack(np.divmod(keys, count))
+
+
+@kernel
+def _root(parents: Ints, group: int) -> int:
+    while parents[group] != group:
+        parents[group] = parents[parents[group]]
+        group = parents[group]
+    return group
+
+
+@kernel
+def _merge(
+    centres: Floats,
+    spreads: Floats,
+    weights: Floats,
+    by_l1: bool,
+    pairs: Ints,
+    gaps: Floats,
+    limits: Floats,
+    fewest: int,
+) -> Ints:
+    """Merge in place, nearest pair first. A pair is measured again when its turn comes."""
+    count = len(centres)
+    parents = np.arange(count)
+    queue = [(gaps[n], pairs[n, 0], pairs[n, 1]) for n in range(len(pairs))]
+    heapq.heapify(queue)
+    requeued = {-1: 0.0}  # The gap at which a pair of groups is waiting, so that it waits once.
+    while queue and count > fewest:
+        due, a, b = heapq.heappop(queue)
+        if due > limits[count]:
+            break
+        a, b = _root(parents, a), _root(parents, b)
+        if a == b:
+            continue
+        a, b = min(a, b), max(a, b)
+        square = 0.0
+        for k in range(centres.shape[1]):
+            step = centres[a, k] - centres[b, k]
+            square += abs(step) if by_l1 else step * step
+        square = square * square if by_l1 else square
+        gap = square + spreads[a] + spreads[b]
+        if gap > due + 1e-5:
+            key = a * len(centres) + b
+            if key not in requeued or requeued[key] != gap:
+                requeued[key] = gap
+                heapq.heappush(queue, (gap, a, b))
+            continue
+        share = weights[b] / (weights[a] + weights[b])
+        for k in range(centres.shape[1]):
+            centres[a, k] += share * (centres[b, k] - centres[a, k])
+        spreads[a] += share * (spreads[b] - spreads[a] + (1 - share) * square)
+        weights[a] += weights[b]
+        parents[b] = a
+        count -= 1
+    for group in range(len(parents)):
+        parents[group] = _root(parents, group)
+    return parents
