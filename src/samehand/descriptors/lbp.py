@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -79,8 +80,8 @@ def lbp_histograms(ink: Pixels, radii: Sequence[float]) -> Ints:
     """
     if ink.ndim != 2:
         raise UsageError(f"ink must be a 2-D array, not of shape {ink.shape}")
-    positions = np.array([_positions(radius, 8) for radius in radii]).reshape(-1, 8, 2)
-    counts = np.zeros((len(positions), 256), np.int64)
+    corners, masks = _sampling(tuple(radii))
+    counts = np.zeros((len(masks), 256), np.int64)
     rows = np.flatnonzero(ink.max(axis=1, initial=0))
     if not rows.size or not counts.size:
         return counts
@@ -97,13 +98,22 @@ def lbp_histograms(ink: Pixels, radii: Sequence[float]) -> Ints:
     np.not_equal(writing, 0, out=padded[border:-border, :width].view(np.bool_))
     plain = _plain_blocks(padded.ravel(), stride)
 
-    corners = np.floor(positions).astype(np.int64)
-    between = positions != corners
     offsets = corners[..., 0] * stride + corners[..., 1]
-    masks = (0x11 << (2 * between[..., 0] + between[..., 1])).astype(np.uint8)
     _count_codes(plain, reach * stride + reach, offsets, masks, counts)
     counts[:, 255] = 0
     return counts
+
+
+@lru_cache(maxsize=16)
+def _sampling(radii: tuple[float, ...]) -> tuple[Ints, Pixels]:
+    """Each sample's top left pixel as (y, x), and its two bits in `_plain_blocks`.
+
+    Cached, since this holds the GIL for a seventh as long as counting a page's codes takes.
+    """
+    positions = np.array([_positions(radius, 8) for radius in radii]).reshape(-1, 8, 2)
+    corners = np.floor(positions).astype(np.int64)
+    between = positions != corners
+    return corners, (0x11 << (2 * between[..., 0] + between[..., 1])).astype(np.uint8)
 
 
 def _positions(radius: float, samples: int) -> Floats:

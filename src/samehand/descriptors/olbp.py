@@ -77,7 +77,11 @@ def _groups() -> list[_Group]:
 
 
 _GROUPS = _groups()
-_WEIGHTS = [np.array(list(group.values())) for group in _GROUPS]
+_TABLE = np.array([weights for group in _GROUPS for weights in group.values()])
+_FEATURES, _COUNTED = np.nonzero(_TABLE)
+_WEIGHTS = _TABLE[_FEATURES, _COUNTED]
+"""The few weights that are not zero, each with its feature and the pattern that it counts."""
+_GROUP_OF = np.repeat(np.arange(len(_GROUPS)), [len(group) for group in _GROUPS])
 
 FEATURE_NAMES = tuple(name for group in _GROUPS for name in group)
 """In order: 255 patterns, 36 rotation groups, 8 phases, 14 edges, 5 β values and 9 bit counts."""
@@ -90,6 +94,6 @@ def olbp_features(ink: Pixels, radius: float = DEFAULT_RADIUS) -> Floats:
     is blank paper and solid ink, is never counted, so `rotation_group_255` and `bit_count_8` are
     always 0.
     """
-    counts = lbp_histograms(ink, [radius])[0].astype(float)
-    groups = [weights @ counts for weights in _WEIGHTS]
-    return np.concatenate([group / (group.sum() or 1) for group in groups], dtype=np.float32)
+    sums = np.bincount(_FEATURES, _WEIGHTS * lbp_histograms(ink, [radius])[0][_COUNTED])
+    totals = np.bincount(_GROUP_OF, sums)
+    return (sums / np.where(totals > 0, totals, 1)[_GROUP_OF]).astype(np.float32)

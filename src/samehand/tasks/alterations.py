@@ -9,7 +9,7 @@ import numpy as np
 from samehand.arrays import Floats, Pixels
 from samehand.ink.binarise import dark_on_light, inked
 from samehand.ink.distort import remove_components, rescale, rotate
-from samehand.ink.writing import all_ink, binarise
+from samehand.ink.writing import binarise, visible_ink
 from samehand.model.extraction import Reading, read_ink, read_scan
 from samehand.model.model import Model
 from samehand.pages.page import Scan
@@ -21,7 +21,7 @@ Alteration: TypeAlias = Callable[[Scan], Iterator[Scan]]
 def rotated(scan: Scan, levels: Sequence[int]) -> Iterator[Scan]:
     """The page turned anticlockwise by each number of degrees."""
     for degrees in levels:
-        turn = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2]
+        turn = np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2], float)
         yield _moved(scan, rotate(scan.grey, degrees), turn) if degrees else scan
 
 
@@ -47,7 +47,7 @@ def thinned(scan: Scan, levels: Sequence[int], seed: int) -> Iterator[Scan]:
 
 def halved(scan: Scan) -> Iterator[Scan]:
     """The left and the right of the page, cut so that each has half of the ink."""
-    ink_before = np.cumsum(inked(all_ink(scan, 1)).sum(axis=0))
+    ink_before = np.cumsum(inked(visible_ink(scan)).sum(axis=0))
     middle = min(int(np.searchsorted(ink_before, ink_before[-1] / 2)) + 1, len(ink_before) - 1)
     for left, right in (0, middle), (middle, None):
         text = tuple(outline - (left, 0) for outline in scan.text)
@@ -73,7 +73,7 @@ def _read_copy(copy: Scan, model: Model) -> Reading | None:
         return read_scan(copy, model)
     ink = binarise(copy)
     if ink is None:
-        ink = inked(all_ink(copy, 1))
+        ink = inked(visible_ink(copy))
     return Reading(read_ink(ink, model), np.nan, np.nan) if ink.any() else None
 
 

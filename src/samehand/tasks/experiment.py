@@ -1,7 +1,7 @@
 """The experiments of section III of the paper, on any labelled pages and with any models."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, TypeAlias, Unpack, get_args
@@ -125,9 +125,13 @@ def _score(name: Name, levels: Sequence[int], judge: Judge, corpora: list[Corpus
         return [judge.table1(whole)]
     if name == "style":
         return [judge.style(*copies)]
-    point = {"rotation": judge.rotation, "scale": judge.scale, "graphemes": judge.graphemes}[name]
+    points: dict[Name, Callable[[int, Corpus, Corpus], Row]] = {
+        "rotation": judge.rotation,
+        "scale": judge.scale,
+        "graphemes": judge.graphemes,
+    }
     steps = track(zip(levels, copies, strict=True), f"Scoring {judge.name}", len(levels))
-    return [point(level, whole, copy) for level, copy in steps]
+    return [points[name](level, whole, copy) for level, copy in steps]
 
 
 def _require_writers(reader: Reader, pages: Sequence[Page], job: str = "an experiment") -> None:
