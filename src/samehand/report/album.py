@@ -1,0 +1,93 @@
+"""The pictures and hashes of a run's pages, from their files or else from their collection."""
+
+import base64
+import io
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from PIL import Image
+
+from samehand.errors import PageError
+from samehand.model.extraction import in_parallel
+from samehand.pages.decode import content_hash, read_picture
+from samehand.pages.page import Page
+from samehand.progress import track
+from samehand.report.drawing import excerpt_picture
+from samehand.tasks.collection import Collection
+from samehand.tasks.exhibits import open_exhibit
+from samehand.tasks.results import Run
+
+Made = TypeVar("Made")
+
+EXCERPT_WIDTH = 480
+"""Pixels. Half as much again as it is shown at, for print."""
+
+
+def webp(picture: Image.Image, quality: int = 70) -> bytes:
+    """A picture as a file, a third smaller than a JPEG that looks as good."""
+    file = io.BytesIO()
+    picture.save(file, "WEBP", quality=quality, method=2)
+    return file.getvalue()
+
+
+def embedded(picture: Image.Image, quality: int = 70) -> str:
+    """A picture as a URL that holds it."""
+    return "data:image/webp;base64," + base64.b64encode(webp(picture, quality)).decode()
+
+
+class Album:
+    """Each method gives a value by page key, which is None where the page is out of reach."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._collections = [Collection(folder) for folder in run.collections]
+
+    def for_each(
+        self, make: Callable[[Page], Made], pages: Iterable[Page]
+    ) -> dict[str, Made | None]:
+        """What `make` makes of each page, in parallel."""
+
+        def attempt(page: Page) -> Made | None:
+            with suppress(PageError):
+                return make(page)
+            return None
+
+        unique = {page.key: page for page in pages}
+        made = track(in_parallel(attempt, unique.values(), None), "Drawing pages", len(unique))
+        return dict(zip(unique, made, strict=True))
+
+    def thumbnails(self, pages: Iterable[Page], side: int) -> dict[str, str | None]:
+        """Whole pages, at most `side` pixels on a side."""
+        return self.for_each(lambda page: embedded(self._whole(page, side), 50), pages)
+
+    def excerpts(self, pages: Iterable[Page]) -> dict[str, str | None]:
+        """A few lines of each page, all at one size. A thumbnail stands in for one offline."""
+
+        def excerpt(page: Page) -> Image.Image:
+            with suppress(PageError):
+                if exhibit := open_exhibit(page, layout=self.run.layout):
+                    return excerpt_picture(exhibit, EXCERPT_WIDTH)
+            return self._whole(page, EXCERPT_WIDTH)
+
+        return self.for_each(lambda page: embedded(excerpt(page), 55), pages)
+
+    def hashes(self, pages: Iterable[Page]) -> dict[str, str | None]:
+        """SHA-256 of each page's file. For a stored page, that of the file that was indexed."""
+
+        def digest(page: Page) -> str:
+            entries = filter(None, (held.entry(page) for held in self._collections))
+            return next((e.content_hash for e in entries), None) or content_hash(page)
+
+        return self.for_each(digest, pages)
+
+    def _whole(self, page: Page, side: int) -> Image.Image:
+        try:
+            return read_picture(page, side)
+        except PageError:
+            stored = next(filter(None, (held.thumbnail(page) for held in self._collections)), None)
+            if stored is None:
+                raise
+            picture = Image.open(io.BytesIO(stored))
+            picture.thumbnail((side, side))
+            return picture

@@ -1,0 +1,148 @@
+"""Plots, as coordinates from 0 to 100 that the templates draw in SVG and in the page's own type."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from samehand.arrays import Floats
+from samehand.model.calibration import SCORE_EDGES, Calibration
+from samehand.model.validation import Validation
+from samehand.report.markup import number
+from samehand.tasks.strokes import HEADINGS, SLANTS, Directions
+
+_PERCENTS = {share: f"{share}%" for share in range(0, 101, 25)}
+_RANKS = (1, 2, 5, 10, 20, 50, 100)
+_RATES = (0.1, 1, 10, 100)  # percent
+
+
+class Axis(NamedTuple):
+    """A title, the values at either end, and the labels of ticks by their values."""
+
+    title: str
+    low: float
+    high: float
+    ticks: Mapping[float, str]
+
+    def place(self, values: ArrayLike) -> Floats:
+        """From 0 at the low end to 100 at the high. Values beyond stay at the ends."""
+        return np.asarray(np.interp(np.asarray(values, float), (self.low, self.high), (0, 100)))
+
+
+class Curve(NamedTuple):
+    """`kind` is the class that colours it."""
+
+    name: str
+    kind: str
+    x: ArrayLike
+    y: ArrayLike
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """Curves on two axes, and perhaps a labelled upright line at one value of x."""
+
+    x: Axis
+    y: Axis
+    curves: Sequence[Curve]
+    filled: bool = False
+    mark: tuple[float, str] | None = None
+
+    def points(self, curve: Curve) -> str:
+        """A curve as SVG points."""
+        return _points(self.x.place(curve.x), 100 - self.y.place(curve.y))
+
+
+def score_chart(calibration: Calibration, score: float) -> Chart:
+    """One pair's score among those of the pairs that calibrated the model."""
+    middles = (SCORE_EDGES[1:] + SCORE_EDGES[:-1]) / 2
+    different, same = calibration.different_scores, calibration.same_scores
+    ticks = {float(edge): number(edge) for edge in SCORE_EDGES[::8]}
+    return Chart(
+        Axis("Score", SCORE_EDGES[0], SCORE_EDGES[-1], ticks),
+        Axis("Share of pairs", 0, 1.2 * max(different.max(), same.max()), {}),
+        [
+            Curve("Different writers", "differ", middles, different),
+            Curve("Same writer", "agree", middles, same),
+        ],
+        filled=True,
+        mark=(score, f"This pair: {number(score, 1)}"),
+    )
+
+
+def slant_chart(sides: Mapping[str, Directions]) -> Chart:
+    """The slants of each side, by its letter."""
+    ticks = {float(slant): number(slant, unit="°") for slant in range(-60, 61, 30)}
+    return Chart(
+        Axis("Leaning left · upright · leaning right", SLANTS[0], SLANTS[-1], ticks),
+        Axis("Share of outline", 0, 1.1 * max(side.slants.max() for side in sides.values()), {}),
+        [
+            Curve(f"{name}: {number(side.slant, unit='°')}", name.lower(), SLANTS, side.slants)
+            for name, side in sides.items()
+        ],
+        filled=True,
+    )
+
+
+def rose(sides: Mapping[str, Directions]) -> dict[str, str]:
+    """Each side's outline directions, as SVG points within 48 of the origin."""
+    reach = 48 / max(1e-9, *(side.headings.max() for side in sides.values()))
+    x, y = reach * np.cos(np.radians(HEADINGS)), reach * np.sin(np.radians(HEADINGS))
+    return {name: _points(x * side.headings, y * side.headings) for name, side in sides.items()}
+
+
+def rank_chart(first_ranks: Sequence[int]) -> Chart:
+    """How many queries find their writer within each number of pages."""
+    ranks = np.arange(1, _RANKS[-1] + 1)
+    found = 100 * np.searchsorted(np.sort(first_ranks), ranks, "right") / len(first_ranks)
+    low = min(90, 10 * int(found[0] // 10))
+    shares = {float(share): f"{share:g}%" for share in np.linspace(low, 100, 6)}
+    return Chart(
+        Axis("Nearest pages looked at", 0, 2, {np.log10(rank): str(rank) for rank in _RANKS}),
+        Axis("Writer found", low, 100, shares),
+        [Curve("Queries", "agree", np.log10(ranks), found)],
+    )
+
+
+def tippett_chart(validation: Validation) -> Chart:
+    """For each ratio, the share of pairs of each kind that reach it."""
+    levels, same, different = _reaching(validation)
+    ticks = {float(n): f"{10**n}" if n >= 0 else f"1/{10**-n}" for n in range(-3, 4)}
+    return Chart(
+        Axis("Likelihood ratio", levels[0], levels[-1], ticks),
+        Axis("Pairs with at least this ratio", 0, 100, dict(_PERCENTS.items())),
+        [
+            Curve("Different writers", "differ", levels, different),
+            Curve("Same writer", "agree", levels, same),
+        ],
+    )
+
+
+def error_chart(validation: Validation) -> Chart:
+    """Misses against false matches, as the threshold on the ratio moves."""
+    _, same, different = _reaching(validation)
+    ticks = {np.log10(rate): f"{rate:g}%" for rate in _RATES}
+    false, missed = np.log10(np.maximum([different, 100 - same], _RATES[0]))
+    return Chart(
+        Axis("Different writers taken for one", -1, 2, ticks),
+        Axis("Same writer missed", -1, 2, ticks),
+        [Curve("Pairs", "a", false, missed)],
+    )
+
+
+def _reaching(validation: Validation) -> tuple[Floats, Floats, Floats]:
+    """Levels of log10 ratio, and the percent of same- and different-writer pairs at or above."""
+    levels = np.linspace(-3.2, 3.2, 321)
+    ratios = np.clip(validation.log10_lrs, levels[0], levels[-1])
+    same, different = (
+        np.histogram(ratios[kind], np.r_[levels, np.inf], weights=validation.weights[kind])[0]
+        for kind in (validation.same, ~validation.same)
+    )
+    same, different = (100 * np.cumsum(c[::-1])[::-1] / c.sum() for c in (same, different))
+    return levels, same, different
+
+
+def _points(x: Floats, y: Floats) -> str:
+    return " ".join(f"{across:.2f},{down:.2f}" for across, down in zip(x, y, strict=True))

@@ -1,0 +1,122 @@
+"""What the reports of `cluster` and `audit` show."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+
+from samehand.arrays import Floats
+from samehand.neighbours import Metric, distances
+from samehand.pages.decode import read_page
+from samehand.pages.fragments import part_of
+from samehand.pages.page import Page
+from samehand.report.album import Album
+from samehand.tasks.audit import Findings
+from samehand.tasks.cluster import Hands, Stint
+
+# Together these keep a book of any length, on the grainiest parchment, under 10 MB.
+_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 150  # pages, pixels
+_EXCERPTS = 90
+_CHANGES, _CHANGE_SIDE = 24, 440  # changes of hand, pixels
+_LISTED = 10_000  # rows
+
+_TYPICAL = 3  # excerpts of each hand, where there are few hands
+_MAPPED = 1500  # pages; the map's cost grows as their square
+_NEIGHBOURS = 20  # that the map tries to keep close to each page
+_PICTURED_FINDINGS = 60
+
+
+def hands(result: Hands, album: Album) -> dict[str, Any]:
+    """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
+    rows = result[:_LISTED]
+    by_hand: dict[int, list[Stint]] = {}
+    for row in rows:
+        by_hand.setdefault(row.hand, []).append(row)
+    each = max(1, min(_TYPICAL, _EXCERPTS // max(1, len(by_hand))))
+    largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_EXCERPTS]
+    typical = {hand: [_part(row) for row in _surest(by_hand[hand])[:each]] for hand in largest}
+    return {
+        "by_hand": dict(sorted(by_hand.items())),
+        "listed": len(rows),
+        "pages": len({row.page.key for row in result}),
+        "folder": re.sub(r"[^/\\]*\Z", "", commonprefix([row.page.name for row in rows])),
+        "typical": typical,
+        "excerpts": album.excerpts(page for pages in typical.values() for page in pages),
+        "thumbnails": album.thumbnails([row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE),
+        "dots": _dots(result),
+        "book": _book(rows, album) if result.in_order and rows else None,
+    }
+
+
+def findings(result: Findings, album: Album) -> dict[str, Any]:
+    """The most convincing findings are pictured, and more are listed."""
+    pictured = result[:_PICTURED_FINDINGS]
+    pages = [page for finding in pictured for page in (finding.page, finding.other) if page]
+    return {
+        "pictured": pictured,
+        "listed": result[_PICTURED_FINDINGS:_LISTED],
+        "excerpts": album.excerpts(pages),
+    }
+
+
+def _part(row: Stint) -> Page:
+    return row.page if row.region is None else part_of(row.page, row.page.frame, row.region)
+
+
+def _surest(rows: list[Stint]) -> list[Stint]:
+    return sorted(rows, key=lambda row: (row.little_writing, -row.strength))
+
+
+def _dots(result: Hands) -> dict[str, Any] | None:
+    """Evenly spaced rows on the map, and a place for each hand's number."""
+    if len(result) < 3:
+        return None
+    chosen = np.unique(np.linspace(0, len(result) - 1, _MAPPED).round().astype(int))
+    places = _flatten(result.vectors[chosen], result.metric)
+    rows = [result[row] for row in chosen.tolist()]
+    owners = np.array([row.hand for row in rows])
+    labels = {}
+    for hand in np.unique(owners).tolist():
+        own = places[owners == hand]
+        labels[hand] = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
+    return {"rows": list(zip(rows, places.tolist(), strict=True)), "labels": labels}
+
+
+def _flatten(vectors: Floats, metric: Metric) -> Floats:
+    """Places from 0 to 1 on two axes, which keep near pages near."""
+    from sklearn.manifold import TSNE
+
+    table = np.maximum(distances(vectors, vectors, metric), 0)
+    perplexity = min(_NEIGHBOURS, max(1.0, (len(table) - 1) / 4))
+    places = TSNE(
+        perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
+    ).fit_transform(table)
+    return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9))
+
+
+def _book(rows: Sequence[Stint], album: Album) -> dict[str, Any]:
+    """Runs of one hand, measured in pages from the start, and the changes between them."""
+    leaves = [list(own) for _, own in groupby(rows, lambda row: row.page.key)]
+    starts = [n + part / len(own) for n, own in enumerate(leaves) for part in range(len(own))]
+    turns = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
+    edges = [*starts, len(leaves)]
+    runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *turns, len(rows)])]
+    changes = [(rows[n - 1], rows[n], int(starts[n]) + 1) for n in turns]
+    pictured = [row for before, after, _ in changes[:_CHANGES] for row in (before, after)]
+    return {
+        "length": len(leaves),
+        "runs": runs,
+        "changes": changes[:_CHANGES],
+        "more_changes": changes[_CHANGES:],
+        "pictures": album.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
+        "frames": album.for_each(_frame, [row.page for row in pictured if row.region]),
+    }
+
+
+def _frame(page: Page) -> tuple[int, ...]:
+    """Left, top, width and height of what a page's picture shows, in the pixels of its regions."""
+    scan = read_page(page, layout=False)
+    return *scan.origin, *scan.grey.shape[::-1]

@@ -1,0 +1,46 @@
+"""The templates' environment, which reports and the workbench share."""
+
+import math
+import re
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from samehand.model.evidence import VERBAL_SCALE, ratio_text, verdict
+from samehand.pages.fragments import is_local
+from samehand.pages.listing import counted
+from samehand.pages.page import Page
+from samehand.version import __version__
+
+
+def environment(*packages: str) -> Environment:
+    """The reports' templates and those of other `packages`. All values are escaped."""
+    loaders = [PackageLoader(package) for package in (*packages, "samehand.report")]
+    templates = Environment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        counted=counted, short=short_name, number=number, sentence=sentence, verdict=verdict
+    )
+    templates.globals.update(ratio_text=ratio_text, scale=VERBAL_SCALE, version=__version__)
+    return templates
+
+
+def short_name(page: Page) -> str:
+    """A page's name without its folders. A canvas's label is kept whole."""
+    return re.split(r"[/\\]", page.name)[-1] if is_local(page) else page.name
+
+
+def number(value: float | None, digits: int = 0, unit: str = "") -> str:
+    """A figure with separators and a true minus sign, or a dash where there is none."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    return f"{value:z,.{digits}f}{unit}".replace("-", "−")
+
+
+def sentence(text: str) -> str:
+    """A phrase of ours with a capital letter. Not for one that may begin with a user's name."""
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,142 @@
+"""Why a pair scored as it did: what erasing each word would do to the score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.descriptors.fused import describe
+from samehand.errors import PageError
+from samehand.model.corpus import Corpus
+from samehand.model.evidence import Basis, specimens_of
+from samehand.model.extraction import in_parallel
+from samehand.model.projection import unit
+from samehand.model.specimens import reliability
+from samehand.pages.page import Page
+from samehand.tasks.exhibits import Exhibit, open_exhibit
+from samehand.tasks.pieces import cut_pieces, describe_without_each
+from samehand.tasks.results import Run
+from samehand.tasks.strokes import Directions, like_strokes, measure_directions
+
+PAGES_SHOWN = 3
+"""Of each side. Those with the most writing are chosen, whatever they do to the score."""
+
+_STROKES = 8
+_UNCHANGED = 0.999  # cosine between a page's stored vector and the one that it gives now
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    """One page of a side. Where part of it is missing, `trouble` says why."""
+
+    page: Page
+    exhibit: Exhibit | None = None
+    trouble: str | None = None
+    pieces: Ints | None = None
+    """The normalised view, with each word-sized piece numbered from 1."""
+    effects: Floats | None = None
+    """For each number, how far the measure falls when that piece alone is erased."""
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """The questioned writing, or what it was compared with."""
+
+    pages: Sequence[Page]
+    letters: float
+    """NaN under the paper's method, which does not count them."""
+    leaves: tuple[Leaf, ...]
+    directions: Directions | None
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        """The leaves that could be opened."""
+        return [leaf.exhibit for leaf in self.leaves if leaf.exhibit]
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """The measure is the basis's score or, without a ratio, 1 minus the normalised distance."""
+
+    sides: tuple[Side, Side]
+    strokes: list[tuple[Floats, Floats]]
+    """Where like strokes lie in the view of each side's first exhibit."""
+    unmapped: str | None
+    """Why no leaf has effects, if that is so of the pair as a whole."""
+
+
+def explain(basis: Basis, run: Run) -> Explanation:
+    """Open the pages behind one of `run`'s ratios, and weigh each piece of their writing."""
+    corpora = _stored(basis.first, run), _stored(basis.second, run)
+    unmapped = _why_unmapped(basis, run)
+
+    def side(number: int) -> Side:
+        own, other = corpora[number], corpora[1 - number]
+        measure = None if unmapped else partial(_measure, basis, _pooled(other))
+        shown = np.argsort(-own.letters, kind="stable")[:PAGES_SHOWN].tolist()
+        leaves = tuple(_leaf(own, row, run, measure) for row in shown)
+        views = [leaf.exhibit.view for leaf in leaves if leaf.exhibit]
+        directions = measure_directions(views) if views else None
+        return Side(own.pages, float(own.letters.sum()), leaves, directions)
+
+    first, second = in_parallel(side, range(2), None)
+    strokes = []
+    if first.exhibits and second.exhibits:
+        strokes = like_strokes(first.exhibits[0].view, second.exhibits[0].view, _STROKES)
+    return Explanation((first, second), strokes, unmapped)
+
+
+def _stored(pages: Sequence[Page], run: Run) -> Corpus:
+    """The vectors that the run itself used."""
+    found = ((side, side.find(pages)) for side in run.sides)
+    return next(side.take(rows) for side, rows in found if (rows >= 0).all())
+
+
+def _why_unmapped(basis: Basis, run: Run) -> str | None:
+    if run.model.method != "default":
+        return "the paper's method gives a distance between whole pages, and no score"
+    if run.model.outdated:
+        return "the pages were read by another release, so their score cannot be worked out again"
+    if any(one.overlaps(other) for one in basis.first for other in basis.second):
+        return "both sides hold the same writing"
+    return None
+
+
+def _pooled(corpus: Corpus) -> Floats:
+    return specimens_of(corpus).pooled([np.arange(len(corpus))]).vectors
+
+
+def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
+    """How alike each of `vectors` is to the one row of `other`."""
+    if basis.evidence is None:
+        return np.asarray(unit(vectors) @ unit(other)[0])
+    frame, rows = basis.evidence.population.frame(*basis.hands), np.arange(len(vectors))
+    return frame.scores(np.vstack([vectors, other]), rows, np.full(len(rows), len(rows)))
+
+
+def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None) -> Leaf:
+    page, stored = side.pages[row], specimens_of(side).vectors[row]
+    try:
+        exhibit = open_exhibit(page, layout=run.layout)
+        if measure is None:
+            return Leaf(page, exhibit)
+        if not _unchanged(exhibit, stored, run):
+            # A collection keeps whichever setting it was indexed with.
+            exhibit = open_exhibit(page, layout=not run.layout)
+    except PageError as error:
+        return Leaf(page, trouble=f"The original cannot be read now: {error}.")
+    if exhibit is None or not _unchanged(exhibit, stored, run):
+        return Leaf(page, trouble="The file has changed since it was read. Index it again.")
+    pieces = cut_pieces(exhibit.view)
+    vectors = run.model.projections[0](describe_without_each(exhibit.view, pieces))
+    weights = reliability(side.letters)
+    values = measure(_pooled(side) + weights[row] / weights.sum() * (vectors - vectors[0]))
+    return Leaf(page, exhibit, None, pieces, values[0] - values)
+
+
+def _unchanged(exhibit: Exhibit | None, stored: Floats, run: Run) -> bool:
+    if exhibit is None:
+        return False
+    return bool(unit(run.model.projections[0](describe(exhibit.view))) @ unit(stored) > _UNCHANGED)
