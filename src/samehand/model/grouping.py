@@ -108,5 +108,7 @@ def _strengths(points: Groups, found: Ints, groups: Groups, hands: Ints) -> Floa
     share = points.weights / groups.weights[found]
     alone = np.bincount(found)[found] == 1
     own = points.gaps(rows, groups, found) - 2 * share * points.spreads
-    own = np.where(alone, limit, own / np.where(alone, 1, 1 - share))
-    return np.asarray(np.clip((rival - np.maximum(own, 0)) / (2 * limit), 0, 1))
+    own = np.maximum(own, 0) / np.where(alone, 1, 1 - share)
+    return np.asarray(
+        np.clip(np.where(alone, rival / limit - 1, (rival - own) / (2 * limit)), 0, 1)
+    )

@@ -1,13 +1,21 @@
 """Which labels look wrong, and which pages are duplicates?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, Unpack
 
-from samehand.arrays import Floats
-from samehand.model.corpus import for_search
-from samehand.neighbours import Metric, nearest
+import numpy as np
+
+from samehand.arrays import Floats, Ints
+from samehand.model.corpus import Corpus, encode
+from samehand.model.doubts import Doubt, find_doubts
+from samehand.model.graph import connected
+from samehand.model.grouping import group, place
+from samehand.model.linkage import Groups
+from samehand.neighbours import Metric
+from samehand.pages.listing import counted
 from samehand.pages.page import Page
+from samehand.tasks.duplicates import find_duplicates
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Results
 
@@ -38,7 +46,7 @@ class Findings(Results[Finding]):
     pages: Sequence[Page] = field(repr=False)
     """All the pages that were audited, with their labels."""
     vectors: Floats = field(repr=False)
-    """What was compared, a row for each of `pages`, to be measured by `metric`."""
+    """The model's vector for each of `pages`, to be measured by `metric`."""
     metric: Metric = field(repr=False)
 
 
@@ -46,17 +54,70 @@ def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Fi
     """Find labels that the writing contradicts, and pages that are there twice."""
     reader = Reader(options)
     [corpus] = reader.read(pages)
-    vectors, _, adapted = for_search(corpus, corpus, adapt=adapt)
-    findings = []
-    for page, rows in zip(
-        corpus.pages, nearest(vectors, vectors, corpus.metric, 3)[0], strict=True
-    ):
-        others = [corpus.pages[row] for row in rows if corpus.pages[row] is not page]
-        writers = {other.writer for other in others}
-        if page.writer and len(writers) == 1 and not writers & {None, page.writer}:
-            likelier = others[0].writer
-            why = f"Its nearest pages are by {likelier}, not {page.writer}."
-            findings.append(
-                Finding(page, "wrong_label", likelier, page.writer, others[0], 1.0, why)
+    points = place(corpus, reader.model)
+    duplicates = find_duplicates(reader, corpus, points)
+    findings = list(_duplicates(corpus, duplicates))
+    names, [writers] = encode(corpus.writers)
+    rows, adapted = np.flatnonzero(writers >= 0), False
+    if len(rows) < 2:
+        reader.notes.append(
+            "There are no labels to compare, so only duplicates were sought. Name the writers with "
+            "--labels FILE, --writer-pattern REGEX or --writers-from-folders."
+        )
+    else:
+        found = group(corpus, points, None, adapt=adapt)
+        if found.two_scripts and corpus.adapted is not None:
+            points, adapted = _as_points(corpus.adapted[1]), True
+        if len(rows) < len(corpus):
+            points = points.take(rows)
+            reader.notes.append(
+                f"{counted(len(corpus) - len(rows), 'page')} without a label could only be checked "
+                "for duplicates; 'samehand identify' suggests writers."
             )
-    return Findings(findings, reader.run(adapted=adapted), corpus.pages, vectors, corpus.metric)
+        sources = _sources(corpus, list(duplicates))
+        labelled = writers[rows], found.hands[rows], sources[rows], corpus.confirmed[rows]
+        findings += [_worded(d, corpus, rows, names) for d in find_doubts(points, *labelled)]
+    findings.sort(key=lambda finding: -finding.strength)
+    run = reader.run(adapted=adapted)
+    return Findings(findings, run, corpus.pages, corpus.vectors, corpus.metric)
+
+
+def _as_points(adapted: Floats) -> Groups:
+    """Adapted pages, which have lost their script, scaled so that strangers have a gap of 2."""
+    return Groups(adapted * 0.5**0.5, np.zeros(len(adapted)), np.ones(len(adapted)), "l2")
+
+
+def _sources(corpus: Corpus, duplicates: list[tuple[int, int]]) -> Ints:
+    """A number for each page, which it shares with its document and its duplicates."""
+    names, [documents] = encode(corpus.documents)
+    rows = np.flatnonzero(documents >= 0)
+    # Each document is one more node, after the pages.
+    links = np.column_stack([rows, len(corpus) + documents[rows]])
+    links = np.vstack([links, np.array(duplicates, np.intp).reshape(-1, 2)])
+    return connected(len(corpus) + len(names), *links.T)[: len(corpus)]
+
+
+def _duplicates(corpus: Corpus, pairs: dict[tuple[int, int], float]) -> Iterator[Finding]:
+    """One finding for each page that repeats an earlier one."""
+    earliest = {second: first for first, second in sorted(pairs, reverse=True)}
+    for second, first in sorted(earliest.items()):
+        page, other = corpus.pages[second], corpus.pages[first]
+        differs = other.writer if other.writer != page.writer else None
+        why = f"It shows the same ink as {other}"
+        why += f", which is labelled {differs}." if differs else "."
+        yield Finding(page, "duplicate", differs, page.writer, other, pairs[first, second], why)
+
+
+def _worded(doubt: Doubt, corpus: Corpus, rows: Ints, names: list[str]) -> Finding:
+    page, other = (corpus.pages[int(rows[row])] for row in (doubt.row, doubt.other))
+    suggested = None if doubt.suggested is None else names[doubt.suggested]
+    if doubt.kind == "two_names":
+        why = f"The pages labelled {page.writer} look like the same hand as those of {suggested}"
+    elif doubt.kind == "two_hands":
+        why = f"It seems to be in a second hand under the name {page.writer}, unlike the main one"
+    elif suggested is None:
+        why = f"It resembles no other writer, nor the other pages labelled {page.writer}"
+    else:
+        why = f"It is labelled {page.writer}, but looks more like the pages of {suggested}"
+    why += f", such as {other}." if doubt.kind != "two_hands" else f" in {other}."
+    return Finding(page, doubt.kind, suggested, page.writer, other, doubt.strength, why)

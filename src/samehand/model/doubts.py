@@ -1,0 +1,151 @@
+"""Where the writing contradicts the labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.model.graph import members
+from samehand.model.linkage import Groups
+from samehand.neighbours import nearest
+
+_MARGIN = 0.6  # how much nearer the likelier writer must be; all of these are gaps
+_RIVAL_WITHIN = (0.6, 0.95, 1.3)  # plain cases first, since each one set right clears up others
+_WITNESS_WITHIN = 0.8  # one page of the likelier writer must be as near as a hand's pages are
+_TWO_HANDS = 1.7  # beyond what one writer does, even in two scripts
+_TWO_NAMES = 0.3  # nearer than strangers come by chance
+_WEAKEST = 0.2  # the strength of a finding that only just passes its limit
+_RIVALS = 6  # nearest writers tried for each page
+_WITNESSES = 200  # of a writer's pages, evenly spread, are enough to find a near one
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A page whose label is in doubt, by row and by writer's number."""
+
+    row: int
+    kind: Literal["wrong_label", "two_names", "two_hands"]
+    suggested: int | None
+    other: int
+    """The page that speaks most for the doubt."""
+    strength: float
+
+
+class _Writers:
+    """Each writer's pages together, as seen by a page that leaves out its own source."""
+
+    def __init__(self, points: Groups, writers: Ints, sources: Ints) -> None:
+        self.points, self.sources = points, sources
+        self.present, codes = np.unique(writers, return_inverse=True)
+        self.whole = points.merged(codes)
+        self.rows = dict(zip(self.present.tolist(), members(codes), strict=True))
+        self._keys, cells = np.unique(sources * len(self.present) + codes, return_inverse=True)
+        self._cells = points.merged(cells)
+
+    def gaps(self, rows: Ints, writers: Ints) -> Floats:
+        """From each page to the matching writer's pages from other sources; infinite if none."""
+        codes = np.searchsorted(self.present, writers)
+        keys = self.sources[rows] * len(self.present) + codes
+        cells = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+        weight = self.whole.weights[codes]
+        own = np.where(self._keys[cells] == keys, self._cells.weights[cells], 0)
+        total = weight * self.points.gaps(rows, self.whole, codes)
+        total -= own * self.points.gaps(rows, self._cells, cells)
+        left = weight - own
+        return np.asarray(np.where(left > 1e-6, total / np.maximum(left, 1e-6), np.inf))
+
+    def witness(self, row: int, among: Ints) -> tuple[int, float]:
+        """The nearest of some pages that is from another source, and its gap."""
+        among = among[:: 1 + len(among) // _WITNESSES]
+        gaps = self.points.gaps(among, self.points, np.full(len(among), row))
+        gaps[self.sources[among] == self.sources[row]] = np.inf
+        return int(among[gaps.argmin()]), float(gaps.min())
+
+
+def find_doubts(
+    points: Groups, writers: Ints, hands: Ints, sources: Ints, confirmed: Bools
+) -> list[Doubt]:
+    """Check labelled pages against their `writers`, and the `hands` found without labels.
+
+    Pages of one of the `sources` do not vouch for each other. `confirmed` labels are not doubted.
+    """
+    doubts: dict[int, Doubt] = {}
+    writers, known = writers.copy(), _Writers(points, writers, sources)
+    for within in _RIVAL_WITHIN:
+        open_rows = np.setdiff1d(np.flatnonzero(~confirmed), list(doubts)).astype(np.intp)
+        found = {doubt.row: doubt for doubt in _misplaced(known, writers, open_rows, within)}
+        if found:
+            doubts |= found
+            writers[list(found)] = [doubt.suggested for doubt in found.values()]
+            del known  # Before its successor is built, since each is as large as the points.
+            known = _Writers(points, writers, sources)
+    homes = {}
+    for writer, rows in known.rows.items():
+        parts = members(np.unique(hands[rows], return_inverse=True)[1])
+        home, *others = sorted((rows[part] for part in parts), key=lambda p: (-len(p), p[0]))
+        homes[writer] = home
+        for doubt in _strangers(known, home, others):
+            doubts.setdefault(doubt.row, doubt)
+    for doubt in _aliases(known, homes, hands):
+        doubts.setdefault(doubt.row, doubt)
+    return [doubt for row, doubt in doubts.items() if not confirmed[row]]
+
+
+def _misplaced(known: _Writers, writers: Ints, rows: Ints, within: float) -> Iterator[Doubt]:
+    """Pages that are far from their own writer and `within` reach of another."""
+    own = known.gaps(rows, writers[rows])
+    far = np.isfinite(own) & (own > _MARGIN)
+    rows, own = rows[far], own[far]
+    if len(rows) == 0:
+        return
+    centres = known.points.centres[rows]
+    rivals = known.present[nearest(centres, known.whole.centres, known.whole.metric, _RIVALS)[0]]
+    gaps = np.column_stack([known.gaps(rows, rival) for rival in rivals.T])
+    best, rival = gaps.min(axis=1), rivals[np.arange(len(rows)), gaps.argmin(axis=1)]
+    margins = own - np.maximum(best, 0)
+    for n in np.flatnonzero((best < within) & (margins > _MARGIN)):
+        other, gap = known.witness(rows[n], known.rows[rival[n]])
+        if gap < _WITNESS_WITHIN:
+            strength = _strength(_MARGIN / float(margins[n]))
+            yield Doubt(int(rows[n]), "wrong_label", int(rival[n]), other, strength)
+
+
+def _strangers(known: _Writers, home: Ints, others: list[Ints]) -> Iterator[Doubt]:
+    """Pages under a name that are unlike its main hand. One alone among several is mislabelled."""
+    if not others:
+        return
+    sizes = [len(part) for part in (home, *others)]
+    parts = np.repeat(np.arange(len(sizes)), sizes)
+    hands = known.points.take(np.concatenate([home, *others])).merged(parts)
+    numbers = np.arange(1, len(sizes))
+    # Little writing must differ by more: its spread is negative by the noise that it may have.
+    gaps = hands.gaps(numbers, hands, 0 * numbers) + np.minimum(hands.spreads[1:], 0) / 2
+    typical = int(home[known.points.gaps(home, hands, 0 * home).argmin()])
+    for rows, gap in zip(others, gaps.tolist(), strict=True):
+        if gap > _TWO_HANDS:
+            lone, strength = len(rows) == 1 < len(home), _strength(_TWO_HANDS / gap)
+            for row in rows.tolist():
+                yield Doubt(row, "wrong_label" if lone else "two_hands", None, typical, strength)
+
+
+def _aliases(known: _Writers, homes: dict[int, Ints], hands: Ints) -> Iterator[Doubt]:
+    """Writers whose main hand is that of another, who has more pages or comes first."""
+    owners: dict[int, int] = {}
+    for writer in sorted(homes, key=lambda writer: -len(homes[writer])):
+        rows = homes[writer]
+        owner = owners.setdefault(int(hands[rows[0]]), writer)
+        if owner == writer:
+            continue
+        # A writer in two scripts is far from half of their own pages, so the nearest are taken.
+        others, gaps = zip(*(known.witness(row, homes[owner]) for row in rows), strict=True)
+        if (gap := float(np.median(gaps))) < _TWO_NAMES:
+            strength = _strength(max(gap, 0) / _TWO_NAMES)
+            for row, other in zip(rows.tolist(), others, strict=True):
+                yield Doubt(row, "two_names", owner, other, strength)
+
+
+def _strength(nearness: float) -> float:
+    """From how near a finding comes to its limit: 1 is at it, and 0 as far from it as can be."""
+    return 1 - (1 - _WEAKEST) * nearness

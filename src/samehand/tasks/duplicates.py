@@ -1,0 +1,82 @@
+"""Pages that are there twice: copies, and rescans at another size, crop or darkness."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from samehand.arrays import Ints
+from samehand.ink.overlay import Tracing, coincidence, trace
+from samehand.ink.writing import find_writing
+from samehand.model.corpus import Corpus
+from samehand.model.extraction import in_parallel, on_scan
+from samehand.model.graph import nearest_others
+from samehand.model.linkage import Groups
+from samehand.pages.listing import counted
+from samehand.pages.page import Scan
+from samehand.progress import track
+from samehand.tasks.reading import Reader
+
+MOST_OVERLAID = 1000
+"""Pairs whose images are read again and laid over each other, the most alike first."""
+
+_NEIGHBOURS = 3
+_IDENTICAL = 0.002  # squared distance; the same pixels, give or take rounding
+_SURE = 0.25, 0.1  # at most this share of two pages' noise, and this distance: no writer is so even
+_RESCANNING = 0.4  # the squared distance that a poor rescan adds
+_SUSPECT = 0.7, 1.6  # times that and the noise: for any neighbour, and for the very nearest
+_COINCIDING = 0.75  # rescans correlate above 0.85, and one writer's repeats of a text up to 0.5
+_BATCH = 64  # pairs whose tracings are held at once
+
+
+def find_duplicates(reader: Reader, corpus: Corpus, points: Groups) -> dict[tuple[int, int], float]:
+    """Each pair of rows that show one page, the earlier first, and how strongly they do."""
+    near, apart = nearest_others(points.centres, points.metric, _NEIGHBOURS)
+    own = np.broadcast_to(np.arange(len(points))[:, None], near.shape)
+    squares, chance = apart**2, -points.spreads[own] - points.spreads[near]
+    pairs = np.stack([np.minimum(own, near), np.maximum(own, near)], axis=-1)
+    sure = squares < np.minimum(_IDENTICAL + _SURE[0] * chance, _SURE[1])
+    strengths = np.maximum(1 - squares[sure], 0).tolist()
+    found = {(a, b): s for (a, b), s in zip(pairs[sure].tolist(), strengths, strict=True)}
+
+    unlike = squares / (chance + _RESCANNING)
+    suspect = ~sure & (unlike < np.where(np.arange(near.shape[1]), *_SUSPECT))
+    ranked = pairs[suspect][np.argsort(unlike[suspect], kind="stable")]
+    ranked = ranked[np.sort(np.unique(ranked, axis=0, return_index=True)[1])]
+    chosen, unread = np.unique(ranked[:MOST_OVERLAID], axis=0), 0
+    overlaid = track(_overlaid(reader, corpus, chosen), "Looking for rescans", len(chosen))
+    for agreement, (a, b) in zip(overlaid, chosen.tolist(), strict=True):
+        if agreement is None:
+            unread += 1
+        elif agreement > _COINCIDING:
+            found[a, b] = agreement
+    if unread:
+        reader.notes.append(
+            f"The images of {counted(unread, 'similar pair')} could not be read again, "
+            "so a rescan among them may be missed."
+        )
+    if len(ranked) > MOST_OVERLAID:
+        reader.notes.append(
+            f"Of {len(ranked):,} similar pairs, the {MOST_OVERLAID:,} most alike were checked for "
+            "rescans. Close copies are found among all; audit a part at a time to check the rest."
+        )
+    return found
+
+
+def _overlaid(reader: Reader, corpus: Corpus, pairs: Ints) -> Iterator[float | None]:
+    """How well each pair's ink coincides. None where an image is out of reach."""
+    layout, jobs = reader.options.get("layout", True), reader.options.get("jobs")
+    for start in range(0, len(pairs), _BATCH):
+        rows, places = np.unique(pairs[start : start + _BATCH], return_inverse=True)
+        pages = [corpus.pages[row] for row in rows.tolist()]
+        tracings = list(in_parallel(lambda page: on_scan(_trace, page, layout=layout), pages, jobs))
+        batch = [(tracings[a], tracings[b]) for a, b in places.reshape(-1, 2)]
+        yield from in_parallel(lambda pair: _agreement(*pair), batch, jobs)
+
+
+def _trace(scan: Scan) -> Tracing | None:
+    writing = find_writing(scan)
+    return None if writing is None else trace(writing)
+
+
+def _agreement(a: object, b: object) -> float | None:
+    return coincidence(a, b) if isinstance(a, Tracing) and isinstance(b, Tracing) else None
