@@ -6,14 +6,14 @@ import pytest
 
 from samehand import Model
 from samehand.ink.binarise import inked
-from samehand.ink.writing import all_ink
+from samehand.ink.writing import visible_ink
 from samehand.pages.page import Scan
 from samehand.pages.synthetic import draw_page
 from samehand.tasks.alterations import halved, read_copies, rescaled, rotated, thinned
 
 
 def ink_of(scan):
-    return inked(all_ink(scan, 1))
+    return inked(visible_ink(scan))
 
 
 @pytest.fixture

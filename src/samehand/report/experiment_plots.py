@@ -26,7 +26,7 @@ _MEASURES = {
     "rotation": _AGAINST_COPIES,
     "scale": {**_AGAINST_COPIES, "both_scaled": "Top-1, both sides scaled"},
     "graphemes": {
-        "top1": "Top-1, both sides thinned",
+        "top1": "Top-1 among themselves",
         "against_whole": "Top-1 against whole pages",
     },
     "style": {"same_writer": "Nearest is by its writer", "same_page": "Nearest is its own page"},
