@@ -99,8 +99,8 @@ def indexing():
     row("`index` over `features`", ours / plain, at_most=1.3, unit="×", detail=detail, digits=2)
 
     collection, scans = archive(ARCHIVE)
-    ours = seconds(lambda: command("index", collection, scans))
-    plain = seconds(lambda: python("-c", LISTING, scans))
+    ours = seconds(lambda: command("index", collection, scans), 4)
+    plain = seconds(lambda: python("-c", LISTING, scans), 4)
     measure = f"Unchanged `index` of {ARCHIVE:,} files over listing their sizes, whole processes"
     row(measure, ours / plain, at_most=3, unit="×", detail=f"{ours:.2f} s and {plain:.2f} s")
 

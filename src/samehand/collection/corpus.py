@@ -22,7 +22,7 @@ _BATCH = 4096  # pages looked up at a time while iterating, so that no writer wa
 
 
 class StoredPages(Sequence[Page]):
-    """Pages by their ids."""
+    """Pages by their ids. Each is looked up once."""
 
     def __init__(self, store: Store, roots: Roots, ids: Ints) -> None:
         self.store, self.roots, self.ids = store, roots, ids
@@ -36,22 +36,32 @@ class StoredPages(Sequence[Page]):
     @overload
     def __getitem__(self, index: slice) -> list[Page]: ...
     def __getitem__(self, index: int | slice) -> Page | list[Page]:
-        if isinstance(index, slice):
+        ids = self.ids[index].tolist() if isinstance(index, slice) else [int(self.ids[index])]
+        if unseen := [number for number in ids if number not in self._seen]:
             with self.store.reading() as db:
-                return catalogue.pages_by_id(db, self.roots, self.ids[index].tolist())
-        row = range(len(self))[index]
-        if row not in self._seen:
-            self._seen[row] = self[row : row + 1][0]
-        return self._seen[row]
+                pages = catalogue.pages_by_id(db, self.roots, unseen)
+            self._seen.update(zip(unseen, pages, strict=True))
+        return (
+            [self._seen[number] for number in ids]
+            if isinstance(index, slice)
+            else self._seen[ids[0]]
+        )
 
     def __iter__(self) -> Iterator[Page]:
         for start in range(0, len(self), _BATCH):
             yield from self[start : start + _BATCH]
 
+    def take(self, rows: Ints) -> "StoredPages":
+        """Some of them, in the order given."""
+        some = StoredPages(self.store, self.roots, self.ids[rows])
+        some._seen = self._seen
+        return some
+
     def column(self, name: str) -> list[Any]:
         """One column of the table of pages, in order."""
         with self.store.reading() as db:
-            found = dict(db.execute(f"SELECT id, {name} FROM pages WHERE {name} IS NOT NULL"))
+            query = f"SELECT id, {name} FROM pages WHERE id {catalogue.AMONG}"
+            found = dict(db.execute(query, [catalogue.numbers(self.ids.tolist())]))
         return list(map(found.get, self.ids.tolist()))
 
 
@@ -101,7 +111,7 @@ class StoredCorpus(Corpus):
 
     def take(self, rows: Ints) -> Corpus:
         """Some of the pages, in the order given."""
-        pages = StoredPages(self.pages.store, self.pages.roots, self.pages.ids[rows])
+        pages = self.pages.take(rows)
         return StoredCorpus(
             pages, self.vectors[rows], self.letters[rows], self.lengths[rows], self.metric
         )

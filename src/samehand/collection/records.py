@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from samehand.collection.catalogue import AMONG, folded, numbers, part_columns
 from samehand.collection.roots import Roots
-from samehand.collection.store import outdate_cache, put_model, scalar, tag
+from samehand.collection.store import outdate_cache, put_model, put_setting, scalar, tag
 from samehand.model.extraction import Reading
 from samehand.model.model import Model
 from samehand.pages.folders import printable
@@ -17,6 +17,9 @@ from samehand.pages.page import Page
 
 Stamp = tuple[int, int, str]
 """A file's size and time, and those of XML beside it. While it stays, the file is not opened."""
+
+SETTLED = "settled"
+"""The setting that holds a digest of the last run's files, for as long as all are recorded."""
 
 
 class Digest(NamedTuple):
@@ -130,6 +133,7 @@ def clear_pages(db: Connection, pages: Sequence[int], state: str) -> None:
     if not pages:
         return
     ids = (numbers(pages),)
+    put_setting(db, SETTLED, "")
     if scalar(db, f"SELECT 1 FROM pages WHERE id {AMONG} AND +state = 'stored'", *ids):
         outdate_cache(db)
     db.execute(f"DELETE FROM vectors WHERE page {AMONG}", ids)

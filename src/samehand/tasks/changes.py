@@ -13,7 +13,7 @@ from typing import TypeVar
 from samehand.collection import records
 from samehand.collection.records import Digest, File, Stamp
 from samehand.collection.roots import UPLOADS, Roots
-from samehand.collection.store import Store, outdate_cache
+from samehand.collection.store import Store, outdate_cache, put_setting, setting
 from samehand.errors import PageError
 from samehand.model.extraction import in_parallel
 from samehand.pages.decode import content_hash, layout_file
@@ -93,7 +93,11 @@ def digest_of(page: Page, *, layout: bool) -> Digest:
 
 def record_changes(store: Store, survey: Survey, reader: Reader) -> Changes:
     """Record every surveyed page, so that exactly those which need reading are left waiting."""
+    digest = survey.digest()
     with store.reading() as db:
+        wholes = not any(page.region or page.frame for page in survey.listed)
+        if wholes and setting(db, records.SETTLED) == digest:
+            return Changes(0, frozenset())
         roots = Roots(db, store.folder)
         settled = records.settled_files(db, roots)
         stamps = survey.stamps
@@ -117,7 +121,10 @@ def record_changes(store: Store, survey: Survey, reader: Reader) -> Changes:
         moved, failed = len(moves), frozenset(a.file.source for a in arrivals if a.cause)
         for origin in moves.values():
             settled.pop(origin.source, None)
-    _note_missing(sorted(settled.keys() - stamps.keys()), survey, reader)
+    missing = _note_missing(sorted(settled.keys() - stamps.keys()), survey, reader)
+    if wholes and stamps and not failed and not missing:
+        with store.writing() as db:
+            put_setting(db, records.SETTLED, digest)
     return Changes(moved, failed)
 
 
@@ -267,6 +274,7 @@ def _record(
             whole = any(not part.frame and not part.region for part in arrival.parts)
             records.add_pages(db, file, _pages(arrival, reader), arrival.frames, whole)
     db.execute("DELETE FROM hashed")
+    put_setting(db, records.SETTLED, "")
     if moves:
         outdate_cache(db)
 
@@ -283,10 +291,11 @@ def _pages(arrival: _Arrival, reader: Reader) -> Iterator[Page]:
             yield part_of(part, frame, part.region)
 
 
-def _note_missing(unlisted: Sequence[str], survey: Survey, reader: Reader) -> None:
+def _note_missing(unlisted: Sequence[str], survey: Survey, reader: Reader) -> bool:
     folders = survey.named_folders
     if gone := [path for path in unlisted if path.startswith(folders) and not os.path.exists(path)]:
         reader.notes.append(
             f"Kept {counted(len(gone), 'file')} that cannot be found now: {abridged(gone)}. "
             "'samehand collection remove --missing' drops such files."
         )
+    return bool(gone)

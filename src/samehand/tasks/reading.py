@@ -85,8 +85,8 @@ class Reader:
             dict(zip(relabelled, located[len(sides) :], strict=True)),
         )
         renamed = {corpus: corpus.relabelled(pages) for corpus, pages in labels.items()}
-        for _, corpus, _ in () if self.told else self._collections.values():
-            listed = [_labelled_as_in(corpus, pages) for pages in listed]
+        for _, opened, _ in () if self.told else self._collections.values():
+            listed = [_labelled_as_in(opened, pages) for pages in listed]
         fresh = self.describe(list({page.key: page for side in listed for page in side}.values()))
         corpora = []
         for number, (pages, held) in enumerate(zip(listed, stored, strict=True)):

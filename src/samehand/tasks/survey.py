@@ -1,5 +1,7 @@
 """The files that an `index` run is given, as the disk describes them. None is opened."""
 
+import hashlib
+import marshal
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,6 +19,8 @@ from samehand.tasks.reading import Reader
 
 REMOTE: Stamp = (0, 0, "")
 """An image at a URL is taken never to change."""
+
+_TABLES = "labels.", "Labels.", "LABELS."
 
 
 class Survey:
@@ -47,13 +51,29 @@ class Survey:
 
     def add(self, pages: Sequence[Page]) -> None:
         """Take in files. Those that cannot be found are reported."""
+        stamps, listed = self.stamps, self.listed
+        given = plain = None
         for page in pages:
+            source = page.source
+            folder, slash, name = page.name.rpartition(os.sep)
+            if folder + slash != given:
+                given = folder + slash
+                plain = self._plain_folder(given) if is_local(page) else None
             try:
-                self.stamps[page.source] = self._stamp(page)
+                if plain and plain + name == source:  # Nearly every file, so kept short.
+                    status = os.stat(source)
+                    stamps[source] = status.st_size, status.st_mtime_ns, ""
+                else:
+                    stamps[source] = self._stamp(page)
             except OSError as error:
                 self._reader.skipped.append(Skipped(page.name, cause_of(error)))
             else:
-                self.listed.append(page)
+                listed.append(page)
+
+    def digest(self) -> str:
+        """Equal for two surveys of the same files with the same stamps."""
+        # Version 2 writes equal values alike, however they are shared. It is never read back.
+        return hashlib.sha256(marshal.dumps(self.stamps, 2)).hexdigest()
 
     def root_of(self, page: Page) -> tuple[str | None, str]:
         """A file's name, parted into its root folder and its path below that."""
@@ -88,21 +108,19 @@ class Survey:
                     elif suffix_of(path) in TABLE_SUFFIXES:
                         self._tables.add(os.path.realpath(path))
 
+    def _plain_folder(self, given: str) -> str | None:
+        """A folder resolved, with a final separator, unless there is XML in it."""
+        folder = self._resolved(given)
+        return None if self._beside(folder) else os.path.join(folder, "")
+
     def _stamp(self, page: Page) -> Stamp:
-        source = page.source
         if not is_local(page):
             return REMOTE
-        status = os.stat(source)
-        folder, slash, name = page.name.rpartition(os.sep)
-        folder = self._resolved(folder or slash)
-        beside = ""
-        if f"{folder}{os.sep}{name}" != source:  # A link, whose XML may be at either end.
-            name = os.path.basename(bare_name(page))
-            if os.path.join(folder, name) != source:
-                beside = self._beside(folder).get(_stem(name), "")
-            folder, name = os.path.split(source)
-        if xml := self._beside(folder):
-            beside += xml.get(_stem(name), "")
+        status = os.stat(page.source)
+        folder, name = os.path.split(bare_name(page))
+        # A link's XML may be at either end.
+        ends = dict.fromkeys([(self._resolved(folder), name), os.path.split(page.source)])
+        beside = "".join(self._beside(folder).get(_stem(name), "") for folder, name in ends)
         return status.st_size, status.st_mtime_ns, beside
 
     def _beside(self, folder: str) -> dict[str, str]:
@@ -112,7 +130,7 @@ class Survey:
         found: dict[str, str] = defaultdict(str)
         names = _names(folder)
         self._tables.update(
-            os.path.join(folder, name) for name in names if name[:7].lower() == "labels."
+            os.path.join(folder, name) for name in names if name.startswith(_TABLES)
         )
         places = [(folder, names)]
         for inner in sorted({"page", "alto"}.intersection(names)):
