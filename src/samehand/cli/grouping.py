@@ -1,5 +1,6 @@
 """Commands that sort pages into hands, and check how they were sorted."""
 
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +17,7 @@ from samehand.cli.options import (
     register,
 )
 from samehand.cli.output import deliver
-from samehand.cli.session import conclude
+from samehand.cli.session import conclude, say
 
 
 @reads_pages()
@@ -41,6 +42,8 @@ def cluster(
 
     Example: samehand cluster codex.pdf --in-order --report hands.html
     """
+    from samehand.pages.listing import counted
+
     results = samehand.cluster(
         pages,
         hands=hands,
@@ -50,8 +53,14 @@ def cluster(
         **options,
     )
     header = "page", "region", "hand", "strength"
-    rows = ([getattr(row, column) for column in header] for row in results)
+    rows = (
+        (row.page, row.region and ",".join(map(str, row.region)), row.hand, row.strength)
+        for row in results
+    )
     deliver(results, header, rows, as_json=as_json, csv=csv, report=report)
+    changes = sum(before.hand != row.hand for before, row in pairwise(results))
+    along = f", with {counted(changes, 'change')}" if in_order else ""
+    say(f"{counted(results.hands, 'hand')}{along}.")
     conclude(results.run)
 
 
@@ -68,11 +77,14 @@ def audit(
 
     Example: samehand audit archive/ --labels attributions.xlsx
     """
+    from samehand.pages.listing import counted
+
     results = samehand.audit(pages, adapt=not no_adapt, **options)
     header = "page", "finding", "writer", "suggested", "other", "strength", "explanation"
     rows = ([getattr(row, column) for column in header] for row in results)
     text = [f"{row.page}: {row.finding} ({row.strength:.2f}). {row.explanation}" for row in results]
     deliver(results, header, rows, as_json=as_json, csv=csv, report=report, text=text)
+    say(f"{counted(len(results), 'finding')} among {counted(len(results.pages), 'page')}.")
     conclude(results.run)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -95,8 +96,8 @@ def _between_lines(down: Floats) -> Floats:
     profile = np.pad(_profile(down, _LINE_BLUR), 1)
     peaks, found = find_peaks(profile, prominence=0)
     peaks = peaks[found["prominences"] > _LINE_DIP * profile[peaks]]
-    dips = [top + profile[top:foot].argmin() for top, foot in zip(peaks, peaks[1:], strict=False)]
-    return (np.array(dips, float) - 0.5) * _STEP
+    dips = [top + profile[top:foot].argmin() for top, foot in pairwise(peaks)]
+    return np.array([(dip - 0.5) * _STEP for dip in dips], float)
 
 
 def _lines(runs: Ints, pitch: float, skew: float) -> list[Ints]:

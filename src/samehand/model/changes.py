@@ -85,7 +85,7 @@ def _sort(
 def pooled(lines: Corpus, runs: Ints) -> Corpus:
     """One row for each run of lines: their mean, with the longer lines counting for more."""
     pages = [lines.pages[start] for start, _ in _spans(runs)]
-    letters = np.bincount(runs, lines.letters)
+    letters = np.bincount(runs, lines.letters).astype(float)
     vectors = means(lines.vectors, runs, lines.letters)
     if lines.metric != "views":
         return Corpus(pages, vectors, letters, np.full(len(pages), np.nan), lines.metric)

@@ -13,6 +13,7 @@ from samehand.neighbours import nearest
 
 _MARGIN = 0.6  # how much nearer the likelier writer must be; all of these are gaps
 _RIVAL_WITHIN = (0.6, 0.95, 1.3)  # plain cases first, since each one set right clears up others
+_STRANGERS = 2.4  # the usual gap between two writers
 _WITNESS_WITHIN = 0.8  # one page of the likelier writer must be as near as a hand's pages are
 _TWO_HANDS = 1.7  # beyond what one writer does, even in two scripts
 _TWO_NAMES = 0.3  # nearer than strangers come by chance
@@ -78,7 +79,7 @@ def find_doubts(
         found = {doubt.row: doubt for doubt in _misplaced(known, writers, open_rows, within)}
         if found:
             doubts |= found
-            writers[list(found)] = [doubt.suggested for doubt in found.values()]
+            writers[list(found)] = np.array([doubt.suggested for doubt in found.values()])
             del known  # Before its successor is built, since each is as large as the points.
             known = _Writers(points, writers, sources)
     homes = {}
@@ -105,7 +106,9 @@ def _misplaced(known: _Writers, writers: Ints, rows: Ints, within: float) -> Ite
     gaps = np.column_stack([known.gaps(rows, rival) for rival in rivals.T])
     best, rival = gaps.min(axis=1), rivals[np.arange(len(rows)), gaps.argmin(axis=1)]
     margins = own - np.maximum(best, 0)
-    for n in np.flatnonzero((best < within) & (margins > _MARGIN)):
+    # A stray page under the rival's name widens the gap to it by a share of a stranger's.
+    reach = within * np.maximum(1, own / _STRANGERS)
+    for n in np.flatnonzero((best < reach) & (margins > _MARGIN)):
         other, gap = known.witness(rows[n], known.rows[rival[n]])
         if gap < _WITNESS_WITHIN:
             strength = _strength(_MARGIN / float(margins[n]))
@@ -132,18 +135,20 @@ def _strangers(known: _Writers, home: Ints, others: list[Ints]) -> Iterator[Doub
 
 def _aliases(known: _Writers, homes: dict[int, Ints], hands: Ints) -> Iterator[Doubt]:
     """Writers whose main hand is that of another, who has more pages or comes first."""
-    owners: dict[int, int] = {}
+    owners: dict[int, list[int]] = {}
     for writer in sorted(homes, key=lambda writer: -len(homes[writer])):
         rows = homes[writer]
-        owner = owners.setdefault(int(hands[rows[0]]), writer)
-        if owner == writer:
-            continue
-        # A writer in two scripts is far from half of their own pages, so the nearest are taken.
-        others, gaps = zip(*(known.witness(row, homes[owner]) for row in rows), strict=True)
-        if (gap := float(np.median(gaps))) < _TWO_NAMES:
-            strength = _strength(max(gap, 0) / _TWO_NAMES)
-            for row, other in zip(rows.tolist(), others, strict=True):
-                yield Doubt(row, "two_names", owner, other, strength)
+        earlier = owners.setdefault(int(hands[rows[0]]), [])
+        for owner in earlier[:_RIVALS]:
+            # A writer in two scripts is far from half of their own pages, so the nearest count.
+            others, gaps = zip(*(known.witness(row, homes[owner]) for row in rows), strict=True)
+            if (gap := float(np.median(gaps))) < _TWO_NAMES:
+                strength = _strength(max(gap, 0) / _TWO_NAMES)
+                for row, other in zip(rows.tolist(), others, strict=True):
+                    yield Doubt(row, "two_names", owner, other, strength)
+                break
+        else:
+            earlier.append(writer)
 
 
 def _strength(nearness: float) -> float:

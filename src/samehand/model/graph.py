@@ -4,30 +4,30 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.kernels import kernel
-from samehand.neighbours import Metric, nearest
+from samehand.neighbours import nearest
 from samehand.progress import track
 
-EXACT = 16_000
+EXACT = 8000
 """Rows. A larger table is cut into cells, and a row is sought only in those nearest to it."""
 
-_CELL = 1000  # rows on average; the scan is slower for each pair in smaller cells
-_PROBES = 10  # cells searched for each row
+_CELL = 400  # rows on average
+_PROBES = 24  # cells searched for each row
 _SETTLING = 3  # rounds of k-means, which evens the cells out
+_BLOCK_PAIRS = 2**20  # products held at a time
 
 
-def nearest_others(vectors: Floats, metric: Metric, top: int) -> tuple[Ints, Floats]:
-    """The nearest other rows and their distances, each (n, min(top, n - 1)), nearest first.
-
-    Where too few were found, a row's list is filled with itself, at an infinite distance.
-    """
+def nearest_others(vectors: Floats, top: int) -> Ints:
+    """The nearest other rows by Euclidean distance, (n, min(top, n - 1)), the nearest first."""
     count = len(vectors)
     top = min(top, count - 1)
-    if count <= EXACT:
-        rows, apart = nearest(vectors, vectors, metric, top + 1)
-    else:
-        rows, apart = _by_cells(vectors, metric, top + 1)
-    apart[rows == np.arange(count)[:, None]] = np.inf
-    return _first(rows, apart, top)
+    near = (
+        nearest(vectors, vectors, "l2", top + 1)[0]
+        if count <= EXACT
+        else _by_cells(vectors, top + 1)
+    )
+    # Among exact copies a row need not come first in its own list, or be in it at all.
+    itself = near == np.arange(count)[:, None]
+    return np.take_along_axis(near, np.argsort(itself, axis=1, kind="stable")[:, :top], axis=1)
 
 
 def sums(vectors: Floats, groups: Ints, weights: Floats, count: int) -> Floats:
@@ -65,7 +65,7 @@ def by_appearance(groups: Ints) -> Ints:
     return np.asarray(first.argsort().argsort()[numbers])
 
 
-def _by_cells(vectors: Floats, metric: Metric, top: int) -> tuple[Ints, Floats]:
+def _by_cells(vectors: Floats, top: int) -> Ints:
     count, rng = len(vectors), np.random.default_rng(0)
     sample = vectors[np.sort(rng.choice(count, count // 8, replace=False))]
     centres = sample[rng.choice(len(sample), count // _CELL, replace=False)]
@@ -73,21 +73,32 @@ def _by_cells(vectors: Floats, metric: Metric, top: int) -> tuple[Ints, Floats]:
         cells = by_appearance(nearest(sample, centres, "l2", 1)[0][:, 0])
         centres = means(sample, cells, np.ones(len(sample)))
     probed = nearest(vectors, centres, "l2", _PROBES)[0]
-    rows = np.repeat(np.arange(count)[:, None], top, axis=1)
-    apart = np.full(rows.shape, np.inf, np.float32)
+    # Where its cells hold too few, a row's list ends with the rows that follow it.
+    near = (np.arange(count)[:, None] + np.arange(top)) % count
+    scores = np.full(near.shape, -np.inf, np.float32)
     for cell in track(range(len(centres)), "Comparing pages", len(centres)):
         inside = np.flatnonzero(probed[:, 0] == cell)
         gallery, asking = vectors[inside], np.flatnonzero((probed == cell).any(axis=1))
-        for batch in np.array_split(asking, 1 + len(asking) // EXACT):
-            found, far = nearest(vectors[batch], gallery, metric, top)
-            both = np.hstack([rows[batch], inside[found]]), np.hstack([apart[batch], far])
-            rows[batch], apart[batch] = _first(*both, top)
-    return rows, apart
+        halves = np.vecdot(gallery, gallery) / 2
+        for batch in np.array_split(asking, 1 + len(asking) * len(inside) // _BLOCK_PAIRS):
+            _keep_best(vectors[batch] @ gallery.T, halves, batch, inside, near, scores)
+    return near
 
 
-def _first(rows: Ints, apart: Floats, top: int) -> tuple[Ints, Floats]:
-    order = np.argsort(apart, axis=1, kind="stable")[:, :top]
-    return np.take_along_axis(rows, order, 1), np.take_along_axis(apart, order, 1)
+@kernel
+def _keep_best(
+    products: Floats, halves: Floats, asking: Ints, inside: Ints, near: Ints, scores: Floats
+) -> None:
+    """Insert into each row's sorted list. The nearest to a has the greatest a·b - b·b / 2."""
+    for n in range(len(asking)):
+        rows, best = near[asking[n]], scores[asking[n]]
+        for m in range(len(inside)):
+            score, rank = products[n, m] - halves[m], len(best) - 1
+            if score > best[rank]:
+                while rank > 0 and score > best[rank - 1]:
+                    rows[rank], best[rank] = rows[rank - 1], best[rank - 1]
+                    rank -= 1
+                rows[rank], best[rank] = inside[m], score
 
 
 @kernel

@@ -101,7 +101,7 @@ def _strengths(points: Groups, found: Ints, groups: Groups, hands: Ints) -> Floa
     """By how much each page's hand beats the next answer: another hand, or one of its own."""
     rows, limit = np.arange(len(points)), widest_gap(len(groups))
     rival = np.full(len(points), 2 * limit)
-    for near in nearest_others(groups.centres, groups.metric, _RIVALS)[0][found].T:
+    for near in nearest_others(groups.centres, _RIVALS)[found].T:
         gaps = points.gaps(rows, groups, near)
         rival = np.where(hands[near] != hands[found], np.minimum(rival, gaps), rival)
     # A page is not its own evidence: its share of the group's mean gap is taken out again.

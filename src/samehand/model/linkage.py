@@ -41,7 +41,7 @@ class Groups:
 
     def merged(self, groups: Ints) -> "Groups":
         """One point for each of `groups`, which are numbered from 0 with none missing."""
-        weights = np.bincount(groups, self.weights)
+        weights = np.bincount(groups, self.weights).astype(float)
         centres = means(self.centres, groups, self.weights)
         whole = Groups(centres, np.zeros(len(weights)), weights, self.metric)
         spreads = self.gaps(np.arange(len(self)), whole, groups) * self.weights
@@ -60,15 +60,15 @@ class Groups:
 
 def link(points: Groups, limits: Floats) -> Ints:
     """Each point's group. While n groups remain, the nearest two merge if within `limits[n]`."""
-    found, groups = np.arange(len(points)), points
+    found: Ints = np.arange(len(points))
+    groups = points
     while (count := len(groups)) > 1:
         if count <= _ALL_PAIRS:
-            pairs, fewest = np.column_stack(np.triu_indices(count, 1)), 1
-        else:
-            pairs, fewest = _offers(groups), count // _SHRINK
-        roots = link_pairs(groups, pairs, limits, fewest)
+            return link_pairs(groups, np.column_stack(np.triu_indices(count, 1)), limits, 1)[found]
+        roots = link_pairs(groups, _offers(groups), limits, count // _SHRINK)
         found = roots[found]
-        if count <= _ALL_PAIRS or count - roots.max() - 1 <= count // _WORTH_A_ROUND:
+        merges = count - roots.max() - 1
+        if merges <= (0 if limits[count] == np.inf else count // _WORTH_A_ROUND):
             break
         groups = groups.merged(roots)
     return found
@@ -83,7 +83,7 @@ def link_pairs(groups: Groups, pairs: Ints, limits: Floats, fewest: int) -> Ints
 
 def _offers(groups: Groups) -> Ints:
     count = len(groups)
-    near, own = nearest_others(groups.centres, groups.metric, _OFFERS)[0], np.arange(count)[:, None]
+    near, own = nearest_others(groups.centres, _OFFERS), np.arange(count)[:, None]
     keys = np.unique(np.minimum(near, own) * count + np.maximum(near, own))
     return np.column_stack(np.divmod(keys, count))
 

@@ -62,7 +62,7 @@ def across_scripts(vectors: Floats, found: Ints, groups: Groups, hands: int | No
 def _sides(typical: Floats, adapted: Floats, groups: Groups) -> Bools | None:
     """Which groups are in one of the two scripts, if the pattern is there."""
     own = np.arange(len(groups))
-    match = nearest_others(adapted, "cosine", 1)[0][:, 0]
+    match = nearest_others(adapted, 1)[:, 0]
     first = own[(match[match] == own) & (own < match)]
     if 2 * len(first) / len(own) < _PAIRED[0] + _PAIRED[1] / np.sqrt(len(own)):
         return None

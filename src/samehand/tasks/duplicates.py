@@ -30,12 +30,13 @@ _BATCH = 64  # pairs whose tracings are held at once
 
 def find_duplicates(reader: Reader, corpus: Corpus, points: Groups) -> dict[tuple[int, int], float]:
     """Each pair of rows that show one page, the earlier first, and how strongly they do."""
-    near, apart = nearest_others(points.centres, points.metric, _NEIGHBOURS)
+    near = nearest_others(points.centres, _NEIGHBOURS)
     own = np.broadcast_to(np.arange(len(points))[:, None], near.shape)
-    squares, chance = apart**2, -points.spreads[own] - points.spreads[near]
+    chance = -points.spreads[own] - points.spreads[near]
+    squares = points.gaps(own.ravel(), points, near.ravel()).reshape(near.shape) + chance
     pairs = np.stack([np.minimum(own, near), np.maximum(own, near)], axis=-1)
     sure = squares < np.minimum(_IDENTICAL + _SURE[0] * chance, _SURE[1])
-    strengths = np.maximum(1 - squares[sure], 0).tolist()
+    strengths = np.clip(1 - squares[sure], 0, 1).tolist()
     found = {(a, b): s for (a, b), s in zip(pairs[sure].tolist(), strengths, strict=True)}
 
     unlike = squares / (chance + _RESCANNING)

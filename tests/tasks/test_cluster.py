@@ -1,0 +1,146 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.errors import SamehandError, UsageError
+from samehand.ink.distort import change_pen
+from samehand.model.corpus import Corpus
+from samehand.model.grouping import noise
+from samehand.model.projection import unit
+from samehand.pages.page import Page
+from samehand.pages.synthetic import draw_page
+
+page = cache(draw_page)
+
+
+def hands_of(result):
+    return [stint.hand for stint in result]
+
+
+def corpus_at(points, letters=300):
+    """Pages whose normalised view lies at `points`, give or take the noise of their letters."""
+    letters = np.broadcast_to(np.float32(letters), len(points))
+    rng = np.random.default_rng(1)
+    points = points + np.sqrt(noise(letters))[:, None] * rng.normal(size=points.shape)
+    pages = [Page(f"{n}.png", f"{n}.png") for n in range(len(points))]
+    lengths = np.linalg.norm(points, axis=1)
+    return Corpus(pages, np.tile(unit(np.float32(points)), 2), letters, lengths, "views")
+
+
+def scribes(count):
+    return np.random.default_rng(0).normal(size=(count, 256))
+
+
+@pytest.mark.parametrize("offset", [0, 3], ids=["familiar", "unfamiliar script"])
+@pytest.mark.parametrize(
+    "sizes", [[1], [2], [1, 1], [400], [200, 3, 1], [2, 2, 1], [1] * 30, [3] * 120], ids=len
+)
+def test_finds_the_number_of_hands(sizes, offset):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    found = samehand.cluster(corpus_at(scribes(len(sizes))[truth] + offset))
+    assert hands_of(found) == (truth + 1).tolist()
+    assert all(0.5 < stint.strength <= 1 for stint in found)
+    assert len(found.vectors) == len(found)
+
+
+def test_a_scrap_joins_its_hand_and_is_marked():
+    found = samehand.cluster(corpus_at(scribes(2)[[0, 0, 0, 1]], [400, 400, 25, 400]))
+    assert hands_of(found) == [1, 1, 1, 2]
+    assert [stint.little_writing for stint in found] == [False, False, True, False]
+
+
+def test_a_page_between_two_hands_has_little_strength():
+    a, b = scribes(2)
+    found = samehand.cluster(corpus_at(np.array([a, a, a, b, b, b, (a + b) / 2])))
+    assert found[6].strength < 0.2 < 0.7 < found[0].strength
+
+
+@pytest.mark.parametrize("count", [5, 30])
+def test_matches_hands_across_two_scripts(count):
+    *habits, greek = scribes(2 * count + 1)
+    first, accent = np.array(habits).reshape(2, count, -1)
+    both = np.stack([first, first, *[first + 0.7 * greek + 0.85 * accent] * 2], axis=1)
+    corpus = corpus_at(both.reshape(-1, 256))
+    truth = np.repeat(np.arange(count) + 1, 4).tolist()
+    found = samehand.cluster(corpus)
+    assert hands_of(found) == truth
+    assert found.run.adapted
+    assert hands_of(samehand.cluster(corpus, hands=count)) == truth
+    assert samehand.cluster(corpus, hands=count + 2).hands == count + 2
+    assert samehand.cluster(corpus, adapt=False).hands > 1.5 * count
+
+
+@pytest.mark.parametrize("hands", [1, 2, 3, 7, 12])
+def test_gives_the_number_of_hands_asked_for(hands):
+    assert samehand.cluster(corpus_at(scribes(3).repeat(4, axis=0)), hands=hands).hands == hands
+
+
+def test_refuses_what_cannot_be_done():
+    corpus = corpus_at(scribes(2))
+    with pytest.raises(SamehandError, match="2 pages cannot be sorted into 3 hands"):
+        samehand.cluster(corpus, hands=3)
+    with pytest.raises(UsageError, match="at least 1"):
+        samehand.cluster(corpus, hands=0)
+    with pytest.raises(UsageError, match="needs --in-order"):
+        samehand.cluster(corpus, right_to_left=True)
+    with pytest.raises(SamehandError, match="no page with writing"):
+        samehand.cluster([np.full((200, 200), 255, np.uint8)], in_order=True)
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+@pytest.mark.parametrize("model", ["default", "olbp"])
+def test_sorts_drawn_pages_and_knows_a_hand_that_returns(model, in_order):
+    pages = [page(1, 1), page(1, 2), page(3, 1), page(3, 2), page(1, 3)]
+    found = samehand.cluster(pages, model=model, in_order=in_order)
+    assert hands_of(found) == [1, 1, 2, 2, 1]
+    assert not any(stint.region for stint in found)
+    assert samehand.cluster(pages[:2], model=model, in_order=in_order).hands == 1
+
+
+@pytest.mark.parametrize("hands", [None, 2])
+def test_finds_a_change_within_a_page(hands):
+    top = page(1, 2, lines=5)
+    book = [page(1, 1), np.vstack([top, page(3, 1, lines=4)]), page(3, 2)]
+    found = samehand.cluster(book, in_order=True, hands=hands)
+    assert hands_of(found) == [1, 1, 2, 2]
+    whole, upper, lower, _ = (stint.region for stint in found)
+    assert whole is None
+    assert len(top) - 120 < upper.y + upper.h < len(top) < lower.y < len(top) + 120
+
+
+def test_regions_are_in_pixels_of_the_whole_image(tmp_path):
+    Image.fromarray(np.vstack([page(1, 1), page(3, 1)])).save(tmp_path / "leaf.png")
+    whole = samehand.cluster(tmp_path / "leaf.png", in_order=True)
+    part = samehand.cluster(f"{tmp_path}/leaf.png#xywh=20,15,1380,9000", in_order=True)
+    assert len(whole) == 2
+    assert np.allclose([s.region for s in part], [s.region for s in whole], atol=3)
+
+
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_an_opening_is_read_in_the_direction_asked(right_to_left):
+    left, right = page(1, 1), page(3, 1)
+    height = min(len(left), len(right))
+    opening = np.hstack([left[:height], right[:height]])
+    found = samehand.cluster([opening], in_order=True, right_to_left=right_to_left)
+    assert hands_of(found) == [1, 2]
+    assert (found[0].region.x > left.shape[1]) == right_to_left
+
+
+def test_another_ink_or_pen_is_no_new_hand():
+    pale = np.uint8(255 - 0.5 * (255 - page(3, 2)))
+    book = [page(3, 1), pale, change_pen(page(3, 3), 0.3), np.vstack([page(3, 4), pale])]
+    assert hands_of(samehand.cluster(book, in_order=True)) == [1] * 4
+
+
+def test_a_rubric_is_no_new_hand():
+    leaf = np.vstack([page(1, 2), page(3, 1, lines=2), page(1, 3)])
+    assert hands_of(samehand.cluster([page(1, 1), leaf], in_order=True)) == [1, 1]
+
+
+@pytest.mark.parametrize("lines", [1, 8])
+def test_a_book_of_one_page_has_one_hand(lines):
+    [stint] = samehand.cluster([page(2, 1, lines=lines)], in_order=True)
+    assert (stint.hand, stint.region, stint.little_writing) == (1, None, lines == 1)
