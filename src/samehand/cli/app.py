@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from samehand.cli import asking, collection, measuring, experiment, features, grouping
+from samehand.cli import asking, collection, demo, looking, experiment, features, grouping, measuring, serve
 from samehand.version import __version__
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for commands in asking, grouping, collection, features, measuring, experiment:
+for commands in demo, asking, grouping, looking, collection, serve, features, measuring, experiment:
     commands.add_commands(app)
 
 

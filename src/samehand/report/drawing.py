@@ -48,7 +48,8 @@ class Plates:
         to_cut *= self._zoom / exhibit.scale
 
         def from_view(values: Floats | Bools) -> Floats:
-            return cv2.warpAffine(values.astype(np.float32), to_cut, grey.shape[::-1])[..., None]
+            warped = cv2.warpAffine(values.astype(np.float32), to_cut, grey.shape[::-1])
+            return np.asarray(warped, np.float32)[..., None]
 
         strengths = np.clip(leaf.effects / full_colour(leaf.effects), -1, 1)[leaf.pieces]
         strength, weighed = from_view(strengths), from_view(leaf.pieces > 0)

@@ -1,9 +1,7 @@
 """What the reports of `cluster` and `audit` show."""
 
-import re
 from collections.abc import Sequence
-from itertools import groupby, pairwise
-from os.path import commonprefix
+from itertools import groupby, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -42,7 +40,7 @@ def hands(result: Hands, album: Album) -> dict[str, Any]:
         "by_hand": dict(sorted(by_hand.items())),
         "listed": len(rows),
         "pages": len({row.page.key for row in result}),
-        "folder": re.sub(r"[^/\\]*\Z", "", commonprefix([row.page.name for row in rows])),
+        "folder": _shared_folder([row.page for row in rows]),
         "typical": typical,
         "excerpts": album.excerpts(page for pages in typical.values() for page in pages),
         "thumbnails": album.thumbnails([row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE),
@@ -60,6 +58,12 @@ def findings(result: Findings, album: Album) -> dict[str, Any]:
         "listed": result[_PICTURED_FINDINGS:_LISTED],
         "excerpts": album.excerpts(pages),
     }
+
+
+def _shared_folder(pages: list[Page]) -> str:
+    """The folders that begin every page's name, which a caption can do without."""
+    parts = zip(*(page.name.split("/")[:-1] for page in pages), strict=False)
+    return "".join(f"{names[0]}/" for names in takewhile(lambda n: len(set(n)) == 1, parts))
 
 
 def _part(row: Stint) -> Page:

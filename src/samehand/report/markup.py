@@ -29,9 +29,11 @@ def environment(*packages: str) -> Environment:
     return templates
 
 
-def short_name(page: Page) -> str:
-    """A page's name without its folders. A canvas's label is kept whole."""
-    return re.split(r"[/\\]", page.name)[-1] if is_local(page) else page.name
+def short_name(page: Page | str) -> str:
+    """A page's name, or a path, without its folders. A canvas's label is kept whole."""
+    if isinstance(page, Page) and not is_local(page):
+        return page.name
+    return re.split(r"[/\\]", str(page))[-1]
 
 
 def number(value: float | None, digits: int = 0, unit: str = "") -> str:

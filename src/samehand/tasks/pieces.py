@@ -19,7 +19,7 @@ def cut_pieces(view: View) -> Ints:
     ink = view.ink
     _, words, boxes, _ = cv2.connectedComponentsWithStats(cv2.dilate(ink, np.ones(_JOIN, np.uint8)))
     ys, xs = np.nonzero(words)
-    word, inked = words[ys, xs], ink[ys, xs]
+    word, inked = words[ys, xs].astype(np.intp), ink[ys, xs]
     left, top, width, height = boxes[word, :4].T
     down = (ys - top) * np.ceil(height / _LARGEST[0]).astype(int) // height
     across = (xs - left) * np.ceil(width / _LARGEST[1]).astype(int) // width

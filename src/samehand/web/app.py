@@ -1,0 +1,123 @@
+"""The workbench as an application, and the server that runs it."""
+
+import errno
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from samehand.errors import CollectionError, SamehandError
+from samehand.tasks.collection import Collection
+from samehand.web import asking, browsing, labelling
+from samehand.web.bench import Bench
+from samehand.web.guard import Guard
+from samehand.web.subjects import AbsentError
+
+_USUAL_PORT = 8470
+_GRACE = 3  # seconds that requests may take to finish once the server is told to stop
+
+
+def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> FastAPI:
+    """The workbench for whoever has `token`, to be served on `host`."""
+    bench = Bench(collection)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        bench.subjects.close()
+
+    def refuse(status: int, why: str) -> Response:
+        return bench.part("refused.html", status, why=why)
+
+    def explain(request: Request, error: Exception) -> Response:
+        status, why = _status_and_cause(error)
+        if "x-part" in request.headers:
+            return bench.part("trouble.html", status, why=why)
+        return bench.page("error.html", status, why=why)
+
+    app = FastAPI(
+        openapi_url=None,  # And with it the documentation pages, which load from a CDN.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        lifespan=lifespan,
+    )
+    app.state.bench = bench
+    for routes in browsing, asking, labelling:
+        app.include_router(routes.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in SamehandError, HTTPException, RequestValidationError, Exception:
+        app.add_exception_handler(kind, explain)
+    app.add_middleware(Guard, token=token, host=host, refuse=refuse)
+    return app
+
+
+class Workbench:
+    """A server that is listening, and will answer once it is run. `link` opens it."""
+
+    def __init__(self, collection: Collection, listener: socket.socket, host: str) -> None:
+        token = secrets.token_urlsafe(24)
+        name = socket.gethostname() if host in ("0.0.0.0", "::", "") else host
+        name = f"[{name}]" if ":" in name else name
+        self.link = f"http://{name}:{listener.getsockname()[1]}/?token={token}"
+        self._listener = listener
+        config = uvicorn.Config(
+            create_app(collection, token, host),
+            log_level="warning",  # The access log would hold the token.
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=_GRACE,
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Answer requests until interrupted or stopped."""
+        with self._listener:
+            self._server.run([self._listener])
+
+    def stop(self) -> None:
+        """Make `run` return, from another thread."""
+        self._server.should_exit = True
+
+
+def listen(host: str, port: int | None) -> socket.socket:
+    """Take a port. Without one it is the usual port, or any if that is in use."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            (host, _USUAL_PORT if port is None else port), family=family
+        )
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return listen(host, 0)
+        raise SamehandError(
+            f"cannot listen on {host}: {error.strerror}. Try another --port or --host."
+        ) from error
+    # Connections inherit this. Without it each small answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _status_and_cause(error: Exception) -> tuple[int, str]:
+    match error:
+        case AbsentError():
+            return 404, str(error)
+        case CollectionError():
+            return 503, str(error)
+        case SamehandError():
+            return 400, str(error)
+        case HTTPException(status_code=404):
+            return 404, "there is nothing at this address"
+        case HTTPException():
+            return error.status_code, error.detail
+        case RequestValidationError():
+            fields = dict.fromkeys(str(fault["loc"][:2][-1]) for fault in error.errors())
+            return 400, f"this is missing or not understood: {', '.join(fields)}"
+        case _:
+            return 500, "this is a fault in samehand. Its terminal shows the details to report"

@@ -1,0 +1,129 @@
+"""What the workbench holds between requests, and how it answers one."""
+
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from samehand.collection.labels import last_change
+from samehand.errors import UsageError
+from samehand.model.corpus import Corpus
+from samehand.model.model import Model
+from samehand.pages.folders import COLLECTION_MARK
+from samehand.pages.page import Page
+from samehand.report.markup import environment
+from samehand.tasks.audit import Findings
+from samehand.tasks.collection import Collection
+from samehand.tasks.features import features
+from samehand.web.guard import MOST_BYTES
+from samehand.web.subjects import Subject, Subjects
+
+_DESCRIBED = 64  # dropped pages and regions whose vectors are kept
+
+
+class Bench:
+    """One collection, open for one person."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self.subjects = Subjects(collection)
+        self.templates = environment("samehand.web")
+        self.templates.globals.update(most_bytes=MOST_BYTES)
+        self.progress: tuple[str, int, int] = "", 0, 0
+        """The stage of the upload in hand, its steps done, and its steps in all."""
+        self.findings: Findings | None = None
+        """The last audit, kept while it is worked through."""
+        self._message: tuple[str, int] | None = None
+        self._changes: dict[int, str] = {}
+        self._gallery: tuple[object, Corpus] | None = None
+        self._loading, self._labelling = threading.Lock(), threading.Lock()
+        self._describe = lru_cache(_DESCRIBED)(_describe)
+
+    def gallery(self) -> Corpus:
+        """All the stored pages. They are held, with their pooled writers, until any changes."""
+        with self._loading:
+            status = (self.collection.path / COLLECTION_MARK).stat()
+            revision = status.st_mtime_ns, status.st_size, self.last_change()
+            if self._gallery is None or self._gallery[0] != revision:
+                self._gallery = revision, features(self.collection).corpus
+            return self._gallery[1]
+
+    def corpus(self, subject: Subject) -> Corpus:
+        """A subject with its vector. A stored page's needs no original."""
+        if subject.entry is not None and subject.region is None:
+            return self.collection.subset(subject.entry)
+        return self._describe(subject, self.collection.model)
+
+    def entry_id(self, page: Page) -> int | None:
+        """The id of a page that a verb found, unless it has since been removed."""
+        entry = self.collection.entry(page)
+        return entry.id if entry else None
+
+    def last_change(self) -> int:
+        """The number of the change of labels that can be undone, or 0."""
+        with self.collection.store.reading() as db:
+            return last_change(db)
+
+    def describe_change(self, number: int) -> str:
+        """What a change of labels did."""
+        return self._changes.get(number, "A change made before this session, or by a command")
+
+    def relabel(self, change: Callable[[], int], words: Callable[[int], str]) -> None:
+        """Make a change that counts its pages, and offer to undo it on the next page shown."""
+        with self._labelling:
+            if changed := change():
+                number = self.last_change()
+                self._changes[number] = words(changed)
+                self._message = f"{words(changed)}.", number
+            else:
+                self.say("Nothing needed changing.")
+
+    def undo(self, number: int) -> None:
+        """Take back the change that the user was shown, and never another in its place."""
+        with self._labelling:
+            if number == 0 or number != self.last_change():
+                raise UsageError("the labels have changed since, so nothing was undone")
+            self.collection.undo()
+            self.say(f"Undone: {self.describe_change(number)}.")
+            self._changes.pop(number, None)
+
+    def say(self, message: str) -> None:
+        """Show a message on the next page."""
+        self._message = message, 0
+
+    def page(self, template: str, status: int = 200, **context: Any) -> Response:
+        """A whole page, with any message that is waiting."""
+        message, self._message = self._message, None
+        name = self.collection.path.name
+        return self.part(template, status, message=message, collection=name, **context)
+
+    def part(self, template: str, status: int = 200, **context: Any) -> Response:
+        """A template as it stands."""
+        text = self.templates.get_template(template).render(context)
+        return HTMLResponse(text.encode(errors="backslashreplace"), status)
+
+
+def _describe(subject: Subject, model: Model) -> Corpus:
+    return features([subject.part()], model=model).corpus
+
+
+def _bench_of(request: Request) -> Bench:
+    bench: Bench = request.app.state.bench
+    return bench
+
+
+TheBench = Annotated[Bench, Depends(_bench_of)]
+
+
+def go_back(request: Request) -> Response:
+    """After a form, return to the page that held it."""
+    page = request.headers.get("referer", "")
+    return RedirectResponse(page if page.startswith(str(request.base_url)) else "/", 303)
+
+
+def download(content: bytes, name: str, kind: str) -> Response:
+    """A file to save. `name` is ours, never a user's."""
+    return Response(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)

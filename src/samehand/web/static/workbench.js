@@ -1,0 +1,225 @@
+// Pages are made on the server. This adds dropping, progress, drawing and zoom.
+
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const one = (selector, within = document) => within.querySelector(selector);
+const counted = (n, noun) => `${n.toLocaleString("en-GB")} ${noun}${n === 1 ? "" : "s"}`;
+
+const MOST_BYTES = Number(document.body.dataset.mostBytes) - 1e6; // Room for the form around them.
+const BATCH_FILES = 40; // Each request lays the collection's vectors out again.
+const POLL_MS = 300;
+
+function notice(text) {
+  const element = Object.assign(document.createElement("p"), { textContent: text });
+  element.className = "notice";
+  element.role = "alert";
+  return element;
+}
+
+const tooLarge = (file) => notice(`${file.name} is too large to upload. Use 'samehand index' for it.`);
+
+// Part of a page from the server, or a notice of what went wrong.
+async function part(address, options = {}) {
+  try {
+    const response = await fetch(address, { ...options, headers: { "X-Part": "1" } });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    return response.ok ? [...page.body.childNodes] : all(".trouble", page);
+  } catch {
+    return [notice("That did not reach the workbench. Check that it is still running, and that no folder was dropped.")];
+  }
+}
+
+for (const place of all("[data-load]")) {
+  part(place.dataset.load).then((nodes) => {
+    place.replaceChildren(...nodes);
+    place.ariaBusy = "false";
+  });
+}
+
+// Dropping and adding.
+
+function showProgress(text, share) {
+  const bar = one("#progress progress");
+  one("#progress").hidden = false;
+  one("#progress p").textContent = text;
+  if (share === undefined) bar.removeAttribute("value");
+  else bar.value = share;
+}
+
+function onFiles(form, take) {
+  const input = one("[type=file]", form);
+  input.addEventListener("change", () => input.files.length && take(input));
+  addEventListener("dragover", (event) => {
+    event.preventDefault();
+    form.classList.add("dragging");
+  });
+  addEventListener("dragleave", () => form.classList.remove("dragging"));
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    form.classList.remove("dragging");
+    input.files = event.dataTransfer.files;
+    input.dispatchEvent(new Event("change"));
+  });
+}
+
+function* batches(files) {
+  let batch = [];
+  for (const file of files) {
+    const bytes = batch.reduce((sum, held) => sum + held.size, file.size);
+    if (batch.length === BATCH_FILES || bytes > MOST_BYTES) {
+      yield batch;
+      batch = [];
+    }
+    batch.push(file);
+  }
+  if (batch.length) yield batch;
+}
+
+async function add(chosen, writer) {
+  const added = one("#added");
+  const files = chosen.filter((file) => file.size <= MOST_BYTES);
+  const earlier = pagesAdded();
+  added.append(...chosen.filter((file) => file.size > MOST_BYTES).map(tooLarge));
+  let sent = 0;
+  for (const batch of batches(files)) {
+    const body = new FormData();
+    body.append("writer", writer);
+    for (const file of batch) body.append("files", file);
+    const lot = `${sent + 1} to ${sent + batch.length} of ${counted(files.length, "file")}`;
+    showProgress(`Copying ${lot}…`, sent / files.length || undefined);
+    let reading = true;
+    const poll = setInterval(async () => {
+      const { stage, done, total } = await (await fetch("/add/progress")).json();
+      const share = (sent + (batch.length * done) / total) / files.length;
+      if (reading && total) showProgress(`${stage}: ${done} of ${total}, in ${lot}…`, share);
+    }, POLL_MS);
+    added.append(...(await part("/add", { method: "POST", body })));
+    reading = false;
+    clearInterval(poll);
+    sent += batch.length;
+  }
+  showProgress(`Added ${counted(pagesAdded() - earlier, "page")}.`, 1);
+}
+
+function pagesAdded() {
+  return all("[data-added]").reduce((sum, lot) => sum + Number(lot.dataset.added), 0);
+}
+
+if (one("#add")) {
+  let queue = Promise.resolve();
+  let waiting = 0;
+  onFiles(one("#add"), (input) => {
+    const [files, writer] = [[...input.files], input.form.elements.writer.value];
+    input.value = "";
+    waiting++;
+    queue = queue.then(() => add(files, writer)).finally(() => waiting--);
+  });
+  addEventListener("beforeunload", (event) => waiting && event.preventDefault());
+}
+
+if (one("#ask")) {
+  onFiles(one("#ask"), ({ files, form }) => {
+    if (files.length > 1) return form.after(notice("Drop one file at a time here."));
+    if (files[0].size > MOST_BYTES) return form.after(tooLarge(files[0]));
+    showProgress(`Reading ${files[0].name}…`);
+    form.submit();
+  });
+}
+
+// Drawing a region, and zooming.
+
+function onDrag(element, start) {
+  element.addEventListener("pointerdown", (down) => {
+    if (down.button !== 0 || down.target.tagName !== "IMG") return;
+    const { move, end = () => {} } = start(down);
+    const ended = new AbortController();
+    element.setPointerCapture(down.pointerId);
+    element.addEventListener("pointermove", move, { signal: ended.signal });
+    element.addEventListener("pointerup", end, { signal: ended.signal });
+    element.addEventListener("lostpointercapture", () => ended.abort(), { once: true });
+  });
+}
+
+for (const canvas of all("[data-draw]")) {
+  const [form, drawn] = [one("#region"), one(".drawn")];
+  const fields = all("[name=region]", form);
+  const show = () => {
+    drawn.hidden = false;
+    ["left", "top", "width", "height"].forEach((edge, n) => (drawn.style[edge] = `${fields[n].value}%`));
+  };
+  const percent = ({ clientX, clientY }) => {
+    const { left, top, width, height } = canvas.getBoundingClientRect();
+    return [(clientX - left) / width, (clientY - top) / height].map((v) => 100 * Math.min(1, Math.max(0, v)));
+  };
+  form.addEventListener("input", show);
+  onDrag(canvas, (down) => {
+    const [x, y] = percent(down);
+    let drew = false;
+    return {
+      move(event) {
+        const [u, v] = percent(event);
+        const region = [Math.min(x, u), Math.min(y, v), Math.abs(x - u), Math.abs(y - v)];
+        if (Math.min(region[2], region[3]) < 1) return; // A click is not a region.
+        region.forEach((value, n) => (fields[n].value = value.toFixed(1)));
+        drew = true;
+        show();
+      },
+      end: () => drew && form.requestSubmit(),
+    };
+  });
+}
+
+for (const viewer of all(".viewer")) {
+  const [lens, slider] = [one(".lens", viewer), one("[type=range]", viewer)];
+  const zoom = () => {
+    const x = (lens.scrollLeft + lens.clientWidth / 2) / lens.scrollWidth;
+    const y = (lens.scrollTop + lens.clientHeight / 2) / lens.scrollHeight;
+    one("img", lens).style.width = `${100 * 2 ** slider.value}%`;
+    lens.scrollTo(x * lens.scrollWidth - lens.clientWidth / 2, y * lens.scrollHeight - lens.clientHeight / 2);
+  };
+  slider.addEventListener("input", zoom);
+  lens.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+    const steps = { "+": 2, "=": 2, "-": -2 }[key];
+    if (!steps || ctrlKey || metaKey) return;
+    slider.stepUp(steps);
+    zoom();
+  });
+  onDrag(lens, (down) => {
+    const [x, y] = [lens.scrollLeft + down.clientX, lens.scrollTop + down.clientY];
+    return { move: (event) => lens.scrollTo(x - event.clientX, y - event.clientY) };
+  });
+}
+
+// Labels.
+
+for (const form of all("[data-ticks]")) {
+  const count = () => {
+    const ticked = all(":checked", form).length;
+    one("output", form).value = `${counted(ticked, "page")} ticked`;
+    one("[data-pair]", form).disabled = ticked !== 2;
+  };
+  form.addEventListener("change", count);
+  addEventListener("pageshow", count);
+  // Enter on a tick would press "Label" before a name is typed.
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.type !== "checkbox") return;
+    event.preventDefault();
+    form.elements.writer.focus();
+  });
+}
+
+for (const input of all("[list=names]")) {
+  const suggest = async () => {
+    const like = input.value;
+    const names = await (await fetch(`/labels/names?${new URLSearchParams({ like })}`)).json();
+    if (like === input.value) one("#names").replaceChildren(...names.map((name) => new Option(name)));
+  };
+  input.addEventListener("focus", suggest);
+  input.addEventListener("input", suggest);
+}
+
+addEventListener("submit", (event) => {
+  const { sure } = event.submitter?.dataset ?? {};
+  if (sure && !confirm(sure)) event.preventDefault();
+  if (event.target.dataset.busy) event.submitter.textContent = event.target.dataset.busy;
+});
+one("[data-back]")?.addEventListener("click", () => history.back());

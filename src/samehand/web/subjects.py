@@ -1,0 +1,118 @@
+"""The pages that an address can name: stored ones, dropped ones, and regions of either."""
+
+import re
+import secrets
+import shutil
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from samehand.collection.catalogue import Entry
+from samehand.errors import PageError, SamehandError, UsageError
+from samehand.pages.decode import count_frames, read_page
+from samehand.pages.folders import printable
+from samehand.pages.formats import format_of
+from samehand.pages.fragments import part_of
+from samehand.pages.page import Box, Page
+from samehand.tasks.collection import Collection
+
+_DROPS_KEPT = 20  # files; the oldest is deleted to make room
+_REFERENCE = re.compile(r"(?:(?P<id>[0-9]{1,15})|(?P<drop>d[0-9a-f]{16})-(?P<frame>[0-9]{1,6}))")
+_REGION = re.compile(",".join([r"([0-9]{1,3}(?:\.[0-9]{1,6})?)"] * 4))
+
+
+class AbsentError(SamehandError):
+    """An address names a page that the workbench does not have."""
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What a reference stands for: `12` or `d…-1`, then perhaps `@left,top,width,height`."""
+
+    reference: str
+    whole: Page
+    entry: Entry | None = None
+    """None for a dropped page."""
+    frames: int = 1
+    """How many pages a dropped file holds."""
+    region: tuple[float, ...] | None = None
+    """In percent of the page, as it was drawn."""
+
+    @property
+    def base(self) -> str:
+        """The reference without its region."""
+        return self.reference.partition("@")[0]
+
+    def part(self) -> Page:
+        """The page, cut to the region. That needs its original."""
+        if self.region is None:
+            return self.whole
+        try:
+            scan = read_page(self.whole, layout=False)
+        except PageError as error:
+            raise SamehandError(f"a region needs the original of {self.whole}: {error}") from error
+        sides = scan.grey.shape[::-1] * 2
+        x, y, w, h = (round(share * n / 100) for share, n in zip(self.region, sides, strict=True))
+        box = Box(scan.origin[0] + x, scan.origin[1] + y, max(1, w), max(1, h))
+        return part_of(self.whole, self.whole.frame, box)
+
+
+class Subjects:
+    """Dropped files lie in a private folder until the workbench stops, outside the collection."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._folder = TemporaryDirectory(prefix="samehand-")
+        self._drops: dict[str, tuple[Page, int]] = {}
+        self._lock = threading.Lock()
+
+    def drop(self, name: str, file: BinaryIO) -> str:
+        """Keep an image or a PDF, and return the reference of its first page."""
+        key = f"d{secrets.token_hex(8)}"
+        page = Page(printable(name), str(Path(self._folder.name, key)))
+        try:
+            format_of(file)
+            with Path(page.source).open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            frames = count_frames(page)
+        except PageError as error:
+            Path(page.source).unlink(missing_ok=True)
+            raise UsageError(f"cannot read {page.name}: {error}") from error
+        with self._lock:
+            self._drops[key] = page, frames
+            if len(self._drops) > _DROPS_KEPT:
+                Path(self._drops.pop(next(iter(self._drops)))[0].source).unlink()
+        return f"{key}-1"
+
+    def find(self, reference: str) -> Subject:
+        """What a reference names. No path is ever taken from it."""
+        base, marked, region = reference.partition("@")
+        subject = self._whole(base)
+        return replace(subject, reference=reference, region=_region(region)) if marked else subject
+
+    def close(self) -> None:
+        """Delete the dropped files."""
+        self._folder.cleanup()
+
+    def _whole(self, reference: str) -> Subject:
+        match = _REFERENCE.fullmatch(reference)
+        if match is None or match["id"]:
+            entry = match and self._collection.entry(int(match["id"]))
+            if not entry:
+                raise AbsentError("the collection holds no such page; it may have been removed")
+            return Subject(reference, entry.page, entry)
+        page, frames = self._drops.get(match["drop"], (None, 0))
+        if page is None or not 1 <= int(match["frame"]) <= frames:
+            raise AbsentError("that dropped page is no longer kept; drop its file again")
+        frame = int(match["frame"]) if frames > 1 else None
+        return Subject(reference, part_of(page, frame, None), frames=frames)
+
+
+def _region(text: str) -> tuple[float, ...]:
+    if match := _REGION.fullmatch(text):
+        left, top, width, height = map(float, match.groups())
+        if max(left, top) < 100 and min(width, height) > 0:
+            return left, top, min(width, 100 - left), min(height, 100 - top)
+    raise UsageError("a region is its left, top, width and height, in percent of the page")

@@ -1,0 +1,163 @@
+import hashlib
+import html
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.errors import UsageError
+from samehand.model.evidence import ratio_text
+from samehand.model.validation import Validation
+from samehand.pages.decode import read_page
+from samehand.pages.page import Box
+from samehand.report import render_report, weighing
+from samehand.report.charts import rank_chart, tippett_chart
+from samehand.report.drawing import map_picture
+from samehand.report.palette import AGREE, DIFFER
+from samehand.report.steps import steps_picture
+from samehand.tasks.explain import explain
+from samehand.tasks.inspect import steps
+
+MARKUP = "<script>alert(1)</script>"
+
+
+@pytest.fixture(scope="module")
+def corpus(samples):
+    """The samples, with markup in every name and label, and the first label wrong."""
+    corpus = samehand.features(samples).corpus
+    pages = [replace(p, name=MARKUP + p.name, writer=MARKUP + p.writer) for p in corpus.pages]
+    pages[0] = replace(pages[0], writer=pages[-1].writer)
+    return corpus.relabelled(pages)
+
+
+def rows(corpus, *numbers):
+    return corpus.take(np.array(numbers))
+
+
+def report(result):
+    """A report's markup, checked to be self-contained, and without its pictures' bytes."""
+    page = re.sub(r"data:image/webp;base64,[^\"]+", "picture", render_report(result).decode())
+    assert set(re.findall(r'src="([^"]*)"', page)) <= {"picture"}
+    assert not re.search(r'href="[^#]|url\(|@import|<script|<link', page)
+    assert not re.search(r"\b(nan|None)\b", page.replace("None, since", ""))
+    return page
+
+
+VERBS = {
+    "compare": lambda c: samehand.compare(rows(c, 3), rows(c, 4), reference=c),
+    "identify": lambda c: samehand.identify(rows(c, 3), c),
+    "search": lambda c: samehand.search(rows(c, 3), c, top=0),
+    "cluster": lambda c: samehand.cluster(rows(c, *range(9))),
+    "audit": samehand.audit,
+    "evaluate": samehand.evaluate,
+    "inspect": lambda c: samehand.inspect(rows(c, 3)),
+}
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_each_report_has_pictures_keeps_names_as_text_and_may_be_empty(corpus, verb):
+    result = VERBS[verb](corpus)
+    page = report(result)
+    assert 'src="picture"' in page and html.escape(MARKUP) in page
+    if verb != "evaluate":
+        assert 'src="picture"' not in report(replace(result, rows=[]))
+
+
+def test_a_comparison_states_what_an_examiner_must(samples, corpus):
+    a, b = samples / "hand02_page1.png", samples / "hand02_page2.png"
+    result = samehand.compare(a, b, reference=corpus)
+    page, pair, model = report(result), result[0], result.run.model
+    for words in (
+        "Same writer:",
+        "Different writers:",
+        pair.verdict[1:],
+        f"bounded by {ratio_text(-pair.bound, 99)}",
+        pair.population,
+        f"{model.calibration.misleading_different:.1f}%",
+        *(hashlib.sha256(path.read_bytes()).hexdigest() for path in (a, b)),
+        samehand.__version__,
+        model.fingerprint,
+        "Disguise and forgery are not detected",
+        f"This pair: {pair.basis.score:.1f}",
+    ):
+        assert words in page
+    assert page.count('alt="Map of') == 2
+
+
+def test_without_a_ratio_the_map_is_of_the_distance(samples, corpus):
+    pages = [Image.open(samples / f"hand02_page{n}.png") for n in (1, 2)]
+    page = report(samehand.compare(*pages, reference=rows(corpus, 20, 30)))
+    assert "No likelihood ratio can be given" in page and "This pair" not in page
+    assert page.count('alt="Map of') == 2 and "of its pixels" in page
+
+
+def test_the_papers_method_has_no_map(samples):
+    a, b = samples / "hand02_page1.png", samples / "hand02_page2.png"
+    page = report(samehand.compare(a, b, model="olbp"))
+    assert "There is no map" in page and "Like strokes" in page and "Validation" not in page
+
+
+def test_offline_pages_keep_their_thumbnails_and_hashes(samples, tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    content = [shutil.copy(samples / f"hand02_page{n}.png", scans) for n in (1, 2)]
+    digest = hashlib.sha256((samples / "hand02_page1.png").read_bytes()).hexdigest()
+    samehand.index(tmp_path / "held", content)
+    shutil.rmtree(scans)
+    held = samehand.Collection(tmp_path / "held")
+    page = report(samehand.compare(held.subset(1), held.subset(2)))
+    assert page.count('class="stand-in"') == 2 and digest in page
+    assert report(samehand.search(held, held)).count('src="picture"') == 4
+
+
+def test_many_pairs_are_cut_short_and_say_so(corpus, monkeypatch):
+    monkeypatch.setattr(weighing, "_EXPLAINED", 1)
+    page = report(samehand.compare(corpus, corpus))
+    assert "first 1,000 of 1,260 pairs" in page and page.count('alt="Map of') == 2
+
+
+def test_a_book_marks_each_change_on_its_page(corpus):
+    found = samehand.cluster(rows(corpus, 3, 4, 5, 6))
+    height, width = read_page(found[1].page).grey.shape
+    upper, lower = Box(0, 0, width, height // 4), Box(0, height // 4, width, height // 2)
+    stints = [
+        replace(found[0], hand=1),
+        replace(found[1], hand=1, region=upper),
+        replace(found[1], hand=2, region=lower),
+        replace(found[2], hand=1),
+    ]
+    page = report(replace(found, rows=stints, in_order=True))
+    assert "within page 2" in page and "at the start of page 3" in page
+    assert '<span style="left:50.0%;width:16.667%">' in page
+    assert f"top:{100 * lower.y / height}%" in page
+
+
+def test_curves_show_the_measured_shares():
+    ranks = rank_chart([1, 1, 3, 500]).curves[0].y
+    assert [ranks[0], ranks[1], ranks[2], ranks[-1]] == [50, 50, 75, 75]
+    same = np.array([True, True, False, False])
+    validation = Validation(np.array([-1.0, 2, -2, 1]), same, np.array([1.0, 3, 9, 1]), "")
+    reaching = [np.interp(0, curve.x, curve.y) for curve in tippett_chart(validation).curves]
+    assert reaching == pytest.approx([10, 75])
+
+
+def test_pictures(corpus):
+    result = VERBS["compare"](corpus)
+    pixels = np.asarray(map_picture(explain(result[0].basis, result.run), 700), int)
+    for half in np.array_split(pixels[:-100], 2, axis=1):
+        assert all((np.abs(half - colour).max(axis=2) < 25).any() for colour in (AGREE, DIFFER))
+    assert steps_picture(steps(read_page(corpus.pages[0])), 300).width > 900
+
+
+def test_the_command_writes_the_file(cli, samples, tmp_path):
+    pages = samples / "hand01_page1.png", samples / "hand01_page2.png"
+    assert cli("compare", *pages, "--report", tmp_path / "new/a.html").exit_code == 0
+    assert "hand01_page2.png" in (tmp_path / "new/a.html").read_text("utf-8")
+
+
+def test_a_slice_of_results_is_refused(corpus):
+    with pytest.raises(UsageError, match="whole result"):
+        render_report(VERBS["search"](corpus)[:1])

@@ -1,0 +1,116 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.descriptors.fused import FAMILIES, describe
+from samehand.ink.normalise import normalised
+from samehand.model.projection import unit
+from samehand.tasks.exhibits import open_exhibit
+from samehand.tasks.explain import explain
+from samehand.tasks.pieces import cut_pieces, describe_without_each, erased
+from samehand.tasks.strokes import like_strokes, measure_directions
+
+
+def exhibit_of(path):
+    return open_exhibit(samehand.inspect(path)[0].page, layout=True)
+
+
+def test_recounting_near_a_piece_equals_recounting_the_page(samples):
+    view = exhibit_of(samples / "hand01_page1.png").view
+    pieces = cut_pieces(view)
+    # Stroke widths come last. They are sampled, so any change to a page moves all of them a little.
+    exact = slice(-FAMILIES[-1].bins)
+    quick = describe_without_each(view, pieces)[:, exact]
+    for number in range(1, len(quick), 9):
+        slow = describe(erased(view, pieces == number))[exact]
+        assert np.linalg.norm(quick[number] - slow) < 0.1 * np.linalg.norm(quick[0] - slow)
+
+
+def scores_after_erasing(a, b, reference):
+    """Paints words out of the first page's own pixels, and runs `compare` on what is left."""
+    result = samehand.compare(a, b, reference=reference, layout=False)
+    leaf = explain(result[0].basis, result.run).sides[0].leaves[0]
+    ranked = 1 + np.argsort(-leaf.effects[1:])
+    fifth = len(ranked) // 5
+    middle = ranked[2 * fifth : 3 * fifth]
+    scores = []
+    for chosen in ranked[:fifth], middle, ranked[-fifth:]:
+        grey = np.array(leaf.exhibit.picture.convert("L"))
+        mask = Image.fromarray(np.isin(leaf.pieces, chosen))
+        to_view = np.linalg.inv(np.vstack([leaf.exhibit.to_picture, (0, 0, 1)]))[:2]
+        mask = mask.transform(grey.shape[::-1], Image.Transform.AFFINE, to_view.ravel())
+        grey[np.array(mask)] = np.median(grey)
+        scores.append(samehand.compare(grey, b, reference=reference, layout=False)[0].basis.score)
+    return np.array(scores) - result[0].basis.score
+
+
+@pytest.mark.parametrize("other", ["hand01_page2.png", "hand06_page2.png"])
+def test_erasing_marked_ink_moves_the_score_more_than_other_ink(samples, population, other):
+    page = samples / "hand01_page1.png"
+    blue, unmarked, red = scores_after_erasing(page, samples / other, population)
+    assert blue < -abs(unmarked) and red > unmarked
+
+
+@pytest.mark.parametrize("other", ["w0001_s02_pWOZ_r01.webp", "w0002_s02_pWOZ_r01.webp"])
+def test_the_map_is_faithful_on_real_pages(data, other):
+    folder = data / "open/csafe"
+    page = folder / "w0001_s01_pLND_r01.webp"
+    blue, unmarked, red = scores_after_erasing(page, folder / other, None)
+    assert blue < -abs(unmarked) and red > abs(unmarked)
+
+
+@pytest.fixture(scope="module")
+def population(samples):
+    return samehand.features(sorted(samples.glob("*_page3.png"))).corpus
+
+
+def test_an_effect_is_the_change_in_the_pooled_score(samples, population):
+    first, second = ([samples / f"hand0{n}_page{p}.png" for p in (1, 2)] for n in (1, 2))
+    result = samehand.compare(first, second, pool=True, reference=population)
+    basis, project = result[0].basis, result.run.model.projections[0]
+    leaf, beside = explain(basis, result.run).sides[0].leaves
+    number = int(np.abs(leaf.effects).argmax())
+
+    own = result.run.sides[0]
+    row = own.find([leaf.page])[0]
+    vector = project(describe_without_each(leaf.exhibit.view, leaf.pieces)[number])
+    changed = own.take(np.arange(2))
+    changed.vectors[row, : len(vector)], changed.lengths[row] = unit(vector), np.linalg.norm(vector)
+    after = samehand.compare(changed, second, pool=True, reference=population)[0].basis.score
+    assert beside.effects is not None
+    assert leaf.effects[number] == pytest.approx(basis.score - after, rel=0.05)
+
+
+def test_a_changed_file_is_not_passed_off_as_the_page_that_was_scored(samples, tmp_path):
+    page = shutil.copy(samples / "hand01_page1.png", tmp_path / "a.png")
+    result = samehand.compare(page, samples / "hand01_page2.png")
+    shutil.copy(samples / "hand02_page1.png", page)
+    first, second = (side.leaves[0] for side in explain(result[0].basis, result.run).sides)
+    assert first.exhibit is None and "changed" in first.trouble
+    assert second.effects is not None
+
+
+def test_the_view_maps_back_onto_the_ink_of_a_turned_region(samples, tmp_path):
+    page = Image.open(samples / "hand03_page1.png").convert("L")
+    page.rotate(4, Image.Resampling.BICUBIC, fillcolor=240).save(tmp_path / "a.png")
+    exhibit = exhibit_of(f"{tmp_path / 'a.png'}#xywh=100,80,700,400")
+    ys, xs = np.nonzero(exhibit.view.coverage > 200)
+    x, y = exhibit.locate(np.column_stack([xs, ys])).round().astype(int).T
+    grey = np.array(exhibit.picture.convert("L"))
+    assert np.mean(grey[y, x] < np.median(grey) - 40) > 0.9
+
+
+@pytest.mark.parametrize("slant", [-20, 0, 36])
+def test_slant_is_positive_to_the_right(slant):
+    ys, xs = np.mgrid[:60, :600]
+    strokes = np.where((xs + ys * np.tan(np.radians(slant))) % 16 < 4, 255, 0).astype(np.uint8)
+    assert measure_directions([normalised(strokes, 0)]).slant == pytest.approx(slant, abs=2)
+
+
+def test_like_strokes_of_a_page_and_itself_are_in_one_place(samples):
+    view = exhibit_of(samples / "hand01_page1.png").view
+    pairs = like_strokes(view, view, 5)
+    assert len(pairs) == 5 and all((here == there).all() for here, there in pairs)

@@ -1,0 +1,63 @@
+import shutil
+import threading
+
+import httpx
+import pytest
+
+import samehand
+from samehand.web.app import Workbench, listen
+
+
+@pytest.fixture(scope="session")
+def indexed(samples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("indexed") / "archive"
+    samehand.index(folder, samples)
+    return folder
+
+
+@pytest.fixture
+def archive(indexed, tmp_path):
+    """A collection of the samples, whose page n has the id n, for one test to change."""
+    return samehand.Collection(shutil.copytree(indexed, tmp_path / "archive"))
+
+
+@pytest.fixture
+def serve():
+    """Serves a collection on a free port, and returns the link."""
+    running = []
+
+    def start(collection):
+        workbench = Workbench(collection, listen("127.0.0.1", 0), "127.0.0.1")
+        thread = threading.Thread(target=workbench.run)
+        thread.start()
+        running.append((workbench, thread))
+        return workbench.link
+
+    yield start
+    for workbench, thread in running:
+        workbench.stop()
+        thread.join()
+
+
+@pytest.fixture
+def visit(serve):
+    """A client that has opened the link, and sends what a browser would."""
+    clients = []
+
+    def open_link(collection):
+        link = serve(collection)
+        origin = link.partition("/?")[0]
+        client = httpx.Client(
+            base_url=origin,
+            headers={"Origin": origin},
+            follow_redirects=True,
+            trust_env=False,
+            timeout=120,
+        )
+        clients.append(client)
+        assert client.get(link).url == f"{origin}/"
+        return client
+
+    yield open_link
+    for client in clients:
+        client.close()
