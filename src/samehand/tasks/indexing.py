@@ -33,7 +33,7 @@ from samehand.tasks.survey import Survey
 from samehand.tasks.uploads import keep_pixels
 
 THUMBNAIL_SIDE = 320
-"""The most pixels on a side: the shape of a hand shows, at some ten kilobytes a page."""
+"""The most pixels on a side: the shape of a hand shows, at a few kilobytes a page."""
 _THUMBNAIL_QUALITY = 60
 _UNREAD = "NOT EXISTS (SELECT 1 FROM vectors WHERE page = pages.id AND model = ?)"
 
