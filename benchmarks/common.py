@@ -9,8 +9,15 @@ import time
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 import samehand
+from samehand.model.corpus import Corpus
+from samehand.model.extraction import Reading, in_parallel, read_scan
+from samehand.pages.decode import read_page
+from samehand.pages.page import Scan
 from samehand.tasks.features import load_vectors
+from samehand.tasks.reading import Reader
 
 
 def data(name):
@@ -39,6 +46,25 @@ def corpus(name, model="default", layout=True):
     file = scratch() / f"{name.replace('/', '-')}-{model.fingerprint[:12]}-{layout}.npz"
     if not file.exists():
         samehand.features(data(name), model=model, layout=layout).save(file)
+    return load_vectors(file, None)[0]
+
+
+def altered(name, how, alter, count=None, model="default"):
+    """Like `corpus`, for the first pages after `alter(grey, rng)`. They keep their identities."""
+    model = samehand.Model.load(model)
+    file = scratch() / f"{name.replace('/', '-')}-{model.fingerprint[:12]}-{how}-{count}.npz"
+    if not file.exists():
+        pages = Reader({}).locate(data(name))[0][:count]
+
+        def read(number):
+            grey = alter(read_page(pages[number]).grey, np.random.default_rng(number))
+            return read_scan(Scan(np.ascontiguousarray(grey)), model)
+
+        readings = list(in_parallel(read, range(len(pages)), None))
+        # A page in which no writing is found counts against the method: it matches nothing.
+        lost = Reading(np.zeros(model.width, np.float32), 1.0, 1.0)
+        found = Corpus.of(pages, [reading or lost for reading in readings], model)
+        samehand.features(found, model=model).save(file)
     return load_vectors(file, None)[0]
 
 

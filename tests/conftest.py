@@ -35,3 +35,11 @@ def cli():
     from samehand.cli import app
 
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def known(samples):
+    """Those pages with their vectors, which any verb takes as PAGES."""
+    import samehand
+
+    return samehand.features(samples).corpus

@@ -45,7 +45,7 @@ def print_json(result: object) -> None:
 
 
 def plain(value: Any) -> Any:
-    """A result as JSON's own types: a page is its name, and fields meant for reports are dropped."""
+    """A result as JSON's own types: a page is its name, and fields for reports are dropped."""
     if value is None or isinstance(value, str | bool | int):
         return value
     if isinstance(value, float):

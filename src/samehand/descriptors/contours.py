@@ -21,7 +21,8 @@ def trace_contours(ink: Pixels, coverage: Pixels, level: int) -> tuple[Floats, I
     outlines = [outline for outline in found if len(outline) >= _SHORTEST]
     if not outlines:
         return np.empty((0, 2), np.float32), np.empty(0, np.int64)
-    points = _onto_edge(np.concatenate(outlines).reshape(-1, 2), coverage, level + 0.5)
+    pixels = np.asarray(np.concatenate(outlines), np.int32).reshape(-1, 2)
+    points = _onto_edge(pixels, coverage, level + 0.5)
     return _respace(points, np.cumsum([len(outline) for outline in outlines], dtype=np.int64))
 
 

@@ -21,6 +21,7 @@ from samehand.ink.normalise import View
 
 _RADII = (2, 3, 4, 6, 8, 12)  # pixels, from half a stroke to most of a letter
 _HINGES = ((1, 1), (3, 3), (6, 6), (2, 7))  # in points: each leg's length, and start to start
+_WIDTH_EVERY = 3  # points
 _TRIPLES = (2, 4)  # in points: each leg's length
 
 
@@ -54,13 +55,15 @@ def count(view: View) -> Floats:
     def later(leg: int, steps: int) -> Floats:
         return turns[leg].take(ahead(ends, steps))
 
-    widths = stroke_widths(view.coverage, view.level, points, ahead(ends, -1), ahead(ends, 1))
+    # Width changes slowly along a stroke, and is the dearest to measure.
+    tangents = np.ascontiguousarray(later(2, -1)[::_WIDTH_EVERY])
+    widths = stroke_widths(view.coverage, view.level, points[::_WIDTH_EVERY].copy(), tangents)
     return np.concatenate(
         [
             lbp_histograms(ink, _RADII).ravel(),
             *(pair_counts(turns[n], later(n, gap), PAIR_BINS, PAIR_BINS) for n, gap in _HINGES),
             *(triple_counts(later(n, -n), turns[n], later(n, n)) for n in _TRIPLES),
-            pair_counts(later(2, -1), widths, *WIDTH_BINS),
+            pair_counts(tangents, widths, *WIDTH_BINS),
         ]
     )
 
@@ -69,7 +72,7 @@ def root_shares(counts: Floats) -> Floats:
     """Each histogram as the square roots of its shares, so that rare shapes count too."""
     totals = np.add.reduceat(counts, np.cumsum(_BINS) - _BINS, axis=-1)
     shares = np.maximum(counts, 0) / np.repeat(np.maximum(totals, 1), _BINS, axis=-1)
-    return np.sqrt(shares, dtype=np.float32)
+    return np.asarray(np.sqrt(shares), np.float32)
 
 
 def describe(view: View) -> Floats:

@@ -52,19 +52,15 @@ def directions(points: Floats, targets: Ints) -> Floats:
 
 
 @kernel
-def stroke_widths(
-    coverage: Pixels, level: int, points: Floats, before: Ints, after: Ints
-) -> Floats:
+def stroke_widths(coverage: Pixels, level: int, points: Floats, tangents: Floats) -> Floats:
     """How far the ink goes on at right angles to the outline, from 0 to under 1 as a logarithm."""
     height, width = coverage.shape
     thinnest, widest = _WIDTHS
     scale = (1 - 1 / WIDTH_BINS[1]) / np.log(widest / thinnest)
     widths = np.empty(len(points), np.float32)
     for point in range(len(points)):
-        dx = points[after[point], 1] - points[before[point], 1]
-        dy = points[before[point], 0] - points[after[point], 0]
-        length = max(np.sqrt(dx * dx + dy * dy), 1e-6)
-        dx, dy = dx / length, dy / length
+        angle = 2 * np.pi * tangents[point]
+        dx, dy = np.sin(angle), -np.cos(angle)
         found, previous = float(widest), float(level)
         for step in range(1, widest):
             x, y = int(points[point, 0] + dx * step + 0.5), int(points[point, 1] + dy * step + 0.5)

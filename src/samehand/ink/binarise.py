@@ -21,7 +21,14 @@ _EDGE = 0.45  # share of a typical stroke's darkness at its edge; under a half k
 
 def is_bilevel(grey: Pixels) -> bool:
     """Whether the page is pure black and white."""
-    return not cv2.hasNonZero(cv2.inRange(grey, 1, 254))  # type: ignore[call-overload]
+    return not cv2.hasNonZero(cv2.inRange(grey, 1, 254))
+
+
+def reduce(image: Pixels, factor: int) -> Pixels:
+    """The mean of each whole block of `factor` by `factor` pixels."""
+    height, width = (max(1, side // factor) for side in image.shape)
+    whole = image[: height * factor, : width * factor]
+    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def dark_on_light(grey: Pixels) -> Pixels:
@@ -38,8 +45,8 @@ def dark_on_light(grey: Pixels) -> Pixels:
         return grey
     if rows == 0 or columns == 0:
         return cv2.bitwise_not(grey) if sample.mean() > np.median(sample) else grey
-    tiles = sample[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
-    tiles = tiles.swapaxes(1, 2).reshape(rows * columns, -1)
+    blocks = sample[: rows * _TILE, : columns * _TILE].reshape(rows, _TILE, columns, _TILE)
+    tiles = blocks.swapaxes(1, 2).reshape(rows * columns, -1)
     ground = np.median(tiles, axis=1)
     pull = tiles.mean(axis=1) - ground
     light_votes = np.clip(pull[ground < _DARK_GROUND] - 0.5, 0, 3).sum()
@@ -51,59 +58,60 @@ def ink_coverage(grey: Pixels, inside: Pixels | None = None) -> Pixels:
     """How much ink covers each pixel of a dark-on-light page, from 0 to 255.
 
     Coverage stays grey so that resizing keeps the strokes' edges. Where a mask `inside` is given,
-    ink is judged and kept within it alone.
+    the darkness of ink is judged within it alone.
     """
     if is_bilevel(grey):
-        coverage = cv2.bitwise_not(grey)
-        return coverage if inside is None else cv2.bitwise_and(coverage, inside)
-    darkness = _darkness(grey)
-    sample = darkness[::3, ::3] if inside is None else darkness[::3, ::3][inside[::3, ::3] > 0]
+        return cv2.bitwise_not(grey)
+    sheet = _bare_sheet(grey)
+    darkness = cv2.divide(cv2.subtract(sheet, grey), sheet, scale=255)
+    counted = cv2.threshold(sheet[::3], 0, 255, cv2.THRESH_BINARY)[1]
     if inside is not None:
-        darkness = cv2.bitwise_and(darkness, inside)
-    paper, edge = _paper_and_edge(darkness, sample)
+        counted = cv2.bitwise_and(counted, inside[::3])
+    paper, edge = _paper_and_edge(darkness[::3], counted, _grain(grey, sheet))
     levels = (np.arange(256) - paper) / (edge - paper) * (INKED + 0.5)
     return cv2.LUT(darkness, np.clip(levels, 0, 255).round().astype(np.uint8))
 
 
-def _darkness(grey: Pixels) -> Pixels:
-    """How much darker each pixel is than the paper round it, as a share of 255."""
+def _bare_sheet(grey: Pixels) -> Pixels:
+    """The page as it would look without ink, and 0 off the sheet."""
     height, width = grey.shape
-    small = cv2.resize(
-        grey, (max(1, width // _SHRINK), max(1, height // _SHRINK)), interpolation=cv2.INTER_AREA
-    )
+    small = reduce(grey, _SHRINK)
     reach = max(7, int(max(small.shape) * _WIDEST_STROKE)) | 1
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     lit = cv2.blur(small, (reach, reach))
     paper[lit < _DEEPEST_SHADOW * np.percentile(lit[::4, ::4], 95)] = 0
     # Eroding keeps bright paper from spilling over the edge of the sheet when it is enlarged.
-    paper = cv2.resize(cv2.erode(paper, np.ones((3, 3), np.uint8)), (width, height))
-    return cv2.divide(cv2.subtract(paper, grey), paper, scale=255)
+    return cv2.resize(cv2.erode(paper, np.ones((3, 3), np.uint8)), (width, height))
 
 
-def _paper_and_edge(darkness: Pixels, sample: Pixels) -> tuple[float, float]:
-    """The darkness of bare paper, and the darkness at which a stroke begins.
+def _paper_and_edge(darkness: Pixels, counted: Pixels, grain: float) -> tuple[float, float]:
+    """The darkness of bare paper, and the darkness at which a stroke begins, where `counted`.
 
     Otsu's threshold follows area, so a border or a picture drags it past faint writing. Here each
     crossing of a stroke by a row counts once, weighted by its darkness so that writing outvotes
     what shows through from the other side.
     """
-    share = np.cumsum(np.bincount(sample.ravel(), minlength=256)) / max(1, sample.size)
+    counts = np.cumsum(cv2.calcHist([darkness], [0], counted, [256], [0, 256]), dtype=np.float64)
     # Low quantiles, since dense script covers nearly half of its block. For normal noise these
     # two are one standard deviation apart.
-    low, paper = np.searchsorted(share, [0.13, 0.45])
-    grain = max(float(paper - low), 0.5 * float(np.median(_steps(darkness))))
-    floor = paper + max(_FAINTEST, _NOISE_MARGIN * grain)
+    low, paper = np.searchsorted(counts, np.multiply([0.13, 0.45], counts[-1]))
+    floor = paper + max(_FAINTEST, _NOISE_MARGIN * max(grain, paper - low))
     contrast = np.maximum(np.arange(256) - paper, 0)
-    votes = np.cumsum(_stroke_peaks(darkness[::3], int(min(floor, 127))) * contrast**2)
+    peaks = _stroke_peaks(cv2.bitwise_and(darkness, counted), int(min(floor, 127)))
+    votes = np.cumsum(peaks * contrast**2)
     typical = np.searchsorted(votes, votes[-1] / 2)
     edge = max(paper + _EDGE * (typical - paper), paper + 0.7 * (floor - paper))
     return float(paper), float(edge)
 
 
-def _steps(darkness: Pixels) -> Floats:
-    """Differences between pixels a little apart, whose median measures the grain."""
-    rows = darkness[:: max(1, darkness.shape[0] // 40)].astype(np.float32)
-    return np.abs(rows - np.roll(rows, 3, axis=1))
+def _grain(grey: Pixels, paper: Pixels) -> float:
+    """The noise on the sheet as a darkness, from the smaller half of the steps along some rows."""
+    every = max(1, len(grey) // 40)
+    rows, brightness = grey[::every].astype(np.float32), paper[::every]
+    steps = np.abs(rows - np.roll(rows, 3, axis=1))[brightness > 0] / brightness[brightness > 0]
+    smaller = np.sort(steps)[: len(steps) // 2]
+    # For normal noise their mean is 0.46 standard deviations, but writing takes many of the places.
+    return 255 * float(smaller.mean()) / 0.6 if len(smaller) else 0.0
 
 
 @kernel

@@ -12,7 +12,7 @@ _WITHIN_LINE = 2.5  # pitches; a longer gap down a column reaches the next line
 _SIZE_IN_PITCHES = 1.27  # makes the size of a typical hand equal its pitch
 _STEEPEST = 16.0  # degrees of skew that are searched, either way
 _SHORTEST_LINE = 20  # pitches; the slope of anything shorter is the shape of a word
-_SKEW_POINTS = 4000  # enough to place the skew within a tenth of a degree
+_SKEW_POINTS = 2500  # enough to place the skew within a tenth of a degree
 _STROKE_PER_LETTER = 3.3  # pitches of upright stroke in an average letter of Latin or Greek text
 
 
@@ -42,7 +42,7 @@ def measure_size(ink: Pixels) -> float:
 
 
 def _doubled_pitches(runs: Ints) -> Ints:
-    return np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0]
+    return np.asarray(np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0])
 
 
 def _usual(gaps: Ints) -> float:

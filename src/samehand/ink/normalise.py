@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from samehand.arrays import Floats, Pixels
-from samehand.ink.binarise import INKED, inked
+from samehand.ink.binarise import INKED, inked, reduce
 from samehand.ink.measure import measure_size
 
 SIZE = 16.0
@@ -17,6 +17,7 @@ _PEN_BLUR = 1.2  # pixels; lets a threshold move each edge by more than a pixel 
 _PEN_LEVELS = (25, 190)  # the thresholds that may be used; beyond them strokes melt or break
 _SCAN_BLUR = 0.7  # pixels; hides the difference between a grey scan and a bilevel one
 _MARGIN = 6  # pixels of paper round a view, so that blurred strokes end inside it
+_LEAST_ZOOM = 0.6  # that is left to interpolation
 _GREATEST_ZOOM = 4.0
 _LARGEST_VIEW = 40_000_000  # pixels; of a larger view only the middle rows are used
 
@@ -60,19 +61,17 @@ def normalised(coverage: Pixels, skew: float, size: float = SIZE) -> View:
 
 def warp(coverage: Pixels, zoom: float, skew: float) -> tuple[Pixels, Floats]:
     """Coverage zoomed and turned to undo `skew`, with a margin, and the affine map that did it."""
-    shrink = np.ones(2)
-    if zoom < 0.8:  # Interpolating would step over thin strokes.
-        shape = np.maximum(1, np.rint(np.multiply(coverage.shape[::-1], zoom))).astype(int)
-        shrink = shape / coverage.shape[::-1]
-        coverage = cv2.resize(coverage, shape.tolist(), interpolation=cv2.INTER_AREA)
-        zoom = 1.0
+    # Interpolating alone would step over thin strokes, so blocks of pixels are averaged first.
+    shrink = max(1, min(int(np.ceil(_LEAST_ZOOM / zoom)), *coverage.shape))
+    if shrink > 1:
+        coverage, zoom = reduce(coverage, shrink), zoom * shrink
     height, width = coverage.shape
     transform = np.asarray(cv2.getRotationMatrix2D((0, 0), skew, zoom), np.float64)
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) @ transform[:, :2].T
     transform[:, 2] = _MARGIN - corners.min(axis=0)
     canvas = (np.ptp(corners, axis=0) + 2 * _MARGIN).astype(int)
     warped = cv2.warpAffine(coverage, transform, canvas.tolist())
-    transform[:, :2] *= shrink
+    transform[:, :2] /= shrink
     return warped, transform
 
 

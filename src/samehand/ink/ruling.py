@@ -1,4 +1,4 @@
-"""Removing ruled lines, form lines and the edges of the sheet, but not the strokes that cross them."""
+"""Removing ruled lines, form lines and the sheet's edges, but not strokes that cross them."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,8 @@ from samehand.kernels import kernel
 _TRACE = 64  # coverage; well under ink's, so that faint ruling is followed through its breaks
 _THICKEST = 0.45  # pitches; anything thicker is a stroke or a crossing
 _SHORTEST = 11.0  # pitches of clean line; level joins, as in Arabic, and t-bars stay well short
+_SHORTEST_ACROSS = 6.0  # pitches, for a line that crosses most of a small page
+_DARKER = 70  # coverage; a mark this much darker than the line is a stroke that runs along it
 _SEEDS_APART = 3.0  # pitches between the columns where lines are looked for
 _PATIENCE = 2.5  # pitches of missing line after which it has ended
 
@@ -30,6 +32,7 @@ def _erase_lines(coverage: Pixels, pitch: float, slope: float) -> int:
     height, width = coverage.shape
     thickest = max(3, int(_THICKEST * pitch))
     spans = np.empty((width + 1, 3), np.int64)
+    shortest = min(_SHORTEST * pitch, max(_SHORTEST_ACROSS * pitch, 0.6 * width))
     erased = 0
     for x in range(0, width, max(4, int(_SEEDS_APART * pitch))):
         y = 0
@@ -44,7 +47,7 @@ def _erase_lines(coverage: Pixels, pitch: float, slope: float) -> int:
                         coverage, x, top, y, step, slope, pitch, thickest, spans, count
                     )
                     score += gained
-                if score >= _SHORTEST * pitch:
+                if score >= shortest:
                     erased += 1
                     for span in range(count):
                         for row in range(max(0, spans[span, 1] - 1), spans[span, 2]):
@@ -73,6 +76,7 @@ def _follow(
     """
     height, width = coverage.shape
     middle, thickness = (top + bottom - 1) / 2, float(bottom - top)
+    shade = float(coverage[top:bottom, x].max())
     slope *= step
     score, best, kept = 0.0, 0.0, count
     # Most marks are writing, so little patience is spent until one has begun to look like a rule.
@@ -91,7 +95,10 @@ def _follow(
             while bottom < height and coverage[bottom, x] > _TRACE and bottom - y <= thickest:
                 bottom += 1
             miss = (top + bottom - 1) / 2 - middle
-            if bottom - top <= min(thickest, thickness + 1.5) and abs(miss) <= 1.25:
+            darker = coverage[(top + bottom) // 2, x] - shade
+            thin = bottom - top <= min(thickest, thickness + 1.5)
+            if thin and abs(miss) <= 1.25 and darker < _DARKER:
+                shade += (0.2 if darker > 0 else 0.01) * darker
                 middle += 0.12 * miss
                 slope += 0.002 * miss
                 thickness += 0.05 * (bottom - top - thickness)

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from samehand.arrays import Ints, Pixels
-from samehand.ink.binarise import dark_on_light, ink_coverage, inked, is_bilevel
-from samehand.ink.clutter import Marks, find_clutter, find_marks, stroke_like
+from samehand.ink.binarise import dark_on_light, ink_coverage, inked, is_bilevel, reduce
+from samehand.ink.clutter import find_clutter, find_print
+from samehand.ink.marks import Marks, find_marks, stroke_like
 from samehand.ink.measure import measure_letters, measure_pitch, measure_skew, measure_stroke
 from samehand.ink.ruling import remove_ruling
 from samehand.ink.runs import fill_runs, find_runs
+from samehand.ink.surroundings import out_of_place
 from samehand.pages.page import Scan
 
 LITTLE_WRITING = 60
@@ -19,6 +21,10 @@ LITTLE_WRITING = 60
 _WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are tried reduced
 _AMPLE_PITCH = 11.0  # pixels; writing smaller than this loses detail, so it is not reduced
 _SMALLEST_PITCH = 3.5  # pixels; closer marks are grain or a halftone screen
+_WIDEST_PITCH = 6.0  # stroke widths; on squared paper the first pitch measured is the squares'
+_SPARSEST = 25.0  # stroke widths to a pitch; twice the finest pen's, so these are stray lines
+_DOUBT = 0.3  # a stroke is dropped where its chance of being main writing is less than this
+_DOUBT_FOR_EVERY_HAND = 0.03  # still drops most pictures and stamps
 _FEWEST_LETTERS = 1.5  # fewer is a stray mark
 
 
@@ -43,15 +49,19 @@ class Writing:
         return measure_letters(self.runs, self.pitch)
 
 
-def find_writing(scan: Scan) -> Writing | None:
-    """The writing on a page, or None if it has none. A large page is reduced if its writing allows."""
+def find_writing(scan: Scan, *, every_hand: bool = False) -> Writing | None:
+    """The writing on a page, or None. A large page is reduced, as far as its writing allows.
+
+    Writing that is unlike the rest, such as an official's note, is dropped unless `every_hand`.
+    """
+    doubt = _DOUBT_FOR_EVERY_HAND if every_hand else _DOUBT
     reduction = int(np.ceil(np.sqrt(scan.grey.size / _WORKING_PIXELS)))
     reduction = min(reduction, *scan.grey.shape)
-    writing = _clean(all_ink(scan, reduction), reduction)
+    writing = _clean(*all_ink(scan, reduction), reduction, doubt)
     if reduction > 1 and (writing is None or writing.pitch < _AMPLE_PITCH):
         finer = reduction / 2 if writing is None else reduction * writing.pitch / _AMPLE_PITCH
         reduction = max(1, int(finer))
-        writing = _clean(all_ink(scan, reduction), reduction)
+        writing = _clean(*all_ink(scan, reduction), reduction, doubt)
     return writing
 
 
@@ -61,30 +71,35 @@ def binarise(scan: Scan) -> Pixels | None:
     Nothing is resized or turned, and a page that is already bilevel keeps every mark.
     """
     if not is_bilevel(scan.grey):
-        writing = _clean(all_ink(scan, 1), 1)
+        writing = _clean(*all_ink(scan, 1), 1)
         return None if writing is None else inked(writing.coverage)
-    coverage = all_ink(scan, 1)
-    ink = inked(coverage)
+    coverage, inside = all_ink(scan, 1)
+    ink = inked(_within(coverage, inside))
     # A band across the middle settles nearly every page, at a fraction of the cost.
     middle = len(ink) // 2
-    if _plainly_written(ink[max(0, middle - 64) : middle + 64]) or _clean(coverage, 1):
+    if _plainly_written(ink[max(0, middle - 64) : middle + 64]) or _clean(coverage, inside, 1):
         return ink
     return None
 
 
-def all_ink(scan: Scan, reduction: int) -> Pixels:
-    """The coverage of all ink within the page's text outlines, handwriting or not."""
-    grey = scan.grey
-    if reduction > 1:
-        height, width = (side // reduction for side in grey.shape)
-        whole = grey[: height * reduction, : width * reduction]
-        grey = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+def all_ink(scan: Scan, reduction: int) -> tuple[Pixels, Pixels | None]:
+    """The coverage of all ink, handwriting or not, and a mask of the text where it is outlined."""
+    grey = scan.grey if reduction == 1 else reduce(scan.grey, reduction)
     inside = None
     if scan.text:
         inside = np.zeros_like(grey)
         for outline in scan.text:
             cv2.fillPoly(inside, [(outline / reduction).round().astype(np.int32)], 255)
-    return ink_coverage(dark_on_light(grey), inside)
+    return ink_coverage(dark_on_light(grey), inside), inside
+
+
+def visible_ink(scan: Scan) -> Pixels:
+    """The coverage of all ink within the page's text outlines, at full size."""
+    return _within(*all_ink(scan, 1))
+
+
+def _within(coverage: Pixels, inside: Pixels | None) -> Pixels:
+    return coverage if inside is None else cv2.bitwise_and(coverage, inside)
 
 
 def _plainly_written(ink: Pixels) -> bool:
@@ -96,30 +111,42 @@ def _plainly_written(ink: Pixels) -> bool:
     return bool(strokes.sum() >= 10 and marks.runs[strokes].sum() > 0.6 * len(runs))
 
 
-def _clean(coverage: Pixels, reduction: int) -> Writing | None:
+def _clean(
+    coverage: Pixels, inside: Pixels | None, reduction: int, doubt: float = _DOUBT
+) -> Writing | None:
     """Erase all but the handwriting from `coverage`, in place, and measure what is left."""
-    found = _strokes(coverage)
+    found = _strokes(_within(coverage, inside))
     if found is None:
         return None
     runs, marks, pitch, skew = found
-    if remove_ruling(coverage, pitch, skew):
+    # Before masking, which would cut a rule into pieces too short to recognise.
+    ruled = remove_ruling(coverage, min(pitch, _WIDEST_PITCH * measure_stroke(runs)), skew)
+    coverage = _within(coverage, inside)
+    if ruled:
         found = _strokes(coverage)
         if found is None:
             return None
         runs, marks, pitch, skew = found
-    clutter = find_clutter(runs, marks, coverage.shape, pitch, skew)
-    strokes = marks.runs[stroke_like(marks) & (marks.extent > 0.6 * pitch) & ~clutter].sum()
-    if strokes <= 0.4 * marks.runs[~clutter].sum():
+    kept = ~find_clutter(runs, marks, coverage.shape, pitch)
+    strokes = marks.runs[stroke_like(marks) & (marks.extent > 0.6 * pitch) & kept].sum()
+    if strokes <= 0.4 * marks.runs[kept].sum():
         return None
-    runs = runs[~clutter[marks.of_run]]
+    printed = find_print(marks, kept, skew)
+    wanted = (kept & ~printed)[marks.of_run]
+    if inside is None and measure_letters(runs, pitch) > LITTLE_WRITING:
+        wanted &= ~out_of_place(coverage, runs, marks, kept, printed, pitch, doubt)
+    runs = runs[wanted]
     pitch = measure_pitch(runs)
     if pitch < _SMALLEST_PITCH or measure_letters(runs, pitch) < _FEWEST_LETTERS:
         return None
-    kept = np.zeros_like(coverage)
-    fill_runs(kept, runs, 255)
+    stroke = measure_stroke(runs)
+    if pitch > _SPARSEST * stroke:
+        return None
+    mask = np.zeros_like(coverage)
+    fill_runs(mask, runs, 255)
     # One pixel more keeps the strokes' soft edges.
-    cv2.bitwise_and(coverage, cv2.dilate(kept, np.ones((3, 3), np.uint8)), coverage)
-    return Writing(coverage, reduction, runs, pitch, measure_stroke(runs), skew)
+    cv2.bitwise_and(coverage, cv2.dilate(mask, np.ones((3, 3), np.uint8)), coverage)
+    return Writing(coverage, reduction, runs, pitch, stroke, skew)
 
 
 def _strokes(coverage: Pixels) -> tuple[Ints, Marks, float, float] | None:

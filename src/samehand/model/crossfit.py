@@ -23,7 +23,7 @@ from samehand.model.specimens import Specimens
 _PAIRS_PER_WRITER = 60  # of each kind
 _WHOLE = -1  # in place of a half's number
 _RIDGE = 3e-4  # keeps the slope finite where held-out writers are told apart without error
-_FAMILIAR = 0.97  # the share of held-out writing that is taken to resemble the population
+_FAMILIAR = 0.92  # share of held-out writing that resembles its own fold, a third of the whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ def calibrate(
         return None
     weights = equal_weights(owners, same)
 
-    squares = np.concatenate([pair_gaps(fold.specimens, *pair, 0) for fold, *pair in paired])
+    squares = np.concatenate([pair_gaps(fold.specimens, a, b, 0) for fold, a, b in paired])
     shortness = np.concatenate([(1 / f.specimens.letters[pair]).sum(axis=0) for f, *pair in paired])
     noise = float(np.polyfit(shortness[same], squares[same], 1, w=np.sqrt(weights[same]))[0])
     noise = max(noise, 0.0)

@@ -11,6 +11,7 @@ from samehand.model.corpus import Corpus, encode
 from samehand.model.model import Model
 from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
 from samehand.model.specimens import Specimens
+from samehand.pages.listing import counted
 from samehand.pages.page import Page
 
 VERBAL_SCALE = (
@@ -77,7 +78,7 @@ class Evidence:
             by_gap += _GAP_SLACK
         # Pages that are both unlike the population score highly for that alone. So support for one
         # writer goes no further than the gap between the pages themselves allows.
-        unbounded = np.minimum(by_score, np.maximum(by_gap, 0))
+        unbounded = np.minimum(by_score, by_gap)
         return Ratios(score, unbounded, calibration.bound(sureness), supported)
 
 
@@ -111,7 +112,7 @@ def choose_evidence(model: Model, reference: Corpus | None, *given: Corpus) -> E
     if reference is not None:
         evidence = _from_pages(calibration, reference, "the reference pages")
         if evidence.population.size < FEWEST_HANDS:
-            return f"the reference seems to hold only {evidence.population.size} hands: {_SUPPLY}"
+            return f"the reference seems to hold only {counted(evidence.population.size, 'hand')}: {_SUPPLY}"
         return evidence
     for pages in given:
         if len(pages) >= FEWEST_HANDS:

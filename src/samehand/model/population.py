@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.model.specimens import Specimens
 from samehand.model.projection import unit
+from samehand.model.specimens import Specimens
 
 FEWEST_HANDS = 10
 """In a population, the compared writers included. Fewer cannot say what is usual."""
@@ -23,6 +23,7 @@ _FOLDS = 12  # hands are left out a fold at a time, so all pairs of any set need
 _FLOOR = 2.0  # mean variances added in every direction before whitening
 _SPREAD_PRIOR = 512  # imaginary hands that vary evenly, so that a small population whitens less
 _FREEDOM_PER_HAND = 4  # both pages' cosines with each hand, whose spreads are much alike
+_ALIKE = 0.99  # the greatest cosine that is believed
 _BLOCK = 16384  # pairs scored at a time, which bounds memory
 
 
@@ -52,8 +53,10 @@ class Frame:
                 for start in range(0, len(first), _BLOCK)
             ]
         )
+        # Fisher's transform, since a cosine's ceiling would cap the score in a varied population.
         # The error in a mean of few hands is shared by both pages, and makes them look alike.
-        scores = (cosines - 1 / (self.hands + 1)) * (precision[first] + precision[second]) / 2
+        likeness = np.arctanh(np.clip(cosines, -_ALIKE, _ALIKE)) - 1 / (self.hands + 1)
+        scores = likeness * (precision[first] + precision[second]) / 2
         # A spread from few hands is itself unsure, so large scores are shrunk as Student's t is.
         freedom = _FREEDOM_PER_HAND * self.hands
         return np.asarray(np.sign(scores) * np.sqrt(freedom * np.log1p(scores**2 / freedom)))
@@ -111,6 +114,6 @@ def _fit(vectors: Floats, hands: Ints) -> Frame:
     placed = centred @ matrix
     # Whitening has shrunk each member's own direction. This undoes that, as leaving it out would.
     leverage = gain * weights * np.vecdot(placed, placed)
-    placed = unit(placed)
-    spread = (placed.T * (weights / (1 - leverage))) @ placed / count
+    members = unit(placed)
+    spread = (members.T * (weights / (1 - leverage))) @ members / count
     return Frame(centre, matrix, spread + np.float32(1e-6) * np.eye(width, dtype=np.float32), count)

@@ -37,7 +37,7 @@ class Specimens:
         vectors = np.concatenate([part.vectors for part in parts])
         return Specimens(vectors, np.concatenate([part.letters for part in parts]))
 
-    def pooled(self, groups: list[Ints]) -> "Specimens":
+    def pooled(self, groups: Sequence[Ints]) -> "Specimens":
         """One specimen for each group of rows."""
         vectors = _means(self.vectors, self.letters, groups)
         return Specimens(vectors, np.array([self.letters[rows].sum() for rows in groups]))
@@ -48,7 +48,9 @@ def reliability(letters: Floats) -> Floats:
     return np.asarray(np.nan_to_num(letters / (letters + _HALF_RELIABLE), nan=1.0))
 
 
-def pool_vectors(vectors: Floats, letters: Floats, groups: list[Ints], metric: Metric) -> Floats:
+def pool_vectors(
+    vectors: Floats, letters: Floats, groups: Sequence[Ints], metric: Metric
+) -> Floats:
     """One vector for each group of rows, to be compared as a page's is."""
     means = _means(vectors, letters, groups)
     if metric == "views":
@@ -58,7 +60,7 @@ def pool_vectors(vectors: Floats, letters: Floats, groups: list[Ints], metric: M
     return means
 
 
-def _means(vectors: Floats, letters: Floats, groups: list[Ints]) -> Floats:
+def _means(vectors: Floats, letters: Floats, groups: Sequence[Ints]) -> Floats:
     """The mean of each group of rows, in which a scrap counts for less than a page."""
     weights = reliability(letters)
     means = [(weights[rows] / weights[rows].sum()) @ vectors[rows] for rows in groups]

@@ -61,7 +61,8 @@ def fit_default(
         own = Specimens(vectors, np.array([page.letters for page in samples]))
         calibration = calibrate(held_out, writers, documents, own, seed)
         trained = _held_out_map(samples, writers, folds, blind)
-        before = base and _held_out_map(samples, writers, folds, [base.projections[0]] * _FOLDS)
+        shipped = [base.projections[0]] * _FOLDS if base else None
+        before = _held_out_map(samples, writers, folds, shipped) if shipped else None
         trial = None if trained is None else Trial(trained, before)
     model = Model("default", EXTRACTION["default"], (normalised, scanned), calibration=calibration)
     return model, trial
@@ -77,13 +78,15 @@ def _fit_view(
 ) -> Projection:
     varied = [samples[page].varied[:, view] for page in pages]
     codes = np.repeat(writers[pages], [len(rows) for rows in varied])
-    return fit_projection(np.concatenate(varied), codes, base and base.projections[view], seed)
+    return fit_projection(
+        np.concatenate(varied), codes, base.projections[view] if base else None, seed
+    )
 
 
 def _held_out_map(
     samples: Sequence[PageSamples],
     writers: Ints,
-    folds: list[Ints],
+    folds: Sequence[Ints],
     projections: Sequence[Projection],
 ) -> float | None:
     """Pieces from pages' upper halves are matched to lower halves, so one page a writer will do."""

@@ -30,12 +30,14 @@ _MOST_CANDIDATES = 500_000  # rows in a whole result before only the nearest wri
 _CONTENDERS = 8  # nearest writers who are always weighed, however few are listed
 _BATCH = 2048  # queries at a time, which bounds memory
 
-# In log10, chosen on held-out writers with half of the queries' writers absent. The odds are the
-# best ratio divided by the number of writers tried.
-_NAMING_ODDS = 0.0
-_NAMING_RATIO = 1.0
-_NAMING_MARGIN = 0.5
-_DISMISSING_ODDS = -1.0
+# Chosen on held-out writers, 4 to 50 of them known and half of the queries' writers absent. A
+# writer's standing is the log10 ratio, less log10 of the writers tried, plus a lead over the next.
+_LEAD = 5.0  # standing for being at no distance at all, and in proportion for being merely nearer
+_STRANGER = 0.75  # the usual distance of the nearest stranger; a lead is not counted from further
+_NAMING_STANDING = 1.35
+_DISMISSING_STANDING = -0.5
+_NAMING_RATIO = 0.5  # in log10; below it no lead can name a writer, so a shared pen cannot
+_NAMING_MARGIN = 0.3  # in log10, over every other writer's ratio
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,10 @@ class Identification:
     little_writing: bool
 
 
+class Identifications(Results[Identification]):
+    """An answer for each page asked about."""
+
+
 def identify(
     pages: Pages,
     known: Pages,
@@ -71,7 +77,7 @@ def identify(
     unlabelled: bool = False,
     adapt: bool = True,
     **options: Unpack[Options],
-) -> Results[Identification]:
+) -> Identifications:
     """Weigh each page against each `known` writer, and name one where the evidence allows.
 
     Every writer is listed unless `top` is given or the result would be very long. With
@@ -108,11 +114,11 @@ def identify(
             candidates = tuple(candidate for candidate, _ in found[:listed])
             named = candidates[0].writer if outcome == "named" else None
             used = candidates[0].basis.evidence if candidates else None
-            population = used and used.description
+            population = used.description if used else None
             answers.append(
                 Identification(query, outcome, named, reason, candidates, population, bool(brief))
             )
-    return Results(answers, reader.run(adapted=adapt and gallery.adapted is not None))
+    return Identifications(answers, reader.run(adapted=adapt and gallery.adapted is not None))
 
 
 def _weigh(
@@ -160,13 +166,16 @@ def _decide(
     others = [(other, candidate.writer) for candidate, other in weighed[1:] if not np.isnan(other)]
     rival_ratio, rival = max(others, default=(-np.inf, None))
     among = f"among {counted(tried, 'known writer')}"
-    if max(ratio, rival_ratio) - np.log10(tried) < _DISMISSING_ODDS:
+    next_distance = min([_STRANGER, *(candidate.distance for candidate, _ in weighed[1:2])])
+    lead = _LEAD * max(0.0, 1 - nearest.distance / max(next_distance, 1e-6))
+    standing = ratio - np.log10(tried) + lead
+    if max(standing, rival_ratio - np.log10(tried)) < _DISMISSING_STANDING:
         return "none", f"no likeness is greater than chance would give {among}"
-    if ratio - np.log10(tried) < _NAMING_ODDS or ratio < _NAMING_RATIO:
+    if ratio - rival_ratio < _NAMING_MARGIN:
+        return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
+    if standing < _NAMING_STANDING or ratio < _NAMING_RATIO:
         return (
             "inconclusive",
             f"{nearest.writer} is the nearest, but too weakly to stand out {among}",
         )
-    if ratio - rival_ratio < _NAMING_MARGIN:
-        return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
-    return "named", f"{verdict(nearest.log10_lr)} as {nearest.writer}, who stands out {among}"
+    return "named", f"{nearest.writer} stands out {among}, with {verdict(nearest.log10_lr)}"

@@ -72,7 +72,7 @@ def steps(scan: Scan) -> Steps | None:
 
 def _every_mark(scan: Scan, writing: Writing) -> Pixels:
     """All the ink, outside the layout's outlines too."""
-    return inked(all_ink(Scan(scan.grey), writing.reduction)) | inked(writing.coverage)
+    return inked(all_ink(scan, writing.reduction)[0]) | inked(writing.coverage)
 
 
 def _measure(

@@ -85,9 +85,9 @@ def train(
         model, used, trial = _train_default(reader, labelled, from_scratch, seed)
     writers = len({page.writer for page in used})
     model = replace(model, trained_on={"pages": len(used), "writers": writers, "seed": seed})
-    figures = (trial.trained, trial.base) if trial else (None, None)
+    trained, shipped = (trial.trained, trial.base) if trial else (None, None)
     run = replace(reader.run(), model=model)
-    return Training(model, len(used), writers, *figures, model.calibration is not None, run)
+    return Training(model, len(used), writers, trained, shipped, model.calibration is not None, run)
 
 
 def _require_writers(reader: Reader, pages: Sequence[Page], fewest: int) -> None:
@@ -124,9 +124,8 @@ def _train_default(
     def vary(number: int, scan: Scan) -> PageSamples | None:
         layouts.extend([scan.layout] if scan.layout else [])
         writing = find_writing(scan)
-        return writing and sample_page(
-            writing, counts[number], np.random.default_rng([seed, number])
-        )
+        rng = np.random.default_rng([seed, number])
+        return sample_page(writing, counts[number], rng) if writing else None
 
     def read(number: int) -> PageSamples | Skipped:
         layout = reader.options.get("layout", True)

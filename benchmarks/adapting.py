@@ -1,0 +1,93 @@
+"""That adapting does no harm on any kind of gallery, and how accuracy falls with less writing."""
+
+import cv2
+import numpy as np
+from common import altered, corpus, heading, row
+
+import samehand
+from samehand.ink.binarise import inked
+from samehand.ink.writing import find_writing
+from samehand.model.corpus import encode, for_search, joined
+from samehand.neighbours import nearest
+from samehand.pages.page import Page, Scan
+
+ICDAR = "icdar2013/test"
+
+
+def lines(first, last, share=1.0):
+    """An alteration that keeps some lines of a page, or the left `share` of them."""
+
+    def alter(grey, rng):
+        writing = find_writing(Scan(grey))
+        count, labels, _, centres = cv2.connectedComponentsWithStats(inked(writing.coverage))
+        levelled = centres[:, 1] - np.tan(np.radians(writing.skew)) * centres[:, 0]
+        rows = writing.runs[:, 0] - np.tan(np.radians(writing.skew)) * writing.runs[:, 1]
+        profile = np.bincount((rows - rows.min()).astype(int)).astype(np.float32)
+        profile = cv2.GaussianBlur(profile[None], (0, 0), 0.7 * writing.pitch)[0]
+        rising = np.diff(profile, prepend=0, append=0) > 0
+        peaks = np.flatnonzero(rising[:-1] & ~rising[1:] & (profile > 0.2 * profile.max()))
+        line = np.abs(levelled[:, None] - rows.min() - peaks).argmin(axis=1)
+        left, right = centres[1:, 0].min(), centres[1:, 0].max()
+        kept = (line >= first) & (line <= last) & (centres[:, 0] <= left + share * (right - left))
+        return np.where((kept & (np.arange(count) > 0))[labels], 0, 255).astype(np.uint8)
+
+    return alter
+
+
+def top1(queries, gallery, adapt):
+    asked, searched, _ = for_search(queries, gallery, adapt=adapt)
+    found, _ = nearest(asked, searched, "views", 2)
+    best = np.where(found[:, 0] == gallery.find(queries.pages), found[:, 1], found[:, 0])
+    return 100 * np.mean(
+        [gallery.writers[b] == w for b, w in zip(best, queries.writers, strict=True)]
+    )
+
+
+def change(pages, size, each):
+    """The mean gain in top-1 from adapting, over seeded galleries with `each` pages a writer."""
+    writers = encode(pages.writers)[1][0]
+    gains = []
+    for seed in range(max(3, 1000 // size)):
+        rng = np.random.default_rng(seed)
+        chosen = rng.permutation(writers.max() + 1)[: max(2, size // each)]
+        # A page is followed by the other in its language, so that two pages a writer are a pair.
+        own = [np.flatnonzero(writers == writer) for writer in chosen]
+        own = np.array([rows[np.arange(len(rows)) ^ rng.integers(4)] for rows in own])
+        gallery = pages.take(own[:, :each].ravel())
+        queries = pages.take(own[:, 1]) if each == 1 else gallery
+        gains.append(top1(queries, gallery, True) - top1(queries, gallery, False))
+    return np.mean(gains)
+
+
+def main():
+    pages = corpus(ICDAR)
+    first, second = (altered(ICDAR, f"line{n}", lines(n, n)) for n in (0, 1))
+    heading("Top-1 by the amount of writing on both sides, 250 writers")
+    for name, amount in {
+        "Whole paragraphs": pages,
+        "Two lines": altered(ICDAR, "two-lines", lines(0, 1)),
+        "One line": first,
+        "Half a line": altered(ICDAR, "half-line", lines(0, 0, 0.5)),
+    }.items():
+        adapted, plain = (samehand.evaluate(amount, adapt=adapt).top1 for adapt in (True, False))
+        letters = np.median(amount.letters)
+        row(f"{name}, about {letters:.0f} letters", adapted, detail=f"{plain:.1f} not adapted")
+
+    renamed = [Page(page.name, page.key + "#2", writer=page.writer) for page in second.pages]
+    many = joined([first, second.relabelled(renamed)])
+    heading("Points of top-1 gained by adapting: the worst size of gallery, then each size")
+    for name, source, each, sizes in (
+        ("One page a writer", pages, 1, (5, 20, 50, 250)),
+        ("Two pages a writer", pages, 2, (6, 20, 76, 500)),
+        ("Four pages a writer", pages, 4, (8, 20, 100, 1000)),
+        ("One line a writer", first, 1, (5, 20, 50, 250)),
+        ("Two lines a writer", first, 2, (6, 20, 76, 500)),
+        ("Eight lines a writer", many, 8, (16, 40, 200, 1000)),
+    ):
+        gains = {size: change(source, size, each) for size in sizes}
+        detail = ", ".join(f"{size}: {gain:+.1f}" for size, gain in gains.items())
+        row(name, min(gains.values()), at_least=-1, detail=detail)
+
+
+if __name__ == "__main__":
+    main()

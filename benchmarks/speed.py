@@ -1,0 +1,181 @@
+"""Every command beside its floor and its peer, on small and large inputs.
+
+Name `start`, `pages`, `formats`, `commands` or `archive` to run only those parts. The workbench is
+timed in workbench.py.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pypdfium2
+from common import command, data, heading, python, row, seconds
+from PIL import Image
+from skimage.feature import local_binary_pattern
+
+import samehand
+from samehand.ink.writing import find_writing
+from samehand.pages.decode import read_page
+from samehand.pages.page import Page
+
+IMPORTS = "import numba, cv2, PIL.Image"
+
+
+def contest():
+    return sorted(data("icdar2013/test").glob("*.tif"))
+
+
+def photograph(pixels):
+    """A real colour photograph of a will, enlarged, with the grain of a sensor."""
+    page = Image.open(min(data("trial/wills").glob("*.jpg"))).convert("RGB")
+    zoom = (pixels / page.width / page.height) ** 0.5
+    page = page.resize((round(page.width * zoom), round(page.height * zoom)), Image.LANCZOS)
+    grain = np.random.default_rng(0).integers(-3, 4, (page.height, page.width, 1), np.int16)
+    return Image.fromarray(np.clip(np.asarray(page) + grain, 0, 255).astype(np.uint8))
+
+
+def decode(path):
+    """The floor: the file's pixels, by the library that we use."""
+    if path.suffix == ".pdf":
+        return next(pypdfium2.PdfDocument(path)[0].get_objects()).get_bitmap().to_numpy()
+    return np.asarray(Image.open(path))
+
+
+def ratio(measure, taken, floor, **target):
+    detail = f"{1000 * taken:,.0f} ms against {1000 * floor:,.0f} ms"
+    row(measure, taken / floor, unit="×", detail=detail, **target)
+
+
+def start(work):
+    heading("Starting: whole processes, over importing numba, OpenCV and Pillow")
+    a, b = contest()[:2]
+    floor = seconds(lambda: python("-c", IMPORTS), 5)
+    ratio("`--help`", seconds(lambda: command("--help"), 5), floor)
+    ratio("`compare` of two pages", seconds(lambda: command("compare", a, b), 5), floor, at_most=4)
+    ratio("`search` of one page in one", seconds(lambda: command("search", a, "--in", b)), floor)
+    ratio("`inspect` of one page", seconds(lambda: command("inspect", a)), floor)
+
+
+def pages(work):
+    heading("Files to vectors by the default method, one core")
+    files = contest()[::5]
+
+    def peer():
+        for file in files:
+            codes = local_binary_pattern(np.asarray(Image.open(file).convert("L")), 8, 6)
+            np.bincount(codes.astype(np.uint8).ravel(), minlength=256)
+
+    ours = seconds(lambda: samehand.features(files, jobs=1), 2) / len(files)
+    ratio("scikit-image's one radius, over ours", seconds(peer, 1) / len(files), ours, at_least=3)
+    floor = seconds(lambda: [decode(file) for file in files]) / len(files)
+    ratio("A paragraph, over decoding it", ours, floor)
+    two = seconds(lambda: samehand.features(files, jobs=2), 2) / len(files)
+    ratio("One core, over two", ours, two)
+
+    Image.open(files[0]).crop((0, 0, 2400, 130)).save(work / "line.tif", compression="group4")
+    times = {}
+    for name, pixels in ("line", 0), ("2.5", 2.5e6), ("25", 25e6), ("250", 250e6):
+        path = work / (f"{name}.jpg" if pixels else "line.tif")
+        if pixels:
+            photograph(pixels).save(path, quality=90)
+        times[name] = seconds(lambda path=path: samehand.features(path, jobs=1))
+        title = f"A {name}-megapixel photograph" if pixels else "A line"
+        floor = seconds(lambda path=path: decode(path), 2)
+        ratio(f"{title}, over decoding it", times[name], floor, at_most=3 if name == "25" else None)
+    ratio("Ten times the pixels, 25 to 250 megapixels", times["250"], times["25"], at_most=12)
+
+
+def formats(work):
+    heading("File to ink, over bare decoding, for a 5-megapixel page")
+    colour = photograph(5e6)
+    bilevel = colour.convert("L").point(lambda level: 255 * (level > 150), "1")
+    for name, picture, options in (
+        ("group4.tif", bilevel, {"compression": "group4"}),
+        ("plain.tif", colour, {}),
+        ("lzw.tif", colour, {"compression": "tiff_lzw"}),
+        ("colour.jpg", colour, {"quality": 90}),
+        ("colour.png", colour, {"compress_level": 1}),
+        ("colour.webp", colour, {"method": 0}),
+        ("colour.avif", colour, {"speed": 10}),
+        ("colour.jp2", colour, {"quality_layers": [20]}),
+        ("colour.pdf", colour, {"resolution": 300}),
+        ("bilevel.pdf", bilevel, {"resolution": 300}),
+    ):
+        picture.save(path := work / name, **options)
+        taken = seconds(lambda path=path: find_writing(read_page(Page(path.name, str(path)))))
+        ratio(name, taken, seconds(lambda path=path: decode(path)))
+
+
+def linked(folder, count):
+    """That many pages, labelled: the contest's, repeated where there are too few."""
+    folder.mkdir()
+    files, labels = contest(), ["file,writer"]
+    for number in range(count):
+        file, name = files[number % len(files)], f"{number}.tif"
+        (folder / name).write_bytes(file.read_bytes())
+        labels.append(f"{name},{file.name[:3]}")
+    (folder / "labels.csv").write_text("\n".join(labels))
+    return folder
+
+
+def verbs(pages, query, work):
+    """Each verb's command line, and the same call in the library."""
+    return {
+        "features": ([pages, "-o", work / "v.npz"], lambda: samehand.features(pages)),
+        "search": ([query, "--in", pages], lambda: samehand.search(query, pages)),
+        "identify": ([query, "--known", pages], lambda: samehand.identify(query, pages)),
+        "compare": ([query, pages], lambda: samehand.compare(query, pages)),
+        "cluster": ([pages], lambda: samehand.cluster(pages)),
+        "audit": ([pages], lambda: samehand.audit(pages)),
+        "evaluate": ([pages], lambda: samehand.evaluate(pages)),
+    }
+
+
+def table(title, pages, work, floor, extra=()):
+    heading(title)
+    for verb, (arguments, call) in (verbs(pages, contest()[-1], work) | dict(extra)).items():
+        library = seconds(call, 1)
+        whole = seconds(lambda verb=verb, arguments=arguments: command(verb, *arguments), 1)
+        detail = f"command {whole:.2f} s, library {library:.2f} s"
+        row(f"`{verb}`", whole / floor, unit="×", detail=detail)
+
+
+def commands(work):
+    imports = seconds(lambda: python("-c", IMPORTS))
+    for count in 2, 100:
+        folder = linked(work / str(count), count)
+        floor = imports + seconds(lambda f=folder: [decode(file) for file in f.glob("*.tif")])
+        extra = {"inspect": ([folder], lambda folder=folder: samehand.inspect(folder))}
+        if count > 2:
+            extra["train"] = [folder, "-o", work / "m"], lambda f=folder: samehand.train(f)
+        table(
+            f"{count} files, over imports and decoding ({floor:.2f} s)", folder, work, floor, extra
+        )
+
+
+def archive(work):
+    heading("Indexing")
+    times = {}
+    for count in 1000, 10_000:
+        folder, collection = linked(work / str(count), count), work / f"{count}-collection"
+        times[count] = seconds(lambda c=collection, f=folder: command("index", c, f), 1)
+    ratio("10,000 pages over 1,000", times[10_000], times[1000], at_most=12)
+    imports = seconds(lambda: python("-c", IMPORTS))
+    table(f"A collection of 10,000, over imports ({imports:.2f} s)", collection, work, imports)
+
+
+def main():
+    # pip compiles what it installs. Without bytecode, every process would time Python's parser.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    Image.MAX_IMAGE_PIXELS = None
+    samehand.compare(*contest()[:2])
+    for part in start, pages, formats, commands, archive:
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            with tempfile.TemporaryDirectory() as work:
+                part(Path(work))
+
+
+if __name__ == "__main__":
+    main()

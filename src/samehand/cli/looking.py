@@ -1,0 +1,95 @@
+"""The command that shows what the model sees."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import samehand
+from samehand.cli.options import (
+    ASK,
+    WRITER_OPTIONS,
+    Csv,
+    Json,
+    PagesArgument,
+    Report,
+    reads_pages,
+    register,
+)
+from samehand.cli.output import deliver
+from samehand.cli.session import conclude, say
+
+if TYPE_CHECKING:
+    from samehand.pages.page import Page
+
+
+@reads_pages(without=("model", *WRITER_OPTIONS[:3]))
+def inspect(
+    pages: PagesArgument,
+    pictures: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--pictures",
+            metavar="DIR",
+            file_okay=False,
+            help="Write a picture of each page's steps: ink kept and dropped, and normalised.",
+            rich_help_panel="Output",
+        ),
+    ] = None,
+    as_json: Json = False,
+    csv: Csv = None,
+    report: Report = None,
+    **options: Any,
+) -> None:
+    """What does the model see: ink kept and dropped, size, skew, amount of writing?
+
+    Example: samehand inspect leaf.jpg --pictures seen/
+    """
+    results = samehand.inspect(pages, **options)
+    header = (
+        "page",
+        "width",
+        "height",
+        "size",
+        "stroke",
+        "skew",
+        "letters",
+        "little_writing",
+        "kept",
+    )
+    rows = ([getattr(row, column) for column in header] for row in results)
+    deliver(results, header, rows, as_json=as_json, csv=csv, report=report)
+    if pictures is not None:
+        _draw([row.page for row in results], pictures, options["layout"], options["jobs"])
+        say(f"Wrote pictures to {pictures}.")
+    conclude(results.run)
+
+
+def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None) -> None:
+    from samehand.files import atomic_write
+    from samehand.model.extraction import map_scans
+    from samehand.pages.page import Skipped
+    from samehand.report.steps import steps_picture
+    from samehand.tasks.inspect import steps
+
+    drawn = map_scans(
+        lambda scan: steps_picture(found) if (found := steps(scan)) else None,
+        pages,
+        layout=layout,
+        jobs=jobs,
+        stage="Drawing",
+    )
+    for number, (page, picture) in enumerate(zip(pages, drawn, strict=True), 1):
+        if not isinstance(picture, Skipped):
+            # Numbered, since pages in different folders can share a name.
+            name = re.sub(r"[^\w.-]+", "_", PurePath(page.name).name)[:60]
+            with atomic_write(folder / f"{number:04}-{name}.steps.png") as file:
+                picture.save(file, "PNG", compress_level=3)
+
+
+def add_commands(app: typer.Typer) -> None:
+    """Add this module's commands."""
+    register(app, inspect, ASK)

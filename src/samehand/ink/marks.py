@@ -1,0 +1,62 @@
+"""Connected marks of ink."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.ink.runs import label_runs
+from samehand.kernels import kernel
+
+
+@dataclass(frozen=True, slots=True)
+class Marks:
+    """The connected components of a page's ink."""
+
+    of_run: Ints
+    left: Ints
+    top: Ints
+    right: Ints
+    bottom: Ints
+    area: Floats
+    runs: Ints
+
+    @property
+    def extent(self) -> Ints:
+        """The longer side of each mark's box."""
+        return np.asarray(np.maximum(self.right - self.left, self.bottom - self.top))
+
+
+def find_marks(runs: Ints) -> Marks:
+    """Join runs into marks."""
+    labels = label_runs(runs)
+    boxes = _boxes(runs, labels, labels.max() + 1)
+    area = np.bincount(labels, runs[:, 2] - runs[:, 1]).astype(np.float64)
+    return Marks(labels, boxes[0], boxes[1], boxes[2], boxes[3], area, np.bincount(labels))
+
+
+@kernel
+def _boxes(runs: Ints, labels: Ints, count: int) -> Ints:
+    boxes = np.zeros((4, count), np.int64)
+    for run in range(len(runs)):
+        mark = labels[run]
+        if boxes[3, mark] == 0:
+            boxes[0, mark], boxes[1, mark] = runs[run, 1], runs[run, 0]
+        boxes[0, mark] = min(boxes[0, mark], runs[run, 1])
+        boxes[2, mark] = max(boxes[2, mark], runs[run, 2])
+        boxes[3, mark] = runs[run, 0] + 1
+    return boxes
+
+
+def stroke_like(marks: Marks) -> Bools:
+    """Which marks are long and thin, as no speck or blot is, without being bits of a rule."""
+    extent = marks.extent
+    breadth = np.minimum(marks.right - marks.left, marks.bottom - marks.top)
+    return np.asarray((extent >= 6) & (extent**2 >= 2.2 * marks.area) & (extent < 25 * breadth))
+
+
+def grid_cells(runs: Ints, shape: tuple[int, ...], pitch: float) -> tuple[Ints, tuple[int, int]]:
+    """Each run's cell in a grid of one pitch over an image of `shape`, and the grid's shape."""
+    rows, columns = int(shape[0] / pitch) + 1, int(shape[1] / pitch) + 1
+    cells = (runs[:, 0] / pitch).astype(np.intp) * columns
+    return cells + ((runs[:, 1] + runs[:, 2]) / (2 * pitch)).astype(np.intp), (rows, columns)

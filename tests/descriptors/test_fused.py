@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from samehand.descriptors import fused, hinges
+from samehand.descriptors.contours import STEP, trace_contours
+from samehand.ink.normalise import as_scanned
+from samehand.pages.synthetic import draw_page
+
+turns = arrays(np.float32, (3, 20), elements=st.floats(0, 1, width=32))
+
+
+def shares(values, bins):
+    """Each value's share in each circular bin, the obvious way."""
+    apart = np.abs(values[:, None].astype(float) * bins - np.arange(bins))
+    return np.maximum(0, 1 - np.minimum(apart, bins - apart))
+
+
+def outline(coverage):
+    view = as_scanned(coverage)
+    return view, *trace_contours(view.ink, view.coverage, view.level)
+
+
+@given(turns)
+def test_counts_equal_the_obvious_sums(values):
+    pairs = np.einsum("ni,nj->ij", shares(values[0], 16), shares(values[1], 12))
+    assert hinges.pair_counts(values[0], values[1], 16, 12) == pytest.approx(
+        pairs.ravel(), abs=1e-4
+    )
+    triples = np.einsum("ni,nj,nk->ijk", *(shares(row, hinges.TRIPLE_BINS) for row in values))
+    assert hinges.triple_counts(*values) == pytest.approx(triples.ravel(), abs=1e-4)
+
+
+def test_directions_are_within_a_tenth_of_a_degree():
+    points = np.random.default_rng(0).normal(size=(2000, 2)).astype(np.float32)
+    targets = hinges.ahead(np.array([len(points)]), 1)
+    dx, dy = (points[targets] - points).T
+    error = (hinges.directions(points, targets) - np.arctan2(dy, dx) / (2 * np.pi) + 0.5) % 1 - 0.5
+    assert np.abs(error).max() * 360 < 0.1
+
+
+def test_steps_wrap_round_each_outline():
+    assert hinges.ahead(np.array([3, 5]), 1).tolist() == [1, 2, 0, 4, 3]
+    assert hinges.ahead(np.array([3, 5]), -4).tolist() == [2, 0, 1, 3, 4]
+
+
+def test_a_disc_is_traced_between_pixels_at_even_steps():
+    y, x = np.indices((80, 80)) - 40
+    _, points, ends = outline((np.clip(20.3 - np.hypot(x, y) + 0.5, 0, 1) * 255).astype(np.uint8))
+    assert ends.tolist() == [len(points)]
+    assert np.hypot(*(points - points.mean(axis=0)).T) == pytest.approx(20.3, abs=0.3)
+    assert np.hypot(*np.diff(points, axis=0).T) == pytest.approx(STEP, abs=0.02)
+
+
+@pytest.mark.parametrize("width", [4, 9])
+def test_a_bar_has_its_width(width):
+    view, points, ends = outline(np.full((width, 200), 255, np.uint8))
+    tangents = hinges.directions(points, hinges.ahead(ends, 1))
+    scaled = np.median(hinges.stroke_widths(view.coverage, view.level, points, tangents))
+    assert 1.5 * 16 ** (scaled * 12 / 11) == pytest.approx(width, abs=0.8)
+
+
+def test_margins_change_nothing_and_separate_marks_add_up():
+    one, other = (np.where(draw_page(n, lines=2) < 128, 255, 0).astype(np.uint8) for n in (1, 2))
+    counts = fused.count(as_scanned(one))
+    padded = cv2.copyMakeBorder(one, 13, 50, 7, 31, cv2.BORDER_CONSTANT)
+    assert np.array_equal(fused.count(as_scanned(padded)), counts)
+    both = fused.count(as_scanned(np.vstack([one, other])))
+    assert np.abs(both - counts - fused.count(as_scanned(other))).sum() < 0.01 * both.sum()

@@ -1,0 +1,30 @@
+import cv2
+import numpy as np
+from hypothesis import given
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from samehand.ink.marks import find_marks
+from samehand.ink.runs import fill_runs, find_runs
+
+images = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=24)).map(np.uint8)
+
+
+def test_runs_of_a_small_image():
+    ink = np.array([[1, 1, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1]], np.uint8)
+    assert find_runs(ink).tolist() == [[0, 0, 2], [0, 3, 4], [2, 0, 4]]
+
+
+@given(images)
+def test_runs_hold_the_whole_image(ink):
+    painted = np.zeros_like(ink)
+    fill_runs(painted, find_runs(ink), 1)
+    assert np.array_equal(painted, ink)
+
+
+@given(images.filter(np.any))
+def test_marks_are_opencvs_components(ink):
+    marks = find_marks(find_runs(ink))
+    sizes = marks.right - marks.left, marks.bottom - marks.top
+    ours = np.column_stack([marks.left, marks.top, *sizes, marks.area])
+    theirs = cv2.connectedComponentsWithStats(ink, connectivity=8)[2][1:]
+    assert sorted(ours.tolist()) == sorted(theirs.tolist())

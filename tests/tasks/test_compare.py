@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import samehand
+from samehand.errors import UsageError
+from samehand.ink import distort
+from samehand.pages.synthetic import draw_page
+
+
+def rows(corpus, *numbers):
+    return corpus.take(np.array(numbers))
+
+
+def test_one_hand_is_supported_and_two_are_not(known):
+    same, different = samehand.compare(rows(known, 0), rows(known, 1, 9), reference=known)
+    assert same.log10_lr > 1 > 0 > different.log10_lr
+    assert same.verdict.endswith("support for the same writer")
+    assert same.population == "the reference pages: 12 writers"
+    assert same.log10_lr <= same.bound
+
+
+def test_the_sides_and_the_reference_may_come_in_any_order(known):
+    backwards = known.take(np.arange(len(known))[::-1])
+    (one,) = samehand.compare(rows(known, 0), rows(known, 9), reference=known)
+    (other,) = samehand.compare(rows(known, 9), rows(known, 0), reference=backwards)
+    assert (one.distance, one.basis.score) == (other.distance, pytest.approx(other.basis.score))
+
+
+def test_the_other_pages_given_are_a_population_without_labels(known):
+    unlabelled = known.relabelled([replace(page, writer=None) for page in known.pages])
+    pairs = samehand.compare(rows(unlabelled, 0), unlabelled)
+    assert len(pairs) == len(known) - 1
+    assert pairs[0].population.startswith("the other pages given: about")
+
+
+def test_many_pages_by_one_hand_are_not_a_population():
+    pages = [draw_page(4, seed, lines=5) for seed in range(12)]
+    (pair,) = samehand.compare(pages[0], pages[1], reference=pages[2:])
+    assert pair.log10_lr is None
+    assert "only 1 hand" in pair.reason
+
+
+def test_an_unfamiliar_script_is_no_evidence_of_one_hand(known):
+    sideways = [np.ascontiguousarray(draw_page(hand).T) for hand in range(1, 7)]
+    for reference in None, known:
+        pairs = samehand.compare(sideways, sideways, reference=reference)
+        assert all((pair.log10_lr or 0) < 1 for pair in pairs)
+    assert any(
+        "--reference" in (pair.reason or "") for pair in samehand.compare(sideways, sideways)
+    )
+
+
+def test_a_shared_pen_and_size_are_no_evidence_of_one_hand(known):
+    pages = [draw_page(hand, 7) for hand in range(20, 28)]
+    pages = [distort.rescale(distort.change_pen(page, distort.THICKER), 1.6) for page in pages]
+    pairs = samehand.compare(pages, pages, reference=known)
+    assert np.mean([pair.log10_lr >= 1 for pair in pairs]) < 0.05
+
+
+@pytest.mark.parametrize("fragment", ["", "#xywh=0,0,1000,400"])
+def test_a_page_is_never_its_own_evidence(samples, known, fragment):
+    page = samples / "hand01_page1.png"
+    (pair,) = samehand.compare(page, f"{page}{fragment}", reference=known)
+    assert pair.log10_lr is None
+    assert "own evidence" in pair.reason
+
+
+def test_pooling_gives_one_ratio_from_more_writing(known):
+    (pooled,) = samehand.compare(rows(known, 0), rows(known, 1, 2), pool=True, reference=known)
+    (single,) = samehand.compare(rows(known, 0), rows(known, 1), reference=known)
+    assert pooled.b.name.endswith("and 1 more")
+    assert pooled.bound > single.bound
+
+
+def test_a_table_of_pairs_goes_on_past_a_missing_file(samples, known, tmp_path):
+    a, b, c = (samples / f"hand0{name}.png" for name in ("1_page1", "1_page2", "4_page1"))
+    (tmp_path / "pairs.csv").write_text(f"A;B\n{a};{b}\n{a};gone.png\n{c};{a}\n")
+    pairs = samehand.compare(pairs=tmp_path / "pairs.csv", reference=known)
+    assert [pair.log10_lr > 0 for pair in pairs] == [True, False]
+    assert [page.page.endswith("gone.png") for page in pairs.run.unreadable] == [True]
+
+
+def test_the_papers_method_gives_a_distance_and_no_ratio():
+    (pair,) = samehand.compare(draw_page(1), draw_page(2), model="olbp")
+    assert pair.distance > 0
+    assert pair.log10_lr is None
+    assert "no calibration" in pair.reason
+
+
+def test_one_side_alone_is_wrong_usage(known):
+    with pytest.raises(UsageError, match="two sets of pages"):
+        samehand.compare(known)

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import samehand
+from samehand.errors import UsageError
+
+
+@pytest.fixture
+def own(tmp_path):
+    """On a line: a at 0 and 1, b at 1.5 and 5. The second a and the first b find each other."""
+    names = ["a1.x.png", "a2.png", "=b,1.png", "b2.png"]
+    np.savez(
+        tmp_path / "own.npz", vectors=[[0], [1], [1.5], [5]], writers=[1, 1, 2, 2], pages=names
+    )
+    return tmp_path / "own.npz"
+
+
+def test_a_researchers_vectors_are_scored(own):
+    result = samehand.evaluate(own, metric="l1")
+    assert (result.top1, result.map) == (50, pytest.approx(100 * (1 + 1 / 2 + 1 / 3 + 1) / 4))
+    assert (result.hard[2], result.cllr) == (None, None)
+    assert [mistake.query.name for mistake in result.mistakes] == ["=b,1.png", "a2.png"]
+
+
+def test_foreign_vectors_need_a_metric(own):
+    with pytest.raises(UsageError, match="--metric"):
+        samehand.evaluate(own)
+
+
+def test_the_evaluators_files(own, tmp_path):
+    matrix, truth = tmp_path / "matrix.csv", tmp_path / "truth.csv"
+    samehand.evaluate(own, metric="l1", write_matrix=matrix, write_truth=truth)
+    assert matrix.read_text().splitlines()[2] == "_b_1.png,1.5,0.5,0.0,3.5"
+    assert truth.read_text().split() == ["a1.x.png,0", "a2.png,0", "_b_1.png,1", "b2.png,1"]
+
+
+def test_saved_features_score_as_their_pages_do(known, tmp_path):
+    samehand.features(known).save(tmp_path / "ours.npz")
+    direct, saved = samehand.evaluate(known), samehand.evaluate(tmp_path / "ours.npz")
+    assert (saved.top1, saved.map, saved.cllr) == (direct.top1, direct.map, direct.cllr)
+    assert direct.top1 == 100
+    assert direct.cllr < 0.3
+
+
+def test_pages_of_one_document_do_not_vouch_for_each_other(known):
+    pages = known.relabelled([replace(page, document=page.writer) for page in known.pages])
+    result = samehand.evaluate(pages)
+    assert (result.queries, result.top1, result.cllr) == (0, None, None)
+
+
+def test_separate_queries(known):
+    first = np.arange(0, len(known), 3)
+    rest = np.setdiff1d(np.arange(len(known)), first)
+    result = samehand.evaluate(known.take(rest), queries=known.take(first))
+    assert (result.queries, result.pages, result.top1) == (12, 24, 100)
+
+
+def test_real_pages(data):
+    pages = sorted((data / "icdar2013/train").glob("*.tif"))[:120]
+    assert samehand.evaluate(pages).top1 >= 98
+    assert samehand.evaluate(pages, model="olbp").top1 >= 80

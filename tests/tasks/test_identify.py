@@ -1,0 +1,59 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import samehand
+from samehand.pages.synthetic import draw_page
+
+
+def test_a_known_writer_is_named_and_a_stranger_is_not(known):
+    present, absent = samehand.identify([draw_page(5, 9), draw_page(13, 9)], known)
+    assert (present.outcome, present.writer) == ("named", "hand05")
+    assert len(present.candidates) == 12
+    assert absent.outcome != "named"
+    assert absent.writer is None
+
+
+def test_a_page_is_not_its_own_evidence(samples, known):
+    alone = known.take(np.r_[0, 3 : len(known)])
+    for query in samples / "hand01_page1.png", f"{samples}/hand01_page1.png#xywh=0,0,1400,400":
+        (answer,) = samehand.identify(query, alone)
+        assert "hand01" not in [candidate.writer for candidate in answer.candidates]
+
+
+def test_a_writer_is_pooled_again_without_the_query(known):
+    query, rest = known.take(np.array([0])), known.take(np.arange(1, len(known)))
+    inside, outside = (samehand.identify(query, pages, adapt=False)[0] for pages in (known, rest))
+    assert inside.candidates[0].distance == outside.candidates[0].distance
+    assert len(inside.candidates[0].basis.second) == 2
+
+
+def test_one_hand_under_two_names_is_inconclusive(known):
+    pages = [replace(known.pages[0], writer="alias"), *known.pages[1:]]
+    (answer,) = samehand.identify(draw_page(1, 9), known.relabelled(pages))
+    assert answer.outcome == "inconclusive"
+    assert "alias" in answer.reason
+
+
+def test_only_unlabelled_pages_are_asked_about(known):
+    pages = known.relabelled([replace(known.pages[0], writer=None), *known.pages[1:]])
+    assert [answer.writer for answer in samehand.identify(pages, pages, unlabelled=True)] == [
+        "hand01"
+    ]
+    assert len(samehand.identify(known, known, unlabelled=True)) == 0
+
+
+def test_subfolders_name_the_known_writers(samples, tmp_path):
+    for hand, name in ("01", "Anne"), ("02", "007"):
+        (tmp_path / name).mkdir()
+        shutil.copy(samples / f"hand{hand}_page1.png", tmp_path / name)
+    (answer,) = samehand.identify(draw_page(2, 9), tmp_path, model="olbp")
+    assert [candidate.writer for candidate in answer.candidates] == ["007", "Anne"]
+    assert (answer.outcome, answer.candidates[0].log10_lr) == ("inconclusive", None)
+
+
+def test_without_labels_it_says_what_it_needs():
+    with pytest.raises(samehand.SamehandError, match="--labels"):
+        samehand.identify(draw_page(1), [draw_page(2)])
