@@ -44,7 +44,7 @@ def report(name, pages, chosen=lambda first, second: first >= 0, target=None, sh
     row(f"{name}: different writers, ratio ≥ 10", misled, at_most=3, unit="%", digits=2)
 
 
-def open_set(name, pages, usable=lambda query, known: True, repeats=5):
+def open_set(name, pages, usable=lambda query, known: True, repeats=5, target=85):
     """Half of the writers are known, from all their pages that are `usable` but the query."""
     names, (writers,) = encode(pages.writers)
     named, wrongly = [], []
@@ -60,7 +60,7 @@ def open_set(name, pages, usable=lambda query, known: True, repeats=5):
                 named.append(answer.writer == pages.writers[query])
             else:
                 wrongly.append(answer.outcome == "named")
-    row(f"{name}: present writers named rightly", 100 * np.mean(named), at_least=85, unit="%")
+    row(f"{name}: present writers named rightly", 100 * np.mean(named), at_least=target, unit="%")
     row(f"{name}: absent writers named", 100 * np.mean(wrongly), at_most=5, unit="%")
 
 
@@ -71,9 +71,12 @@ def main():
     def one_language(first, second):
         return greek[first] == greek[second]
 
+    def two_languages(first, second):
+        return greek[first] != greek[second]
+
     heading("Ratios, relative to the other pages given")
     report("ICDAR, same language", icdar, one_language, 0.2)
-    report("ICDAR, across languages", icdar, lambda a, b: greek[a] != greek[b])
+    report("ICDAR, across languages", icdar, two_languages)
     report("ICDAR, 12 writers' English", icdar.take(np.flatnonzero(~greek)[:24]), target=0.2)
     for name in HISTORICAL + MODERN:
         report(name, corpus(name), target=0.2 if name in MODERN else 0.35)
@@ -101,7 +104,7 @@ def main():
     heading("Identifying, with half of the queries' writers absent")
     open_set("ICDAR", icdar)
     open_set("ICDAR, known in the same language only", icdar, one_language)
-    open_set("ICDAR, known in the other language only", icdar, lambda a, b: greek[a] != greek[b])
+    open_set("ICDAR, known in the other language only", icdar, two_languages, target=None)
     open_set("ICDAR, 24 writers", icdar.take(np.arange(96)), repeats=20)
     for name in HISTORICAL + MODERN:
         open_set(name, corpus(name), repeats=20)

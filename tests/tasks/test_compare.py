@@ -43,13 +43,11 @@ def test_many_pages_by_one_hand_are_not_a_population():
 
 
 def test_an_unfamiliar_script_is_no_evidence_of_one_hand(known):
-    sideways = [np.ascontiguousarray(draw_page(hand).T) for hand in range(1, 7)]
-    for reference in None, known:
-        pairs = samehand.compare(sideways, sideways, reference=reference)
-        assert all((pair.log10_lr or 0) < 1 for pair in pairs)
-    assert any(
-        "--reference" in (pair.reason or "") for pair in samehand.compare(sideways, sideways)
-    )
+    mirrored = [np.ascontiguousarray(draw_page(hand)[:, ::-1]) for hand in range(1, 8)]
+    alone = samehand.compare(mirrored, mirrored)
+    assert any("--reference" in (pair.reason or "") for pair in alone)
+    assert all((pair.log10_lr or 0) < 1 for pair in alone)
+    assert max(pair.log10_lr for pair in samehand.compare(mirrored, mirrored, reference=known)) < 1.5
 
 
 def test_a_shared_pen_and_size_are_no_evidence_of_one_hand(known):

@@ -31,10 +31,10 @@ def test_a_writer_is_pooled_again_without_the_query(known):
 
 
 def test_one_hand_under_two_names_is_inconclusive(known):
-    pages = [replace(known.pages[0], writer="alias"), *known.pages[1:]]
-    (answer,) = samehand.identify(draw_page(1, 9), known.relabelled(pages))
+    pages = [replace(page, writer="alias") if n == 12 else page for n, page in enumerate(known.pages)]
+    (answer,) = samehand.identify(draw_page(5, 9), known.relabelled(pages))
     assert answer.outcome == "inconclusive"
-    assert "alias" in answer.reason
+    assert {candidate.writer for candidate in answer.candidates[:2]} == {"alias", "hand05"}
 
 
 def test_only_unlabelled_pages_are_asked_about(known):

@@ -67,7 +67,10 @@ def calibrate(
     sureness = np.concatenate([sureness_of(fold.specimens, *pair) for fold, *pair in paired])
     scores = np.concatenate([_scores(fold, writers, *pair) for fold, *pair in paired])
     score_weights = _logistic(terms(scores, sureness), same, weights)
-    gap_weights = _logistic(terms(squares - noise * shortness, sureness), same, weights)
+    gaps = squares - noise * shortness
+    # The gap guards against pages that are alike in kind, so it is weighed against like strangers.
+    alike = same | (gaps <= np.median(gaps[~same]))
+    gap_weights = _logistic(terms(gaps, sureness)[alike], same[alike], weights[alike])
 
     bound = sureness * np.log10(supporting)
     ratios = np.clip(terms(scores, sureness) @ score_weights, -bound, bound)

@@ -24,6 +24,7 @@ VERBAL_SCALE = (
 """The words for ratios below each limit, after the example scale in ENFSI's guideline."""
 
 _GAP_SLACK = 1.5  # in log10; how far a score against the user's own population may outrun the gap
+_ONE_HAND = 0.5  # in log10, by the gap; above it unlabelled pages count as one hand
 _PAGES_PER_WRITER = 8  # in a sampled population, so that a prolific writer leaves room for others
 _SUPPLY = (
     f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
@@ -194,6 +195,6 @@ def _guess_hands(specimens: Specimens, hands: Ints, calibration: Calibration) ->
             mean_gaps = np.bincount(hands[placed], gaps[row, placed]) / counts
             closest = int(np.argmin(mean_gaps))
             sureness = sureness_of(specimens, np.array([row]), np.array([row]))
-            if terms(mean_gaps[[closest]], sureness) @ calibration.gap_weights > 0:
+            if terms(mean_gaps[[closest]], sureness) @ calibration.gap_weights > _ONE_HAND:
                 hands[row] = closest
     return hands
