@@ -144,3 +144,10 @@ def test_a_rubric_is_no_new_hand():
 def test_a_book_of_one_page_has_one_hand(lines):
     [stint] = samehand.cluster([page(2, 1, lines=lines)], in_order=True)
     assert (stint.hand, stint.region, stint.little_writing) == (1, None, lines == 1)
+
+
+def test_a_trained_olbp_model_is_judged_on_its_own_scale(samples):
+    model = samehand.train(samples, method="olbp", generations=0).model
+    pages = [page(1, 1), page(1, 2), page(3, 1), page(3, 2)]
+    assert hands_of(samehand.cluster(pages, model=model)) == [1, 1, 2, 2]
+    assert hands_of(samehand.cluster(pages[:2], model=model)) == [1, 1]

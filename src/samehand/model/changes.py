@@ -7,21 +7,23 @@ hands as pages would be, which recognises a hand that returns. Rubrics, signatur
 come out as small hands of their own; they are set aside, and the steps repeated without them.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.model.corpus import Corpus
-from samehand.model.graph import means
+from samehand.model.graph import by_appearance, connected, means
 from samehand.model.grouping import Grouping, group, noise, place
-from samehand.model.linkage import link_pairs
+from samehand.model.linkage import Groups, link_pairs
 from samehand.model.model import Model
 from samehand.model.projection import unit
 
 _WORTH_A_CUT = 1.9  # what a cut must explain, where chance explains 1
 _SHORTEST_RUN = 40  # letters; fewer say too little to be a piece of their own
 _SAME_RUN = 1.05  # the widest gap between neighbours that is no change
+_STRAY = 1.2  # a wider one, for a run that resembles no other in the book
 _SAME_SCRIPT = 0.5  # a narrower one, which keeps a hand's two scripts apart until they are matched
 _SURELY_SAME = 0.25  # and the narrowest, for where the user knows of more hands than show
 _RUNS_FOR_A_HAND = 3  # that are then kept apart, so that a hand can return
@@ -75,11 +77,23 @@ def _sort(
         runs = link_pairs(placed, neighbours, limits, hands or 1)[pieces]
         runs = _settled(runs, points, weights, columns)
         corpus = pooled(lines, runs)
-        return group(corpus, place(corpus, model), hands, adapt=adapt).take(runs)
+        whole = place(corpus, model)
+        found = group(corpus, whole, hands, adapt=adapt)
+        return (found if hands else _with_strays(found, whole)).take(runs)
 
     if adapt and (found := sorted_runs(_SAME_SCRIPT)).two_scripts:
         return found
     return sorted_runs(_SAME_RUN)
+
+
+def _with_strays(found: Grouping, runs: Groups) -> Grouping:
+    """A run that is a hand by itself joins its nearer neighbour, if it could well be theirs."""
+    own = np.arange(len(runs))
+    gaps = np.concatenate([[np.inf], runs.gaps(own[:-1], runs, own[1:]), [np.inf]])
+    neighbour = own + np.where(gaps[:-1] < gaps[1:], -1, 1)
+    stray = (np.bincount(found.hands)[found.hands] == 1) & (np.fmin(gaps[:-1], gaps[1:]) < _STRAY)
+    joined = connected(len(runs), found.hands[stray], found.hands[neighbour[stray]])
+    return replace(found, hands=by_appearance(joined[found.hands]))
 
 
 def pooled(lines: Corpus, runs: Ints) -> Corpus:

@@ -6,7 +6,7 @@ It is about 0.2 within a hand and 2 between hands, and an unfamiliar script, whi
 alike, does not change it. So one limit tells one hand from many.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,8 @@ _NOISE = 18.5, -0.78  # a * letters ** b: how far a sample lies from its hand, s
 _NOISE_ALLOWED = 0.8  # of the usual noise, since some samples have less
 _PAGE_VARIES = 0.15  # what even the longest page differs from its hand by, squared
 _ODD = 4.0  # squared distance from the middle of the set; odder writing also varies more
-_L1_UNIT = 0.65  # the distance between the paper's untrained features that makes a gap of 1
+_L1_UNIT = 0.6  # the distance between the paper's untrained features that makes a gap of 1
+_SMALL_FIRST = 0.5  # added for each e-fold of writing, so that no stray page uses up one of N hands
 _RIVALS = 5  # neighbouring groups that each page is tried against, for its strength
 
 
@@ -58,7 +59,9 @@ def group(corpus: Corpus, points: Groups, hands: int | None, *, adapt: bool) -> 
         joined = np.arange(len(groups))
     if hands is not None and joined.max() + 1 > hands:
         limits[hands + 1 :] = np.inf
-        joined = link(groups.merged(joined), limits)[joined]
+        whole = groups.merged(joined)
+        whole = replace(whole, spreads=whole.spreads + _SMALL_FIRST * np.log(whole.weights))
+        joined = link(whole, limits)[joined]
     strengths = _strengths(points, found, groups, joined)
     return Grouping(by_appearance(joined[found]), strengths, bool(two_scripts))
 

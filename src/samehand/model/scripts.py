@@ -21,7 +21,8 @@ _PAIRED = 0.62, 0.6  # the share in pairs must pass a + b / √groups; by chance
 _ALIGNED = 0.1  # mean cosine between the pairs' differences; by chance it is about 0.05
 _USUAL_GAP = 1.6  # the median pair of a hand's two scripts has a gap of about 1.1
 _WIDEST_GAP = 2.8  # and very few have more than this
-_MUTUAL, _ONE_WAY = 0.8, 0.5  # the distances, adapted, within which a match across is accepted
+_MUTUAL = 0.8, 0.8  # adapted distances within which two groups pair off, in each round
+_ONE_WAY = 0.5  # and within which a group joins a pair
 _TEACHERS = 2  # pages of each group that adapting learns from, so that no large hand dominates
 
 
@@ -44,19 +45,42 @@ def across_scripts(vectors: Floats, found: Ints, groups: Groups, hands: int | No
         return None
     if count < FEWEST_PAGES:
         adapted = _centred(typical, side)
-    match, apart = np.empty(count, np.intp), np.empty(count)
-    for asking in side, ~side:
-        others = np.flatnonzero(~asking)
-        rows, far = nearest(adapted[asking], adapted[others], "views", 1)
-        match[asking], apart[asking] = others[rows[:, 0]], far[:, 0]
-    own = np.arange(count)
-    mutual = match[match] == own
-    excess = apart - np.where(mutual, _MUTUAL, _ONE_WAY)
-    # With a mutual match listed once, each match makes one hand fewer.
-    offered = own[(groups.gaps(own, groups, match) < _WIDEST_GAP) & ~(mutual & side)]
-    offered = offered[np.argsort(excess[offered], kind="stable")]
-    accepted = offered[excess[offered] < 0] if hands is None else offered[: count - hands]
-    return connected(count, accepted, match[accepted])
+    first, second, excess = _matches(adapted, side, groups)
+    order = np.argsort(excess, kind="stable")
+    accepted = order[excess[order] < 0] if hands is None else order[: count - hands]
+    return connected(count, first[accepted], second[accepted])
+
+
+def _matches(adapted: Floats, side: Bools, groups: Groups) -> tuple[Ints, Ints, Floats]:
+    """Pairs of groups, each of which makes one hand fewer, and how far each is beyond its limit.
+
+    Groups that are each other's nearest are paired off, and those that remain try again. The last
+    are offered to their nearest, as further pages of a hand that has both its scripts already.
+    """
+    own = np.arange(len(side))
+    closest, far = _across(adapted, side, own)
+    match, apart = closest.copy(), far.copy()
+    left, paired = own, np.zeros(len(side), bool)
+    for limit in _MUTUAL:
+        if len(np.unique(side[left])) < 2:
+            break
+        match[left], apart[left] = _across(adapted, side, left)
+        paired[left] = (match[match[left]] == left) & (apart[left] < limit)
+        far[left] = np.where(paired[left], apart[left] - limit, far[left])
+        left = own[~paired]
+    match, excess = np.where(paired, match, closest), np.where(paired, far, far - _ONE_WAY)
+    once = ~((match[match] == own) & side) & (groups.gaps(own, groups, match) < _WIDEST_GAP)
+    return own[once], match[once], excess[once]
+
+
+def _across(adapted: Floats, side: Bools, rows: Ints) -> tuple[Ints, Floats]:
+    """For each of `rows`, the nearest of them on the other side, and its distance."""
+    match, apart = np.empty(len(rows), np.intp), np.empty(len(rows))
+    for asking in side[rows], ~side[rows]:
+        others = rows[~asking]
+        found, far = nearest(adapted[rows[asking]], adapted[others], "views", 1)
+        match[asking], apart[asking] = others[found[:, 0]], far[:, 0]
+    return match, apart
 
 
 def _sides(typical: Floats, adapted: Floats, groups: Groups) -> Bools | None:
