@@ -95,6 +95,14 @@ def test_without_a_ratio_the_map_is_of_the_distance(samples, corpus):
     assert page.count('alt="Map of') == 2 and "of its pixels" in page
 
 
+def test_a_single_word_can_be_explained(samples):
+    grey = np.array(Image.open(samples / "hand02_page1.png").convert("L"))
+    top, left = np.argwhere(grey < 128).min(axis=0)
+    word = grey[top - 10 : top + 70, left - 10 : left + 130]
+    page = report(samehand.compare(word, samples / "hand02_page2.png"))
+    assert "little writing" in page and page.count('alt="Map of') == 2
+
+
 def test_the_papers_method_has_no_map(samples):
     a, b = samples / "hand02_page1.png", samples / "hand02_page2.png"
     page = report(samehand.compare(a, b, model="olbp"))

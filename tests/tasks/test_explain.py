@@ -6,7 +6,7 @@ from PIL import Image
 
 import samehand
 from samehand.descriptors.fused import FAMILIES, describe
-from samehand.ink.normalise import normalised
+from samehand.ink.normalise import View, normalised
 from samehand.model.projection import unit
 from samehand.tasks.exhibits import open_exhibit
 from samehand.tasks.explain import explain
@@ -21,12 +21,23 @@ def exhibit_of(path):
 def test_recounting_near_a_piece_equals_recounting_the_page(samples):
     view = exhibit_of(samples / "hand01_page1.png").view
     pieces = cut_pieces(view)
-    # Stroke widths come last. They are sampled, so any change to a page moves all of them a little.
-    exact = slice(-FAMILIES[-1].bins)
-    quick = describe_without_each(view, pieces)[:, exact]
-    for number in range(1, len(quick), 9):
-        slow = describe(erased(view, pieces == number))[exact]
-        assert np.linalg.norm(quick[number] - slow) < 0.1 * np.linalg.norm(quick[0] - slow)
+    whole, quick = np.split(describe_without_each(view, pieces), [1])
+    numbers = np.arange(0, len(quick), 9)
+    slow = np.array([describe(erased(view, pieces == number + 1)) for number in numbers])
+    patterns, hinges = np.cumsum([family.histograms * family.bins for family in FAMILIES[:2]])
+    assert quick[numbers, :patterns] == pytest.approx(slow[:, :patterns], abs=1e-6)
+    # Points along an outline shift when it is cut, so these agree only up to their sampling.
+    changes = [(rows - whole)[:, patterns:hinges].ravel() for rows in (quick[numbers], slow)]
+    assert np.corrcoef(changes)[0, 1] > 0.8
+
+
+def test_specks_go_unweighed_and_a_crowded_page_has_few_pieces():
+    ys, xs = np.mgrid[:900, :1200]
+    for side, least, most in (3, 0, 0), (9, 600, 1250):
+        view = View(np.uint8(255) * ((ys % 18 < side) & (xs % 24 < side)), 127, np.eye(2, 3))
+        pieces = cut_pieces(view)
+        assert least <= pieces.max() <= most
+        assert len(describe_without_each(view, pieces)) == pieces.max() + 1
 
 
 def scores_after_erasing(a, b, reference):

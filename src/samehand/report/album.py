@@ -70,7 +70,7 @@ class Album:
                     return excerpt_picture(exhibit, EXCERPT_WIDTH)
             return self._whole(page, EXCERPT_WIDTH)
 
-        return self.for_each(lambda page: embedded(excerpt(page), 55), pages)
+        return self.for_each(lambda page: embedded(excerpt(page), 65), pages)
 
     def hashes(self, pages: Iterable[Page]) -> dict[str, str | None]:
         """SHA-256 of each page's file. For a stored page, that of the file that was indexed."""

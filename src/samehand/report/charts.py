@@ -59,7 +59,7 @@ def score_chart(calibration: Calibration, score: float) -> Chart:
     """One pair's score among those of the pairs that calibrated the model."""
     middles = (SCORE_EDGES[1:] + SCORE_EDGES[:-1]) / 2
     different, same = calibration.different_scores, calibration.same_scores
-    ticks = {float(edge): number(edge) for edge in SCORE_EDGES[::8]}
+    ticks = {float(edge): number(edge) for edge in SCORE_EDGES[::8] if edge.is_integer()}
     return Chart(
         Axis("Score", SCORE_EDGES[0], SCORE_EDGES[-1], ticks),
         Axis("Share of pairs", 0, 1.2 * max(different.max(), same.max()), {}),

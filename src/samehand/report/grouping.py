@@ -15,10 +15,10 @@ from samehand.report.album import Album
 from samehand.tasks.audit import Findings
 from samehand.tasks.cluster import Hands, Stint
 
-# Together these keep a book of any length, on the grainiest parchment, under 10 MB.
-_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 150  # pages, pixels
+# Together these keep the report of a 600-page book in colour well under 10 MB.
+_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
 _EXCERPTS = 90
-_CHANGES, _CHANGE_SIDE = 24, 440  # changes of hand, pixels
+_CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
 _LISTED = 10_000  # rows
 
 _TYPICAL = 3  # excerpts of each hand, where there are few hands

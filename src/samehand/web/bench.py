@@ -69,7 +69,7 @@ class Bench:
 
     def describe_change(self, number: int) -> str:
         """What a change of labels did."""
-        return self._changes.get(number, "A change made before this session, or by a command")
+        return self._changes.get(number, "One made earlier, or by a command")
 
     def relabel(self, change: Callable[[], int], words: Callable[[int], str]) -> None:
         """Make a change that counts its pages, and offer to undo it on the next page shown."""
@@ -87,8 +87,7 @@ class Bench:
             if number == 0 or number != self.last_change():
                 raise UsageError("the labels have changed since, so nothing was undone")
             self.collection.undo()
-            self.say(f"Undone: {self.describe_change(number)}.")
-            self._changes.pop(number, None)
+            self.say(f"Undone: {self._changes.pop(number, 'the last change')}.")
 
     def say(self, message: str) -> None:
         """Show a message on the next page."""

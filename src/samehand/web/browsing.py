@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 from urllib.parse import urlencode
@@ -17,7 +18,7 @@ from samehand.report.album import EXCERPT_WIDTH, webp
 from samehand.report.drawing import excerpt_picture
 from samehand.tasks.exhibits import open_exhibit
 from samehand.web.bench import Bench, TheBench
-from samehand.web.subjects import AbsentError
+from samehand.web.subjects import AbsentError, Subject
 
 router = APIRouter()
 
@@ -111,9 +112,15 @@ def picture(bench: TheBench, reference: str) -> Response:
 def excerpt(bench: TheBench, reference: str) -> Response:
     """A few lines of a page, at one size of writing."""
     with suppress(PageError):
-        if exhibit := open_exhibit(bench.subjects.find(reference).part(), layout=True):
-            return Response(webp(excerpt_picture(exhibit, EXCERPT_WIDTH)), media_type="image/webp")
+        if content := _excerpt(bench.subjects.find(reference)):
+            return Response(content, media_type="image/webp")
     return thumbnail(bench, reference)
+
+
+@lru_cache(_SHELF)  # An audit's page is shown again after each finding is dealt with.
+def _excerpt(subject: Subject) -> bytes | None:
+    exhibit = open_exhibit(subject.part(), layout=True)
+    return webp(excerpt_picture(exhibit, EXCERPT_WIDTH)) if exhibit else None
 
 
 def _add(bench: Bench, files: list[tuple[str, BinaryIO]], writer: str | None) -> dict[str, Any]:

@@ -199,6 +199,10 @@ for (const form of all("[data-ticks]")) {
   };
   form.addEventListener("change", count);
   addEventListener("pageshow", count);
+  one("[data-all]", form).addEventListener("click", () => {
+    for (const tick of all("[type=checkbox]", form)) tick.checked = true;
+    count();
+  });
   // Enter on a tick would press "Label" before a name is typed.
   form.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.target.type !== "checkbox") return;
