@@ -89,17 +89,19 @@ def main():
     for name in HISTORICAL + MODERN:
         report(name, corpus(name), target=0.2 if name in MODERN else 0.35, shipped=True)
 
-    heading("Different writers given one unusual pen and size, against an unaltered reference")
+    heading("Different writers made unusual in one way, against an unaltered reference")
     reference = icdar.take(np.arange(200, len(icdar)))
+    unusual = {"mirrored": mirrored.take(np.arange(100))}
     for name, pen, size in ("thick", distort.THICKER, 1.5), ("thin", distort.THINNER, 0.7):
 
         def alter(grey, rng, pen=pen, size=size):
             return distort.rescale(distort.change_pen(grey, pen), size)
 
-        pages = altered(ICDAR, f"{name}-resized", alter, 100)
+        unusual[f"a {name} pen, another size"] = altered(ICDAR, f"{name}-resized", alter, 100)
+    for name, pages in unusual.items():
         pairs = samehand.compare(pages, pages, reference=reference)
         ratios = np.array([pair.log10_lr for pair in pairs if pair.a.writer != pair.b.writer])
-        row(f"A {name} pen: ratio ≥ 10", 100 * np.mean(ratios >= 1), at_most=3, unit="%", digits=2)
+        row(f"All {name}: ratio ≥ 10", 100 * np.mean(ratios >= 1), at_most=3, unit="%", digits=2)
 
     heading("Identifying, with half of the queries' writers absent")
     open_set("ICDAR", icdar)

@@ -20,7 +20,7 @@ def strangers(count, shared=0.0):
 @pytest.mark.parametrize("shared", [0, 3])
 def test_strangers_score_as_standard_normal_whatever_they_share(hands, shared):
     specimens, codes = strangers(hands, shared), np.arange(hands)
-    population = Population(specimens.vectors, codes)
+    population = Population(specimens, codes)
     scores = population.scores(specimens, codes, *np.triu_indices(hands, 1))
     assert abs(scores.mean()) < 0.3
     assert scores.std() < 1.15
@@ -32,7 +32,7 @@ def test_the_compared_hands_are_left_out():
     changed[[4, 9]] *= -1
     pair = np.array([4]), np.array([9])
     before, after = (
-        Population(vectors, codes).scores(specimens, codes, *pair)
+        Population(replace(specimens, vectors=vectors), codes).scores(specimens, codes, *pair)
         for vectors in (specimens.vectors, changed)
     )
     assert before == after

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samehand.arrays import Bools, Floats, Ints
-from samehand.model.population import Population
+from samehand.arrays import Floats, Ints
 from samehand.model.specimens import Specimens, reliability
 
 SCORE_EDGES = np.linspace(-4, 12, 65)
 """The bins of the held-out scores that a model keeps for its reports."""
+
+FAMILIAR = 0.92
+"""The share of a population's own kind of writing that is taken to resemble it."""
 
 _NEAREST = 5  # hands whose mean gap from a page says whether the population resembles it
 _BLOCK = 4096  # rows or pairs at a time, which bounds memory
@@ -41,19 +43,9 @@ class Calibration:
     misleading_different: float
     """On those pairs, rates in percent: ratios under 1 for one writer, and over 1 for two."""
 
-    @property
-    def population(self) -> Population:
-        """The model's own population."""
-        return Population(self.vectors.astype(np.float32), self.hands)
-
     def bound(self, sureness: Floats) -> Floats:
         """The greatest size of log10 ratio that may be reported."""
         return np.asarray(sureness * np.log10(self.writers))
-
-    def resembles(self, specimens: Specimens) -> Bools:
-        """Which specimens are of a kind that the model's own population holds."""
-        own = Specimens(self.vectors.astype(np.float32), self.letters)
-        return nearest_gap(specimens, own, self.hands, self.noise) <= self.strange
 
 
 def sureness_of(specimens: Specimens, first: Ints, second: Ints) -> Floats:

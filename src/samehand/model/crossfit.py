@@ -8,6 +8,7 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
 from samehand.model.calibration import (
+    FAMILIAR,
     SCORE_EDGES,
     Calibration,
     nearest_gap,
@@ -23,7 +24,6 @@ from samehand.model.specimens import Specimens
 _PAIRS_PER_WRITER = 60  # of each kind
 _WHOLE = -1  # in place of a half's number
 _RIDGE = 3e-4  # keeps the slope finite where held-out writers are told apart without error
-_FAMILIAR = 0.92  # share of held-out writing that resembles its own fold, a third of the whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +132,7 @@ def _scores(fold: HeldOut, writers: Ints, first: Ints, second: Ints) -> Floats:
     """Scores against the fold's other writers, who are as new to the projection as a user's."""
     hands = np.unique(writers[fold.pages], return_inverse=True)[1]
     whole = fold.halves == _WHOLE
-    population = Population(fold.specimens.vectors[whole], hands[whole])
+    population = Population(fold.specimens[np.flatnonzero(whole)], hands[whole])
     return population.scores(fold.specimens, hands, first, second)
 
 
@@ -160,4 +160,4 @@ def _strangeness(folds: Sequence[HeldOut], writers: Ints, noise: float) -> float
                     fold.specimens[page], fold.specimens[whole[others]], owners[others], noise
                 )
             )
-    return float(np.quantile(gaps, _FAMILIAR))
+    return float(np.quantile(gaps, FAMILIAR))

@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.model.calibration import Calibration, gap_table, pair_gaps, sureness_of, terms
+from samehand.model.calibration import (
+    FAMILIAR,
+    Calibration,
+    gap_table,
+    nearest_gap,
+    pair_gaps,
+    sureness_of,
+    terms,
+)
 from samehand.model.corpus import Corpus, encode
 from samehand.model.model import Model
 from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
@@ -47,7 +56,7 @@ class Ratios:
         return np.asarray(np.clip(self.unbounded, -self.bound, self.bound))
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """A calibration together with the population of one run."""
 
@@ -71,16 +80,27 @@ class Evidence:
         gaps = pair_gaps(specimens, first, second, calibration.noise)
         by_score = terms(score, sureness) @ calibration.score_weights
         by_gap = terms(gaps, sureness) @ calibration.gap_weights
-        supported = np.ones(len(first), np.bool_)
+        familiar = self._gaps(specimens) <= self._strange
+        familiar = familiar[first] | familiar[second]
+        # Pages that are both unlike the population score highly for that alone. So a ratio goes no
+        # further than the gap between the pages allows, or a little where the population is apt.
+        chosen = self.members is not None
+        unbounded = np.minimum(by_score, by_gap + _GAP_SLACK * (familiar & chosen))
+        return Ratios(score, unbounded, calibration.bound(sureness), familiar | chosen)
+
+    def _gaps(self, specimens: Specimens) -> Floats:
+        population = self.population
+        return nearest_gap(
+            specimens, population.specimens, population.hands, self.calibration.noise
+        )
+
+    @cached_property
+    def _strange(self) -> float:
+        """The gap from the nearest hands beyond which writing is unlike the population."""
         if self.members is None:
-            familiar = calibration.resembles(specimens)
-            supported = familiar[first] | familiar[second]
-        else:
-            by_gap += _GAP_SLACK
-        # Pages that are both unlike the population score highly for that alone. So support for one
-        # writer goes no further than the gap between the pages themselves allows.
-        unbounded = np.minimum(by_score, by_gap)
-        return Ratios(score, unbounded, calibration.bound(sureness), supported)
+            return self.calibration.strange
+        own = np.quantile(self._gaps(self.population.specimens), FAMILIAR)
+        return max(self.calibration.strange, float(own))
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +140,8 @@ def choose_evidence(model: Model, reference: Corpus | None, *given: Corpus) -> E
             evidence = _from_pages(calibration, pages, "the other pages given")
             if evidence.population.size >= FEWEST_HANDS:
                 return evidence
-    population = calibration.population
+    own = Specimens(calibration.vectors.astype(np.float32), calibration.letters)
+    population = Population(own, calibration.hands)
     description = f"the {population.size} writers that the model was trained on"
     return Evidence(calibration, population, description, None, {})
 
@@ -154,7 +175,7 @@ def _from_pages(calibration: Calibration, corpus: Corpus, what: str) -> Evidence
     specimens = specimens_of(sample)
     names, (hands,) = encode(sample.writers)
     hands = _guess_hands(specimens, hands, calibration)
-    population = Population(specimens.vectors, hands)
+    population = Population(specimens, hands)
     certain = "" if all(sample.writers) else "about "
     return Evidence(
         calibration,

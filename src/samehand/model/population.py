@@ -64,9 +64,9 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Normalised-view vectors, and the hand, numbered from 0, that wrote each."""
+    """Specimens, and the hand, numbered from 0, that wrote each."""
 
-    vectors: Floats
+    specimens: Specimens
     hands: Ints
     _frames: dict[tuple[int, int], Frame] = field(default_factory=dict, repr=False)
 
@@ -80,7 +80,7 @@ class Population:
         low, high = sorted(_fold(np.array([first, second])).tolist())
         if (low, high) not in self._frames:
             kept = ~np.isin(_fold(self.hands), (low, high))
-            self._frames[low, high] = _fit(self.vectors[kept], self.hands[kept])
+            self._frames[low, high] = _fit(self.specimens.vectors[kept], self.hands[kept])
         return self._frames[low, high]
 
     def scores(self, specimens: Specimens, hands: Ints, first: Ints, second: Ints) -> Floats:
