@@ -71,7 +71,7 @@ def read_book(reader: Reader, pages: Pages, *, right_to_left: bool) -> Book:
 def _read_lines(
     scan: Scan, model: Model, right_to_left: bool
 ) -> Sequence[tuple[Reading, int, Ints]] | None:
-    writing = find_writing(scan)
+    writing = find_writing(scan, every_hand=True)
     if writing is None:
         return None
     lines = []
