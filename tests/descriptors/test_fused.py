@@ -69,4 +69,4 @@ def test_margins_change_nothing_and_separate_marks_add_up():
     padded = cv2.copyMakeBorder(one, 13, 50, 7, 31, cv2.BORDER_CONSTANT)
     assert np.array_equal(fused.count(as_scanned(padded)), counts)
     both = fused.count(as_scanned(np.vstack([one, other])))
-    assert np.abs(both - counts - fused.count(as_scanned(other))).sum() < 0.01 * both.sum()
+    assert np.abs(both - counts - fused.count(as_scanned(other))).sum() < 0.001 * both.sum()

@@ -56,8 +56,11 @@ def count(view: View) -> Floats:
         return turns[leg].take(ahead(ends, steps))
 
     # Width changes slowly along a stroke, and is the dearest to measure.
-    tangents = np.ascontiguousarray(later(2, -1)[::_WIDTH_EVERY])
-    widths = stroke_widths(view.coverage, view.level, points[::_WIDTH_EVERY].copy(), tangents)
+    lengths = np.diff(ends, prepend=0)
+    along = np.arange(len(points)) - np.repeat(ends - lengths, lengths)
+    measured = np.flatnonzero(along % _WIDTH_EVERY == 0)
+    tangents = later(2, -1).take(measured)
+    widths = stroke_widths(view.coverage, view.level, points.take(measured, axis=0), tangents)
     return np.concatenate(
         [
             lbp_histograms(ink, _RADII).ravel(),

@@ -81,12 +81,13 @@ class Evidence:
         by_score = terms(score, sureness) @ calibration.score_weights
         by_gap = terms(gaps, sureness) @ calibration.gap_weights
         familiar = self._gaps(specimens) <= self._strange
-        familiar = familiar[first] | familiar[second]
         # Pages that are both unlike the population score highly for that alone. So a ratio goes no
         # further than the gap between the pages allows, or a little where the population is apt.
         chosen = self.members is not None
-        unbounded = np.minimum(by_score, by_gap + _GAP_SLACK * (familiar & chosen))
-        return Ratios(score, unbounded, calibration.bound(sureness), familiar | chosen)
+        apt = familiar[first] & familiar[second] & chosen
+        unbounded = np.minimum(by_score, by_gap + _GAP_SLACK * apt)
+        supported = familiar[first] | familiar[second] | chosen
+        return Ratios(score, unbounded, calibration.bound(sureness), supported)
 
     def _gaps(self, specimens: Specimens) -> Floats:
         population = self.population
@@ -99,8 +100,7 @@ class Evidence:
         """The gap from the nearest hands beyond which writing is unlike the population."""
         if self.members is None:
             return self.calibration.strange
-        own = np.quantile(self._gaps(self.population.specimens), FAMILIAR)
-        return max(self.calibration.strange, float(own))
+        return float(np.quantile(self._gaps(self.population.specimens), FAMILIAR))
 
 
 @dataclass(frozen=True, slots=True)

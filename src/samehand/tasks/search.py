@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Unpack
 
+from samehand.arrays import Floats, Ints
 from samehand.errors import UsageError
-from samehand.model.corpus import for_search
+from samehand.model.corpus import Corpus, for_search
 from samehand.neighbours import nearest
 from samehand.pages.page import Page
 from samehand.tasks.reading import Options, Pages, Reader
@@ -45,11 +46,22 @@ def search(
     asked, searched, adapted = for_search(queries, gallery, adapt=adapt)
     # One more than wanted, since a page is never its own match.
     rows, distances = nearest(asked, searched, gallery.metric, top + 1)
-    itself, brief = gallery.find(queries.pages), queries.little_writing
     rankings = []
-    for number, query in enumerate(queries.pages):
-        found = zip(rows[number].tolist(), distances[number].tolist(), strict=True)
-        others = [(gallery.pages[row], apart) for row, apart in found if row != itself[number]]
-        matches = tuple(Match(page, page.writer, apart) for page, apart in others[:top])
-        rankings.append(Ranking(query, matches, bool(brief[number])))
+    for number, (query, brief) in enumerate(
+        zip(queries.pages, queries.little_writing, strict=True)
+    ):
+        found, apart = rows[number], distances[number]
+        matches = _matches(query, gallery, found, apart)
+        # Nor are its regions, or the page that it is a region of, and there may be many.
+        while len(matches) < top and len(found) < len(gallery):
+            (found,), (apart,) = nearest(asked[[number]], searched, gallery.metric, 4 * len(found))
+            matches = _matches(query, gallery, found, apart)
+        rankings.append(Ranking(query, matches[:top], bool(brief)))
     return Rankings(rankings, reader.run(adapted=adapted))
+
+
+def _matches(query: Page, gallery: Corpus, rows: Ints, distances: Floats) -> tuple[Match, ...]:
+    found = zip((gallery.pages[row] for row in rows.tolist()), distances.tolist(), strict=True)
+    return tuple(
+        Match(page, page.writer, apart) for page, apart in found if not page.overlaps(query)
+    )

@@ -1,6 +1,5 @@
 """Asking about a page: its nearest pages, its likeliest writers, and any pair in detail."""
 
-from dataclasses import replace
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -111,10 +110,7 @@ def _search(bench: Bench, subject: Subject) -> Rankings:
     if len(bench.collection) == 0:
         raise UsageError("the collection is empty, so there is nothing to search: add some pages")
     model = bench.collection.model
-    result = search(bench.corpus(subject), bench.gallery(), top=_NEAREST + 1, model=model)
-    # The page that a region was drawn on would be its nearest, and prove nothing.
-    others = [match for match in result[0].matches if not match.page.overlaps(result[0].query)]
-    return Rankings([replace(result[0], matches=tuple(others[:_NEAREST]))], result.run)
+    return search(bench.corpus(subject), bench.gallery(), top=_NEAREST, model=model)
 
 
 def _identify(bench: Bench, subject: Subject) -> Identifications:
