@@ -19,6 +19,9 @@ from samehand.pages.page import Scan
 from samehand.tasks.features import load_vectors
 from samehand.tasks.reading import Reader
 
+# pip compiles what it installs. Without bytecode, every process would time Python's parser.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def data(name):
     """A folder of real pages, such as `icdar2013/test`."""

@@ -4,14 +4,13 @@ Name `accuracy`, `memory` or `speed` to run only those parts.
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from common import command, data, heading, python, row, scratch, seconds
+from common import command, data, heading, python, row, seconds
 
 import samehand
 from samehand.descriptors.olbp import DEFAULT_RADIUS
@@ -116,9 +115,6 @@ def speed(work):
 
 
 def main():
-    # pip compiles what it installs. Without bytecode, every process would time Python's parser.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ["PYTHONPYCACHEPREFIX"] = str(scratch() / "bytecode")
     heading("The paper's method")
     with tempfile.TemporaryDirectory() as work:
         write_features(data("icdar2013/test/001_1.tif"), Path(work), cores=1)  # Compiles it all.

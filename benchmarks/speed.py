@@ -4,7 +4,6 @@ Name `start`, `pages`, `formats`, `commands` or `archive` to run only those part
 timed in workbench.py.
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -167,8 +166,6 @@ def archive(work):
 
 
 def main():
-    # pip compiles what it installs. Without bytecode, every process would time Python's parser.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     Image.MAX_IMAGE_PIXELS = None
     samehand.compare(*contest()[:2])
     for part in start, pages, formats, commands, archive:

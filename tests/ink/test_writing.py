@@ -130,6 +130,12 @@ def test_the_transform_leads_to_the_normalised_ink():
     assert view.ink[v, u].mean() > 0.9
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_scattered_words_are_writing(seed):
+    sparse = distort.remove_components(BILEVEL, 0.1, np.random.default_rng(seed))
+    assert ink_of(sparse).sum() > 0.8 * (sparse == 0).sum()
+
+
 def test_one_word_is_writing_but_little():
     assert 2 < find_writing(Scan(PAGE[30:125, 40:330].copy())).letters < 15
     assert find_writing(Scan(PAGE)).letters > 3 * LITTLE_WRITING

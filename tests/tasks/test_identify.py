@@ -31,7 +31,9 @@ def test_a_writer_is_pooled_again_without_the_query(known):
 
 
 def test_one_hand_under_two_names_is_inconclusive(known):
-    pages = [replace(page, writer="alias") if n == 12 else page for n, page in enumerate(known.pages)]
+    pages = [
+        replace(page, writer="alias") if n == 12 else page for n, page in enumerate(known.pages)
+    ]
     (answer,) = samehand.identify(draw_page(5, 9), known.relabelled(pages))
     assert answer.outcome == "inconclusive"
     assert {candidate.writer for candidate in answer.candidates[:2]} == {"alias", "hand05"}

@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from samehand.cli import asking, collection, demo, looking, experiment, features, grouping, measuring, serve
+from samehand.cli import (
+    asking,
+    collection,
+    demo,
+    experiment,
+    features,
+    grouping,
+    looking,
+    measuring,
+    serve,
+)
 from samehand.version import __version__
 
 app = typer.Typer(

@@ -49,10 +49,12 @@ def _boxes(runs: Ints, labels: Ints, count: int) -> Ints:
 
 
 def stroke_like(marks: Marks) -> Bools:
-    """Which marks are long and thin, as no speck or blot is, without being bits of a rule."""
-    extent = marks.extent
-    breadth = np.minimum(marks.right - marks.left, marks.bottom - marks.top)
-    return np.asarray((extent >= 6) & (extent**2 >= 2.2 * marks.area) & (extent < 25 * breadth))
+    """Which marks are long, thin and bent or slanting, as no speck, blot or bit of a rule is."""
+    extent, width = marks.extent, marks.right - marks.left
+    breadth = np.minimum(width, marks.bottom - marks.top)
+    thin = (extent >= 6) & (extent**2 >= 2.2 * marks.area)
+    thickness = marks.area / np.maximum(marks.runs, width)
+    return np.asarray(thin & (breadth >= np.maximum(4, 1.7 * thickness)) & (extent < 25 * breadth))
 
 
 def grid_cells(runs: Ints, shape: tuple[int, ...], pitch: float) -> tuple[Ints, tuple[int, int]]:

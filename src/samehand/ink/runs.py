@@ -8,16 +8,41 @@ from samehand.kernels import kernel
 
 def find_runs(ink: Pixels) -> Ints:
     """Each unbroken run of a 0/1 image as (row, first column, column after the last), in order."""
+    if ink.size == 0:
+        return np.empty((0, 3), np.int64)
+    return _runs(np.ascontiguousarray(ink, np.uint8))
+
+
+@kernel
+def _runs(ink: Pixels) -> Ints:
     height, width = ink.shape
-    padded = np.zeros((height, width + 1), np.bool_)
-    padded[:, :width] = ink.view(np.bool_)
-    flat = padded.ravel()
-    changes = np.empty_like(flat)
-    changes[:1] = flat[:1]
-    np.not_equal(flat[1:], flat[:-1], out=changes[1:])
-    edges = np.flatnonzero(changes)
-    rows, starts = np.divmod(edges[::2], width + 1)
-    return np.column_stack([rows, starts, starts + edges[1::2] - edges[::2]])
+    count = 0
+    for y in range(height):
+        row, previous = ink[y, 1:], ink[y]
+        starts = np.int32(previous[0])
+        for x in range(width - 1):
+            starts += np.int32(row[x] > previous[x])
+        count += starts
+    runs = np.empty((count, 3), np.int64)
+    changes = np.zeros(width // 8 * 8 + 8, np.uint8)
+    words = changes.view(np.uint64)
+    edges = np.empty(width + 9, np.int64)
+    count = 0
+    for y in range(height):
+        row, previous, later = ink[y, 1:], ink[y], changes[1:]
+        changes[0], changes[width] = previous[0], previous[width - 1]
+        for x in range(width - 1):
+            later[x] = row[x] ^ previous[x]
+        found = 0
+        for word in range(len(words)):  # Eight pixels at a time, since most hold no edge.
+            if words[word]:
+                for x in range(8 * word, 8 * word + 8):
+                    edges[found] = x
+                    found += changes[x]
+        for edge in range(0, found, 2):
+            runs[count, 0], runs[count, 1], runs[count, 2] = y, edges[edge], edges[edge + 1]
+            count += 1
+    return runs
 
 
 @kernel

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from samehand.arrays import Ints, Pixels
-from samehand.ink.binarise import dark_on_light, ink_coverage, inked, is_bilevel, reduce
+from samehand.ink.binarise import INKED, dark_on_light, ink_coverage, inked, is_bilevel, reduce
 from samehand.ink.clutter import find_clutter, find_print
 from samehand.ink.marks import Marks, find_marks, stroke_like
 from samehand.ink.measure import measure_letters, measure_pitch, measure_skew, measure_stroke
@@ -21,8 +21,8 @@ LITTLE_WRITING = 60
 _WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are tried reduced
 _AMPLE_PITCH = 11.0  # pixels; writing smaller than this loses detail, so it is not reduced
 _SMALLEST_PITCH = 3.5  # pixels; closer marks are grain or a halftone screen
-_WIDEST_PITCH = 6.0  # stroke widths; on squared paper the first pitch measured is the squares'
-_SPARSEST = 25.0  # stroke widths to a pitch; twice the finest pen's, so these are stray lines
+_WIDEST_PITCH = 6.5  # stroke widths; wider, it is of squared paper or of words far apart
+_SPARSEST = 14.0  # stroke widths to a pitch; more than the finest pen gives in running text
 _DOUBT = 0.3  # a stroke is dropped where its chance of being main writing is less than this
 _DOUBT_FOR_EVERY_HAND = 0.03  # still drops most pictures and stamps
 _FEWEST_LETTERS = 1.5  # fewer is a stray mark
@@ -73,11 +73,13 @@ def binarise(scan: Scan) -> Pixels | None:
     if not is_bilevel(scan.grey):
         writing = _clean(*all_ink(scan, 1), 1)
         return None if writing is None else inked(writing.coverage)
-    coverage, inside = all_ink(scan, 1)
-    ink = inked(_within(coverage, inside))
+    inside = _text_mask(scan, scan.grey, 1)
+    ink = _within(
+        cv2.threshold(dark_on_light(scan.grey), INKED, 1, cv2.THRESH_BINARY_INV)[1], inside
+    )
     # A band across the middle settles nearly every page, at a fraction of the cost.
     middle = len(ink) // 2
-    if _plainly_written(ink[max(0, middle - 64) : middle + 64]) or _clean(coverage, inside, 1):
+    if _plainly_written(ink[max(0, middle - 64) : middle + 64]) or _clean(ink * 255, inside, 1):
         return ink
     return None
 
@@ -85,12 +87,17 @@ def binarise(scan: Scan) -> Pixels | None:
 def all_ink(scan: Scan, reduction: int) -> tuple[Pixels, Pixels | None]:
     """The coverage of all ink, handwriting or not, and a mask of the text where it is outlined."""
     grey = scan.grey if reduction == 1 else reduce(scan.grey, reduction)
-    inside = None
-    if scan.text:
-        inside = np.zeros_like(grey)
-        for outline in scan.text:
-            cv2.fillPoly(inside, [(outline / reduction).round().astype(np.int32)], 255)
+    inside = _text_mask(scan, grey, reduction)
     return ink_coverage(dark_on_light(grey), inside), inside
+
+
+def _text_mask(scan: Scan, reduced: Pixels, reduction: int) -> Pixels | None:
+    if not scan.text:
+        return None
+    inside = np.zeros_like(reduced)
+    for outline in scan.text:
+        cv2.fillPoly(inside, [(outline / reduction).round().astype(np.int32)], 255)
+    return inside
 
 
 def visible_ink(scan: Scan) -> Pixels:
@@ -120,7 +127,7 @@ def _clean(
         return None
     runs, marks, pitch, skew = found
     # Before masking, which would cut a rule into pieces too short to recognise.
-    ruled = remove_ruling(coverage, min(pitch, _WIDEST_PITCH * measure_stroke(runs)), skew)
+    ruled = remove_ruling(coverage, pitch, skew)
     coverage = _within(coverage, inside)
     if ruled:
         found = _strokes(coverage)
@@ -136,11 +143,9 @@ def _clean(
     if inside is None and measure_letters(runs, pitch) > LITTLE_WRITING:
         wanted &= ~out_of_place(coverage, runs, marks, kept, printed, pitch, doubt)
     runs = runs[wanted]
-    pitch = measure_pitch(runs)
+    stroke = measure_stroke(runs) if len(runs) else 0.0
+    pitch = min(measure_pitch(runs), _SPARSEST * stroke)
     if pitch < _SMALLEST_PITCH or measure_letters(runs, pitch) < _FEWEST_LETTERS:
-        return None
-    stroke = measure_stroke(runs)
-    if pitch > _SPARSEST * stroke:
         return None
     mask = np.zeros_like(coverage)
     fill_runs(mask, runs, 255)
@@ -159,6 +164,5 @@ def _strokes(coverage: Pixels) -> tuple[Ints, Marks, float, float] | None:
     pitch = measure_pitch(strokes)
     if pitch < _SMALLEST_PITCH:
         return None
-    # Two distant marks, such as the edges of the sheet, are not one huge letter.
-    pitch = min(pitch, max(coverage.shape) / 8)
+    pitch = min(pitch, _WIDEST_PITCH * measure_stroke(strokes))
     return runs, marks, pitch, measure_skew(strokes, pitch)

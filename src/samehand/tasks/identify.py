@@ -34,8 +34,8 @@ _BATCH = 2048  # queries at a time, which bounds memory
 # writer's standing is the log10 ratio, less log10 of the writers tried, plus a lead over the next.
 _LEAD = 5.0  # standing for being at no distance at all, and in proportion for being merely nearer
 _STRANGER = 0.75  # the usual distance of the nearest stranger; a lead is not counted from further
-_NAMING_STANDING = 1.35
-_DISMISSING_STANDING = -0.5
+_NAMING_STANDING = 0.9
+_DISMISSING_STANDING = -0.7
 _NAMING_RATIO = 0.5  # in log10; below it no lead can name a writer, so a shared pen cannot
 _NAMING_MARGIN = 0.3  # in log10, over every other writer's ratio
 
