@@ -1,4 +1,9 @@
-"""That adapting does no harm on any kind of gallery, and how accuracy falls with less writing."""
+"""That adapting does no harm on any kind of gallery, and how accuracy falls with less writing.
+
+`python benchmarks/adapting.py tune` uses the ICDAR training set, on which settings may be chosen.
+"""
+
+import sys
 
 import cv2
 import numpy as np
@@ -11,7 +16,7 @@ from samehand.model.corpus import encode, for_search, joined
 from samehand.neighbours import nearest
 from samehand.pages.page import Page, Scan
 
-ICDAR = "icdar2013/test"
+ICDAR = "icdar2013/train" if sys.argv[1:] == ["tune"] else "icdar2013/test"
 
 
 def lines(first, last, share=1.0):
@@ -62,7 +67,7 @@ def change(pages, size, each):
 def main():
     pages = corpus(ICDAR)
     first, second = (altered(ICDAR, f"line{n}", lines(n, n)) for n in (0, 1))
-    heading("Top-1 by the amount of writing on both sides, 250 writers")
+    heading("Top-1 by the amount of writing on both sides")
     for name, amount in {
         "Whole paragraphs": pages,
         "Two lines": altered(ICDAR, "two-lines", lines(0, 1)),

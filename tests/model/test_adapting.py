@@ -28,10 +28,10 @@ def test_what_differs_within_every_writer_is_played_down():
 
 def test_strangers_seldom_convince():
     vectors, codes = gallery(60, 2)
-    first, second, _ = adapting.convincing_pairs(vectors)
+    first, second, _ = adapting.convincing_pairs(vectors, 3, 1.5)
     assert len(first) > 55
     assert np.mean(codes[first] == codes[second]) > 0.97
-    assert len(adapting.convincing_pairs(gallery(120, 1)[0])[0]) <= 2
+    assert len(adapting.convincing_pairs(gallery(120, 1)[0], 3, 1.5)[0]) <= 2
 
 
 def test_few_pages_teach_nothing_and_copies_do_no_harm():

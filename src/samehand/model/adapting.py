@@ -21,8 +21,9 @@ SAMPLE = 4000
 """The most pages that the map is fitted on. Larger sets are mapped, but not drawn together."""
 
 _ROUNDS = 3  # of pairing and refitting; each finds pairs that the last could not see
-_NEIGHBOURS = 3  # a pair must be within each other's nearest few
-_CONVINCING = 1.5  # standard deviations beyond the nearest stranger that chance would supply
+_TEACHING = 3, 1.5  # the rule for pairs that the map learns from; a false one would teach it wrong
+# Each other's very nearest come together first, so that no looser pair can then come between them.
+_DRAWING = (1, 1.5), (3, 0.0)
 _CENTRE_PRIOR = 20  # imaginary pages at the origin, so that a small set is centred less
 _SPREAD_PRIOR = 400  # imaginary pages or pairs that vary evenly, so that it is whitened less
 _TOTAL_FLOOR, _TOTAL_POWER = 1.0, 0.28  # about half-whitening of the variation among all pages
@@ -62,7 +63,7 @@ def fit_adaptation(vectors: Floats) -> Adaptation:
     centred = _views(sample) - centres[:, None]
     adaptation = Adaptation(centres, _whitening(centred, _TOTAL_FLOOR, _TOTAL_POWER))
     for _ in range(_ROUNDS):
-        first, second, _ = convincing_pairs(adaptation(sample))
+        first, second, _ = convincing_pairs(adaptation(sample), *_TEACHING)
         if len(first) < 2:
             break
         within = _whitening(centred[:, first] - centred[:, second], _PAIR_FLOOR, _PAIR_POWER)
@@ -71,15 +72,19 @@ def fit_adaptation(vectors: Floats) -> Adaptation:
     return adaptation
 
 
-def convincing_pairs(vectors: Floats) -> tuple[Ints, Ints, Floats]:
-    """The rows of each pair that chance does not explain, the lower first, and their distances."""
+def convincing_pairs(vectors: Floats, within: int, margin: float) -> tuple[Ints, Ints, Floats]:
+    """The rows of each pair that chance does not explain, the lower first, and their distances.
+
+    The two are `within` each other's nearest few, and `margin` standard deviations nearer than the
+    nearest stranger that chance would supply.
+    """
     count = len(vectors)
     rows = np.arange(count)[:, None]
-    neighbours, found = nearest(vectors, vectors, "views", _NEIGHBOURS + 1)
+    neighbours, found = nearest(vectors, vectors, "views", within + 1)
     strangers = distances(vectors, vectors[:: max(1, count // 128)], "views")
     low, usual, high = np.quantile(strangers, [0.25, 0.5, 0.75], axis=1)
     deviation = np.mean(high - low) / 1.349
-    needed = (NormalDist().inv_cdf(1 - 1 / count) + _CONVINCING) * deviation
+    needed = (NormalDist().inv_cdf(1 - 1 / count) + margin) * deviation
     convincing = (usual[rows] + usual[neighbours]) / 2 - found > needed
     mutual = (neighbours[neighbours] == rows[..., None]).any(axis=2)
     first, rank = np.nonzero(convincing & mutual & (rows < neighbours))
@@ -87,12 +92,14 @@ def convincing_pairs(vectors: Floats) -> tuple[Ints, Ints, Floats]:
 
 
 def _drawn_together(vectors: Floats) -> Floats:
-    first, second, apart = convincing_pairs(vectors)
-    pull = np.maximum(1 - apart, 0)[:, None] ** 2
-    drawn = vectors.copy()
-    np.add.at(drawn, first, pull * vectors[second])
-    np.add.at(drawn, second, pull * vectors[first])
-    return np.hstack(list(unit(_views(drawn))))
+    for rule in _DRAWING:
+        first, second, apart = convincing_pairs(vectors, *rule)
+        pull = np.maximum(1 - apart, 0)[:, None] ** 2
+        drawn = vectors.copy()
+        np.add.at(drawn, first, pull * vectors[second])
+        np.add.at(drawn, second, pull * vectors[first])
+        vectors = np.hstack(list(unit(_views(drawn))))
+    return vectors
 
 
 def _sample(count: int) -> Ints:
