@@ -2,29 +2,60 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from samehand.errors import SamehandError
 
 
+def require_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
+    """Refuse, before any work is done, a file or a `folder` that could not be written."""
+    with _writing(path):
+        target = Path(os.path.realpath(path))
+        places = [target, *target.parents] if folder else target.parents
+        home = next(filter(Path.exists, places), target)
+        if not home.is_dir():
+            raise OSError(f"{home} is not a folder")
+        if not os.access(home, os.W_OK | os.X_OK):
+            raise OSError(f"the folder {home} is read-only")
+        if not folder and _is_replaced(path) and not os.access(path, os.W_OK):
+            raise OSError("the file is read-only")
+
+
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a file that replaces `path` once the block succeeds. Missing folders are made."""
-    target = Path(path).resolve()
-    # Not `tempfile`, whose files ignore the umask and so are unreadable to colleagues.
-    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
-    try:
+    with _writing(path):
+        replaced, target = _is_replaced(path), Path(os.path.realpath(path))
+        # Not `tempfile`, whose files ignore the umask and so are unreadable to colleagues.
+        partial = target.with_name(f".{secrets.token_hex(6)}.partial")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
+                if replaced:
+                    with suppress(OSError):  # Some network shares have no modes.
+                        shutil.copymode(target, partial)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _is_replaced(path: str | os.PathLike[str]) -> bool:
+    """Whether a file is there already. A device must not be, or a file would take its place."""
+    if (exists := Path(path).exists()) and not Path(path).is_file():
+        raise OSError("it is a folder, pipe or device, not a file")
+    return exists
+
+
+@contextmanager
+def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise SamehandError(f"cannot write {path}: {error.strerror or error}") from error

@@ -66,20 +66,7 @@ def identify(
         **options,
     )
     header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
-    rows = (
-        (
-            answer.query,
-            answer.outcome,
-            answer.writer,
-            rank,
-            c.writer,
-            c.distance,
-            c.log10_lr,
-            answer.reason,
-        )
-        for answer in results
-        for rank, c in enumerate(answer.candidates, 1)
-    )
+    rows = (row for answer in results for row in _candidate_rows(answer))
     text = _identifications(results, _SHOWN if top is None else None)
     deliver(results, header, rows, as_json=as_json, csv=csv, report=report, text=text)
     conclude(results.run)
@@ -142,6 +129,17 @@ def compare(
     conclude(results.run)
 
 
+def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
+    """A row for each candidate. A page with none still has its row."""
+    ranked: list[tuple[object, ...]] = [
+        (n, c.writer, c.distance, c.log10_lr) for n, c in enumerate(answer.candidates, 1)
+    ]
+    return [
+        (answer.query, answer.outcome, answer.writer, *cells, answer.reason)
+        for cells in ranked or [(None,) * 4]
+    ]
+
+
 def _identifications(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
     from samehand.model.evidence import ratio_text
 
@@ -171,7 +169,7 @@ def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:
     for population in dict.fromkeys(pair.population for pair in pairs if pair.population):
         yield f"Ratios are relative to {population}."
     for reason in dict.fromkeys(pair.reason for pair in pairs if pair.reason):
-        yield f"No ratio where {reason}."
+        yield f"No ratio: {reason}."
 
 
 def add_commands(app: typer.Typer) -> None:

@@ -168,5 +168,5 @@ def add_commands(app: typer.Typer) -> None:
     register(app, index, COLLECTIONS)
     group = typer.Typer(no_args_is_help=True, help="Look after a collection.")
     for command in info, label, remove, check:
-        register(group, command)
+        register(group, command, writes_labels=command is label)
     app.add_typer(group, name="collection", rich_help_panel=COLLECTIONS)

@@ -21,7 +21,7 @@ _NOTICE = b"These pages are synthetic. 'samehand demo' drew them, and may draw t
 
 def demo(
     context: typer.Context,
-    output: Annotated[
+    folder: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", file_okay=False, help="Where to work.")
     ] = Path("samehand-demo"),
 ) -> None:
@@ -29,8 +29,8 @@ def demo(
 
     Example: samehand demo -o try-it
     """
-    known, questioned, report = output / "known", output / "questioned", output / "report.html"
-    notice = output / "synthetic.txt"
+    known, questioned, report = folder / "known", folder / "questioned", folder / "report.html"
+    notice = folder / "synthetic.txt"
     taken = [path for path in (known, questioned, report) if path.exists()]
     if taken and not notice.exists():
         raise UsageError(f"{taken[0]} is not the demo's own; choose another folder with -o")

@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 import samehand
+from samehand.cli.destinations import check_outputs
 from samehand.cli.options import RESEARCH, Json, NoAdapt, PagesArgument, Seed, reads_pages, register
 from samehand.cli.output import deliver
 from samehand.cli.session import conclude, say
+from samehand.files import require_writable
 
 
 @reads_pages(without=("model",))
@@ -19,7 +21,7 @@ def experiment(
         typer.Argument(metavar="NAME", help="table1, rotation, scale, graphemes or style."),
     ],
     pages: PagesArgument,
-    output: Annotated[
+    folder: Annotated[
         Path,
         typer.Option(
             "-o",
@@ -57,6 +59,9 @@ def experiment(
     """
     from samehand.report.experiment_plots import write_plot
 
+    table, plot = folder / f"{name}.csv", folder / f"{name}.png"
+    check_outputs([table], [pages, train, options["labels"]])
+    require_writable(plot)
     result = samehand.experiment(
         name,
         pages,
@@ -67,7 +72,6 @@ def experiment(
         seed=seed,
         **options,
     )
-    table, plot = output / f"{name}.csv", output / f"{name}.png"
     header = [field.name for field in dataclasses.fields(result[0])]
     deliver(result, header, map(dataclasses.astuple, result), as_json=as_json, csv=table)
     write_plot(result, plot)

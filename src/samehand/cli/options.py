@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from samehand.cli.destinations import check_destinations
 from samehand.cli.session import session
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -22,18 +23,9 @@ def _option(*names: str, text: str, panel: str | None = None, metavar: str | Non
     )
 
 
-def _destination(path: Path | None) -> Path | None:
-    """Refuse before the work, rather than after it."""
-    if path is not None and path.is_dir():
-        raise typer.BadParameter(f"{path} is a folder; give the name of a file")
-    return path
-
-
 def file_option(*names: str, text: str, panel: str | None = "Output") -> Any:
     """An option that names a file to write."""
-    return typer.Option(
-        *names, help=text, rich_help_panel=panel, metavar="FILE", callback=_destination
-    )
+    return typer.Option(*names, help=text, rich_help_panel=panel, metavar="FILE", dir_okay=False)
 
 
 PagesArgument = Annotated[
@@ -123,6 +115,19 @@ def reads_pages(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command
     return decorate
 
 
-def register(app: typer.Typer, command: Callable[..., None], panel: str | None = None) -> None:
+def register(
+    app: typer.Typer,
+    command: Callable[..., None],
+    panel: str | None = None,
+    *,
+    writes_labels: bool = False,
+) -> None:
     """Add a command, which then runs with progress bars, and with errors in place of tracebacks."""
-    app.command(rich_help_panel=panel, no_args_is_help=False)(session()(command))
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        with session():
+            check_destinations(arguments, writes_labels=writes_labels)
+            command(**arguments)
+
+    app.command(rich_help_panel=panel, no_args_is_help=False)(run)

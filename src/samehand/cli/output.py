@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from samehand.cli.session import inert
+from samehand.cli.session import discard_output, inert
+from samehand.errors import SamehandError
 
 
 def deliver(
@@ -27,12 +28,18 @@ def deliver(
         from samehand.pages.tables import write_csv
 
         write_csv(csv, header, cells)
-    if as_json:
-        print_json(result)
-    else:
-        lines = aligned(header, cells) if text is None else text
-        sys.stdout.writelines(inert(line) + "\n" for line in lines)
-    sys.stdout.flush()
+    try:
+        if as_json:
+            print_json(result)
+        else:
+            lines = aligned(header, cells) if text is None else text
+            sys.stdout.writelines(inert(line) + "\n" for line in lines)
+        sys.stdout.flush()
+    except OSError as error:
+        discard_output()
+        # A reader such as `head` may have seen enough, but files and messages are still wanted.
+        if not isinstance(error, BrokenPipeError):
+            raise SamehandError(f"cannot print the result: {error.strerror}") from error
     if report is not None:
         from samehand.report import write_report
 

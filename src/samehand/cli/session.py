@@ -39,9 +39,8 @@ def conclude(run: "Run") -> None:
     for note in run.notes:
         say(note)
     for page in run.skipped:
-        say(
-            f"{'Cannot read' if page.kind == 'unreadable' else 'Left out'} {inert(page.page)}: {page.cause}"
-        )
+        what = "Cannot read" if page.kind == "unreadable" else "Left out"
+        say(f"{what} {inert(page.page)}: {page.cause}")
     if run.unreadable:
         raise typer.Exit(PARTLY_DONE)
 
@@ -63,8 +62,18 @@ def session() -> Iterator[None]:
         say("Interrupted.")
         raise typer.Exit(INTERRUPTED) from None
     except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
+    except MemoryError:
+        say("Error: this machine ran out of memory. Give fewer pages at a time.")
+        raise typer.Exit(FAILED) from None
+    except OSError as error:
+        say(f"Error: {error.filename or 'input or output failed'}: {error.strerror or error}")
+        raise typer.Exit(FAILED) from None
+
+
+def discard_output() -> None:
+    """Send the rest of standard output nowhere, or Python would complain again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -20,7 +20,8 @@ from samehand.pages.sources import Source, named_paths
 
 __all__ = ["Matches", "Row", "assign_writers", "match_rows", "read_labels", "read_pairs"]
 
-_TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
+TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
+"""Tables that label the pages of their folder without being asked."""
 _PLACEHOLDERS = frozenset({"?", "-", "n/a", "unknown", "unidentified", "anonymous"})
 
 _Labels = dict[str, tuple[str | None, str | None]]
@@ -206,7 +207,7 @@ def _up_to_root(folder: str, roots: set[str]) -> list[str]:
 
 
 def _table_in(folder: str) -> str | None:
-    for name in _TABLE_NAMES:
+    for name in TABLE_NAMES:
         for spelling in (name, name.capitalize(), name.upper()):
             if os.path.isfile(path := os.path.join(folder, spelling)):
                 return path

@@ -30,6 +30,9 @@ from samehand.tasks.reading import Options, Reader
 from samehand.tasks.results import Run
 from samehand.tasks.uploads import drop_file, keep_file
 
+LABEL_COLUMNS = "file", "writer", "document"
+"""Of the table that labels are exported as."""
+
 
 @dataclass(frozen=True, slots=True)
 class Info:
@@ -223,7 +226,7 @@ class Collection:
             where = f"{KEPT} ORDER BY file, frame, region"
             pages = [entry.page for entry in catalogue.entries(db, self._roots(db), where)]
         rows = ((p.key if is_local(p) else p.name, p.writer, p.document) for p in pages)
-        return csv_bytes(("file", "writer", "document"), rows)
+        return csv_bytes(LABEL_COLUMNS, rows)
 
     def upload(
         self, files: Iterable[tuple[str, bytes | BinaryIO]], writer: str | None = None

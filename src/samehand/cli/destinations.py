@@ -1,0 +1,77 @@
+"""The files that a command is to write, checked before the work rather than after it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from samehand.errors import UsageError
+from samehand.files import require_writable
+
+_FILES = "output", "csv", "report", "write_matrix", "write_truth"
+_FOLDERS = "folder", "pictures"
+"""The names of the commands' parameters that are written to."""
+
+_NEVER_WRITTEN = frozenset({".xlsx", ".xlsm", ".xls", ".ods", ".xml"})
+
+
+def check_destinations(arguments: Mapping[str, Any], *, writes_labels: bool = False) -> None:
+    """Refuse a command's `arguments` if an output would fail, or destroy the user's own files."""
+    for folder in filter(None, map(arguments.get, _FOLDERS)):
+        require_writable(folder, folder=True)
+    outputs = [path for name in _FILES if (path := arguments.get(name))]
+    inputs = [value for name, value in arguments.items() if name not in _FILES]
+    check_outputs(outputs, inputs, writes_labels=writes_labels)
+
+
+def check_outputs(
+    outputs: Sequence[Path], inputs: Sequence[object], *, writes_labels: bool = False
+) -> None:
+    """`inputs` are the values of arguments, of which any path, or list of paths, is kept safe."""
+    for number, path in enumerate(outputs):
+        if os.path.realpath(path) in map(os.path.realpath, outputs[:number]):
+            raise UsageError(f"{path} is named for two outputs; give each a name of its own")
+        if path.suffix.lower() in _NEVER_WRITTEN:
+            raise UsageError(
+                f"cannot write {path}: nothing is written as {path.suffix}. "
+                "Tables are written as .csv, which a spreadsheet opens."
+            )
+        require_writable(path)
+        if what := _precious(path, inputs, writes_labels):
+            raise UsageError(f"{path} is {what}, and is not overwritten; choose another name")
+
+
+def _precious(path: Path, inputs: Sequence[object], writes_labels: bool) -> str | None:
+    """What the file is, if it exists and cannot be an earlier result."""
+    if not path.exists():
+        return None
+    from samehand.collection.store import is_collection
+    from samehand.pages.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, sniff, suffix_of
+    from samehand.pages.labels import TABLE_NAMES
+    from samehand.pages.tables import csv_bytes
+    from samehand.tasks.collection import LABEL_COLUMNS
+
+    if _is_among(path, inputs):
+        return "read by this command"
+    target = path.resolve()
+    with target.open("rb") as file:
+        if sniff(file) or suffix_of(target.name) in IMAGE_SUFFIXES | FOREIGN_SUFFIXES:
+            return "an image or PDF"
+        header = csv_bytes(LABEL_COLUMNS, ())
+        earlier_export = writes_labels and file.read(len(header)) == header
+    if {path.name.lower(), target.name.lower()} & set(TABLE_NAMES) and not earlier_export:
+        return "a labels table"
+    if is_collection(target.parent) and target.suffix.lower() not in (".csv", ".html"):
+        return "part of a collection"
+    return None
+
+
+def _is_among(path: Path, values: Iterable[object]) -> bool:
+    for value in values:
+        with suppress(OSError, RuntimeError):  # Most values name no file.
+            if isinstance(value, list | tuple) and _is_among(path, value):
+                return True
+            if isinstance(value, str | Path) and path.samefile(Path(value).expanduser()):
+                return True
+    return False
