@@ -49,10 +49,10 @@ class Retrieval:
     soft: dict[int, float | None]
     """By N, how often one of the N nearest is right. None if no ranking is N pages long."""
     hard: dict[int, float | None]
+    """By N, how often all N nearest are right. None if any query has fewer than N to find."""
     first_ranks: tuple[int, ...] = field(default=(), compare=False)
     """For each query that was scored, the rank of its nearest right page."""
     errors: tuple[Error, ...] = field(default=(), compare=False)
-    """By N, how often all N nearest are right. None if any query has fewer than N to find."""
 
 
 class Misleading(NamedTuple):
@@ -69,16 +69,20 @@ def retrieval(
     *,
     soft: Sequence[int] = SOFT_TOPS,
     hard: Sequence[int] = HARD_TOPS,
+    left_out: Sequence[list[int]] = (),
 ) -> Retrieval:
     """Score rankings from consecutive blocks of rows of the (queries, gallery) distance table.
 
     Pages of unknown writers stay in the gallery as wrong answers. At equal distances wrong answers
     come first, so neither ties nor the order of the pages can flatter. Where no ranking holds a
-    wrong answer, nothing was tested, and every figure is None.
+    wrong answer, nothing was tested, and every figure is None. `left_out` holds, for each query,
+    further pages that its ranking is without.
     """
     outcomes, errors = [], []
     for query, row in zip(range(len(queries.writers)), chain.from_iterable(blocks), strict=True):
         right, wrong = _answers(query, queries, gallery)
+        if left_out:
+            right[left_out[query]] = wrong[left_out[query]] = False
         if not right.any():
             continue
         wrong_ahead = np.searchsorted(np.sort(row[wrong]), np.sort(row[right]), side="right")

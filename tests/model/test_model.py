@@ -1,5 +1,6 @@
 import io
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -86,3 +87,14 @@ def test_the_hand_is_recognised_whatever_the_pen_or_scanner(alter, known):
 
 def test_results_do_not_depend_on_the_number_of_threads(samples, known):
     assert np.array_equal(samehand.features(samples, jobs=1).vectors, known.vectors)
+
+
+def test_any_damaged_byte_gives_the_same_model_or_a_clear_error():
+    model = Model.load("olbp")
+    content = model.to_bytes()
+    for place in range(len(content)):
+        for bits in 1, 255:
+            damaged = bytearray(content)
+            damaged[place] ^= bits
+            with suppress(ModelError):
+                assert Model.from_bytes(bytes(damaged), "m").fingerprint == model.fingerprint

@@ -90,3 +90,46 @@ def test_the_papers_method_gives_a_distance_and_no_ratio():
 def test_one_side_alone_is_wrong_usage(known):
     with pytest.raises(UsageError, match="two sets of pages"):
         samehand.compare(known)
+
+
+def copied(corpus, **changes):
+    """The same writing in other files."""
+    return corpus.relabelled(
+        [replace(page, source=f"{page.source}.copy", **changes) for page in corpus.pages]
+    )
+
+
+def test_a_copy_of_a_compared_page_is_left_out_of_the_reference(known):
+    (original,) = samehand.compare(rows(known, 0), rows(known, 1), reference=known)
+    sides = (copied(rows(known, row), writer=None) for row in (0, 1))
+    (copy,) = samehand.compare(*sides, reference=known)
+    assert copy.basis.score == pytest.approx(original.basis.score)
+
+
+def test_a_known_writer_is_left_out_of_the_reference_under_any_name(known):
+    query = copied(rows(known, 0), writer=None)
+    (original,) = samehand.identify(rows(known, 0), rows(known, 1, 2), reference=known)
+    (copy,) = samehand.identify(query, copied(rows(known, 1, 2), writer="A"), reference=known)
+    assert copy.candidates[0].basis.score == pytest.approx(original.candidates[0].basis.score)
+
+
+def test_every_pooled_page_is_left_out_of_the_reference(known):
+    (pair,) = samehand.compare(rows(known, 0), rows(known, 3, 6), pool=True, reference=known)
+    left_out = [pair.basis.evidence.hand_of(page) for page in rows(known, 0, 3, 6).pages]
+    assert left_out == [pair.basis.hands[0], *[pair.basis.hands[1]] * 2]
+
+
+def test_pooling_single_pages_changes_nothing(known):
+    pages = known.relabelled([replace(page, writer=None) for page in known.pages])
+    plain, pooled = (
+        samehand.compare(rows(pages, 0), rows(pages, 1), pool=pool, reference=pages)[0]
+        for pool in (False, True)
+    )
+    assert pooled.basis.score == pytest.approx(plain.basis.score)
+
+
+def test_a_table_of_pairs_may_name_a_collection(samples, tmp_path):
+    samehand.index(tmp_path / "kept", [samples / f"hand01_page{n}.png" for n in (1, 2)])
+    (tmp_path / "pairs.csv").write_text(f"a,b\n{samples / 'hand02_page1.png'},kept\n")
+    pairs = samehand.compare(pairs=tmp_path / "pairs.csv")
+    assert [(pair.a.writer, pair.b.writer) for pair in pairs] == [("hand02", "hand01")] * 2

@@ -61,3 +61,36 @@ def test_real_pages(data):
     pages = sorted((data / "icdar2013/train").glob("*.tif"))[:120]
     assert samehand.evaluate(pages).top1 >= 98
     assert samehand.evaluate(pages, model="olbp").top1 >= 80
+
+
+def test_a_region_does_not_find_its_own_page(samples, tmp_path):
+    pages = [
+        f"{samples}/hand0{hand}_page1.png{fragment}"
+        for hand in (1, 2)
+        for fragment in ("", "#xywh=0,0,1000,400")
+    ]
+    samehand.features(pages).save(tmp_path / "ours.npz")
+    for source in pages, tmp_path / "ours.npz":
+        result = samehand.evaluate(source)
+        assert (result.pages, result.queries, result.top1, result.cllr) == (4, 0, None, None)
+
+
+@pytest.mark.parametrize(
+    "writers",
+    [["é".encode(), "é".encode(), b"b", b"b", b"", b""], [1, 1, 2, 2, np.nan, np.nan]],
+)
+def test_writers_may_be_bytes_or_numbers_with_gaps(tmp_path, writers):
+    np.savez(tmp_path / "own.npz", vectors=[[0], [1], [5], [6], [20], [21]], writers=writers)
+    result = samehand.evaluate(tmp_path / "own.npz", metric="l1")
+    assert (result.queries, result.top1) == (4, 100)
+
+
+def test_a_query_is_not_taken_for_a_page_that_shares_its_name(own, tmp_path):
+    np.savez(tmp_path / "queries.npz", vectors=[[4]], writers=[2], pages=["a2.png"])
+    with pytest.raises(samehand.SamehandError, match="names of their own"):
+        samehand.evaluate(own, queries=tmp_path / "queries.npz", metric="l1")
+
+
+def test_vectors_are_not_scored_in_another_models_name(own):
+    with pytest.raises(UsageError, match="not made by the model olbp"):
+        samehand.evaluate(own, metric="l1", model="olbp")

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import samehand
@@ -36,3 +37,23 @@ def test_paths_images_and_arrays_give_one_answer(samples, known):
     path = samples / "hand04_page1.png"
     vectors = samehand.features([path, Image.open(path), np.asarray(Image.open(path))]).vectors
     assert np.array_equal(vectors, np.repeat(known.vectors[9:10], 3, axis=0))
+
+
+def test_a_stored_page_with_little_writing_is_named_as_a_new_one_is(samples, known, tmp_path):
+    scrap = f"{samples}/hand01_page1.png#xywh=0,0,400,200"
+    samehand.index(tmp_path / "kept", scrap)
+    (note,) = samehand.search(tmp_path / "kept", known).run.notes
+    assert note.startswith("Little writing")
+
+
+def test_a_corpus_brings_its_model_and_is_never_mixed_with_another(samples, known):
+    pages = [samples / f"hand0{hand}_page1.png" for hand in (1, 2, 3)]
+    papers = samehand.features(pages[1:], model="olbp").corpus
+    assert (
+        samehand.search(pages[0], papers)[0]
+        == samehand.search(pages[0], pages[1:], model="olbp")[0]
+    )
+    with pytest.raises(samehand.SamehandError, match="one model throughout"):
+        samehand.search(papers, known)
+    with pytest.raises(samehand.SamehandError, match="one model throughout"):
+        samehand.search(pages[0], papers, model="default")

@@ -51,3 +51,11 @@ def test_training_says_what_it_needs(samples):
         samehand.train(samples / "hand01_page1.png")
     with pytest.raises(UsageError, match="only to --method olbp"):
         samehand.train(samples, radius=3)
+
+
+@pytest.mark.parametrize(
+    "options", [{"seed": -1}, {"seed": 2**32}, {"method": "olbp", "from_scratch": True}]
+)
+def test_impossible_options_are_wrong_usage(samples, options):
+    with pytest.raises(UsageError):
+        samehand.train(samples, **options)

@@ -113,7 +113,12 @@ class StoredCorpus(Corpus):
         """Some of the pages, in the order given."""
         pages = self.pages.take(rows)
         return StoredCorpus(
-            pages, self.vectors[rows], self.letters[rows], self.lengths[rows], self.metric
+            pages,
+            self.vectors[rows],
+            self.letters[rows],
+            self.lengths[rows],
+            self.metric,
+            model=self.model,
         )
 
     def relabelled(self, pages: Sequence[Page]) -> Corpus:

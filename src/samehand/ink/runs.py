@@ -22,7 +22,7 @@ def _runs(ink: Pixels) -> Ints:
         starts = np.int32(previous[0])
         for x in range(width - 1):
             starts += np.int32(row[x] > previous[x])
-        count += starts
+        count += int(starts)
     runs = np.empty((count, 3), np.int64)
     changes = np.zeros(width // 8 * 8 + 8, np.uint8)
     words = changes.view(np.uint64)

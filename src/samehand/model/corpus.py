@@ -1,7 +1,7 @@
 """Pages together with their vectors: what every verb works on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,8 @@ class Corpus:
     letters: Floats
     lengths: Floats
     metric: Metric
+    model: Model | None = field(default=None, kw_only=True)
+    """What made the vectors. Known for a corpus that the user holds and may give to any verb."""
 
     @staticmethod
     def of(pages: Sequence[Page], readings: Sequence[Reading], model: Model) -> "Corpus":
@@ -73,16 +75,34 @@ class Corpus:
         """The row that holds each of `pages`, by identity, or -1."""
         return np.array([self._rows.get(page.key, -1) for page in pages], np.intp)
 
+    def copies(self, other: "Corpus") -> list[tuple[int, int]]:
+        """Each row here with each row of `other` that has the very same writing, under any name."""
+        held: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(np.isin(self.lengths, other.lengths)).tolist():
+            held.setdefault(self.vectors[row].tobytes(), []).append(row)
+        return [
+            (row, copy)
+            for copy in np.flatnonzero(np.isin(other.lengths, self.lengths)).tolist()
+            for row in held.get(other.vectors[copy].tobytes(), ())
+        ]
+
     def take(self, rows: Ints) -> "Corpus":
         """Some of the pages, in the order given."""
         pages = [self.pages[row] for row in rows.tolist()]
         return Corpus(
-            pages, self.vectors[rows], self.letters[rows], self.lengths[rows], self.metric
+            pages,
+            self.vectors[rows],
+            self.letters[rows],
+            self.lengths[rows],
+            self.metric,
+            model=self.model,
         )
 
     def relabelled(self, pages: Sequence[Page]) -> "Corpus":
         """The same rows, as `pages` that carry other writers."""
-        return Corpus(pages, self.vectors, self.letters, self.lengths, self.metric)
+        return Corpus(
+            pages, self.vectors, self.letters, self.lengths, self.metric, model=self.model
+        )
 
 
 def joined(parts: Sequence[Corpus]) -> Corpus:
@@ -99,8 +119,20 @@ def joined(parts: Sequence[Corpus]) -> Corpus:
                 np.concatenate([whole.letters, new.letters]),
                 np.concatenate([whole.lengths, new.lengths]),
                 whole.metric,
+                model=whole.model,
             )
     return whole
+
+
+def overlapping(pages: Iterable[Page], others: Iterable[Page]) -> list[list[int]]:
+    """For each of `pages`, the numbers of the `others` that hold some of the same pixels."""
+    by_image: dict[tuple[str, int | None], list[tuple[int, Page]]] = {}
+    for number, other in enumerate(others):
+        by_image.setdefault((other.source, other.frame), []).append((number, other))
+    return [
+        [n for n, other in by_image.get((page.source, page.frame), ()) if other.overlaps(page)]
+        for page in pages
+    ]
 
 
 def for_search(queries: Corpus, gallery: Corpus, *, adapt: bool) -> tuple[Floats, Floats, bool]:

@@ -119,10 +119,17 @@ UNFAMILIAR = f"the writing is unlike the model's own population: {_SUPPLY}"
 """Why a pair is not `supported`."""
 
 
-def choose_evidence(model: Model, reference: Corpus | None, *given: Corpus) -> Evidence | str:
+def choose_evidence(
+    model: Model,
+    reference: Corpus | None,
+    *given: Corpus,
+    compared: Sequence[Corpus] = (),
+    pooled: Sequence[Sequence[Page]] = (),
+) -> Evidence | str:
     """The reference, else the first of `given` with enough hands, else the model's population.
 
-    Where there can be no ratio at all, this is the reason instead.
+    Where there can be no ratio at all, this is the reason instead. A reference may hold the
+    `compared` pages or copies of them. Each of the `pooled` groups is left out as one hand.
     """
     calibration = model.calibration
     if calibration is None:
@@ -131,13 +138,14 @@ def choose_evidence(model: Model, reference: Corpus | None, *given: Corpus) -> E
             "method on more writers"
         )
     if reference is not None:
-        evidence = _from_pages(calibration, reference, "the reference pages")
+        evidence = _from_pages(calibration, reference, "the reference pages", compared, pooled)
         if evidence.population.size < FEWEST_HANDS:
-            return f"the reference seems to hold only {counted(evidence.population.size, 'hand')}: {_SUPPLY}"
+            hands = counted(evidence.population.size, "hand")
+            return f"the reference seems to hold only {hands}: {_SUPPLY}"
         return evidence
     for pages in given:
         if len(pages) >= FEWEST_HANDS:
-            evidence = _from_pages(calibration, pages, "the other pages given")
+            evidence = _from_pages(calibration, pages, "the other pages given", (), pooled)
             if evidence.population.size >= FEWEST_HANDS:
                 return evidence
     own = Specimens(calibration.vectors.astype(np.float32), calibration.letters)
@@ -168,22 +176,49 @@ def ratio_text(log10_lr: float | None, bound: float | None) -> str:
     return f"{shown} (the bound)" if abs(log10_lr) >= bound else shown
 
 
-def _from_pages(calibration: Calibration, corpus: Corpus, what: str) -> Evidence:
+def _from_pages(
+    calibration: Calibration,
+    corpus: Corpus,
+    what: str,
+    compared: Sequence[Corpus],
+    pooled: Sequence[Sequence[Page]],
+) -> Evidence:
     sample = corpus.take(_sample(corpus))
     # By content, so that a ratio does not depend on the pages' names or on the order given.
     sample = sample.take(np.argsort(sample.lengths, kind="stable"))
     specimens = specimens_of(sample)
-    names, (hands,) = encode(sample.writers)
-    hands = _guess_hands(specimens, hands, calibration)
+    hands = _guess_hands(specimens, encode(sample.writers)[1][0], calibration)
+    # A compared page that stayed in the population would make its own writer's likeness look usual.
+    rows = {page.key: row for row, page in enumerate(sample.pages)}
+    by_writer: dict[str, list[int]] = {}
+    for side in compared:
+        for row, copy in sample.copies(side):
+            page = side.pages[copy]
+            hands = _one_hand(hands, [rows.setdefault(page.key, row), row])
+            if page.writer:
+                by_writer.setdefault(page.writer, []).append(row)
+    for row, writer in enumerate(sample.writers):
+        if writer:
+            by_writer.setdefault(writer, []).append(row)
+    groups = ([rows[page.key] for page in pages if page.key in rows] for pages in pooled)
+    for group in (*by_writer.values(), *groups):
+        hands = _one_hand(hands, group)
+    hands = np.unique(hands, return_inverse=True)[1]
     population = Population(specimens, hands)
     certain = "" if all(sample.writers) else "about "
     return Evidence(
         calibration,
         population,
         f"{what}: {certain}{population.size} writers",
-        {page.key: hand for page, hand in zip(sample.pages, hands.tolist(), strict=True)},
-        {name: hand for hand, name in enumerate(names)},
+        {key: int(hands[row]) for key, row in rows.items()},
+        {writer: int(hands[own[0]]) for writer, own in by_writer.items()},
     )
+
+
+def _one_hand(hands: Ints, rows: list[int]) -> Ints:
+    """The same hands, with those of `rows` joined into one."""
+    own = set(hands[rows].tolist())
+    return np.where(np.isin(hands, list(own)), min(own), hands) if len(own) > 1 else hands
 
 
 def _sample(corpus: Corpus) -> Ints:

@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import fields
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,18 @@ FORMAT = 1
 MAX_BYTES = 256 * 2**20
 """Packed or unpacked: fifty times the shipped model."""
 FIELDS = ("method", "extraction", "radius", "trained_on", "projections", "calibration")
+ARCHIVE_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    TokenError,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+"""What reading a damaged `.npz` can raise. One changed bit can mark it as encrypted."""
 
 
 def pack(
@@ -49,7 +62,7 @@ def unpack(content: bytes, name: str) -> dict[str, Any]:
                     f"This is {__version__}: upgrade to use it."
                 )
             return _fields(header, dict(archive))
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+    except ARCHIVE_ERRORS as error:
         raise ModelError(
             f"{name} is not a samehand model, or is damaged. Copy it again, or train a new one."
         ) from error

@@ -6,7 +6,7 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
-from samehand.model.corpus import Corpus, encode
+from samehand.model.corpus import Corpus, encode, overlapping
 from samehand.model.evidence import choose_evidence, specimens_of
 from samehand.model.model import Model
 
@@ -58,7 +58,10 @@ def validate(model: Model, corpus: Corpus, queries: Ints, gallery: Ints) -> Vali
         return None
     writers, documents = encode(corpus.writers)[1][0], encode(corpus.documents)[1][0]
     first, second = _pairs(writers, queries[writers[queries] >= 0], gallery[writers[gallery] >= 0])
-    apart = (first != second) & ((documents[first] != documents[second]) | (documents[first] < 0))
+    shared = overlapping(corpus.pages, corpus.pages)
+    itself = [row * len(corpus) + other for row, others in enumerate(shared) for other in others]
+    apart = ~np.isin(first * len(corpus) + second, itself)
+    apart &= (documents[first] != documents[second]) | (documents[first] < 0)
     first, second = first[apart], second[apart]
     if len(first) == 0:
         return None

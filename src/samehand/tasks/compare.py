@@ -8,9 +8,9 @@ from typing import Unpack
 import numpy as np
 
 from samehand.arrays import Ints
-from samehand.errors import UsageError
+from samehand.errors import TableError, UsageError
 from samehand.ink.writing import LITTLE_WRITING
-from samehand.model.corpus import Corpus, joined
+from samehand.model.corpus import Corpus, joined, overlapping
 from samehand.model.evidence import (
     UNFAMILIAR,
     Basis,
@@ -23,7 +23,6 @@ from samehand.model.specimens import pool_vectors
 from samehand.neighbours import paired_distances
 from samehand.pages.labels import read_pairs
 from samehand.pages.page import Page
-from samehand.pages.sources import find_pages
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Results
 
@@ -73,13 +72,11 @@ def compare(
     references = [] if reference is None else [reference]
     if pairs is not None:
         cells = read_pairs(pairs)
-        named = {
-            cell: find_pages([cell]) for cell in dict.fromkeys(c for row in cells for c in row)
-        }
-        reader.skipped.extend(page for listing in named.values() for page in listing.skipped)
-        listed = [page for listing in named.values() for page in listing.pages]
-        corpus, *others = reader.read(listed, *references)
-        rows = {cell: corpus.find(listing.pages) for cell, listing in named.items()}
+        if not cells:
+            raise TableError(f"{pairs} has no pairs below its header")
+        named = list(dict.fromkeys(cell for row in cells for cell in row))
+        corpus, *others = reader.read(named, *references)
+        rows = {cell: corpus.find(reader.listed(cell)) for cell in named}
         crossings = [(rows[x][rows[x] >= 0], rows[y][rows[y] >= 0]) for x, y in cells]
     else:
         assert a is not None and b is not None
@@ -106,16 +103,20 @@ def compare(
     # Pooled pages are all under comparison, so none of them is left to be a population.
     given = [] if pool and pairs is None else [corpus]
     population = others[0] if others else None
-    if population is not None and pool and pairs is None:
-        population = population.take(np.flatnonzero(corpus.find(population.pages) < 0))
-    evidence = choose_evidence(reader.model, population, *given)
-    return Comparisons(_weigh(corpus, groups, first, second, evidence), reader.run())
+    members = [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
+    pooled = members if pool else []
+    evidence = choose_evidence(reader.model, population, *given, compared=[corpus], pooled=pooled)
+    return Comparisons(_weigh(corpus, groups, members, first, second, evidence), reader.run())
 
 
 def _weigh(
-    corpus: Corpus, groups: list[Ints], first: Ints, second: Ints, evidence: Evidence | str
+    corpus: Corpus,
+    groups: list[Ints],
+    members: list[tuple[Page, ...]],
+    first: Ints,
+    second: Ints,
+    evidence: Evidence | str,
 ) -> list[Comparison]:
-    members = [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
     shown = [_as_one(pages) for pages in members]
     vectors = pool_vectors(corpus.vectors, corpus.letters, groups, corpus.metric)
     distances = paired_distances(vectors, first, second, corpus.metric).tolist()
@@ -129,7 +130,7 @@ def _weigh(
     for pair, (x, y) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
         basis = Basis(members[x], members[y])
         log10_lr = population = bound = reason = None
-        if any(one.overlaps(other) for one in members[x] for other in members[y]):
+        if any(overlapping(members[x], members[y])):
             reason = _ITSELF
         elif isinstance(evidence, str):
             reason = evidence

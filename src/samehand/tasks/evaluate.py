@@ -10,10 +10,10 @@ from typing import Unpack
 import numpy as np
 
 from samehand.arrays import Floats
-from samehand.errors import UsageError
-from samehand.files import atomic_write
+from samehand.errors import SamehandError, UsageError
+from samehand.files import atomic_write, require_writable
 from samehand.metrics import Codes, retrieval
-from samehand.model.corpus import Corpus, encode, for_search, joined
+from samehand.model.corpus import Corpus, encode, for_search, joined, overlapping
 from samehand.model.validation import Validation, validate
 from samehand.neighbours import Metric, distance_blocks
 from samehand.pages.page import Page
@@ -80,16 +80,22 @@ def evaluate(
     """
     if queries is not None and (write_matrix or write_truth):
         raise UsageError("the evaluator's matrix is of every page against all: leave out queries")
+    for path in filter(None, (write_matrix, write_truth)):
+        require_writable(path)
     reader = Reader(options)
     files = [_vectors_file(side, metric) for side in (pages, queries) if side is not None]
     if metric is not None and not all(files):
         raise UsageError("a metric applies only to an .npz; a model compares its own vectors")
+    if queries is not None and files[0] and files[1] and None in (files[0][1], files[1][1]):
+        _require_distinct_names(files[0][0], files[1][0])
     sides = [file[0] if file else side for file, side in zip(files, (pages, queries), strict=False)]
     corpora = reader.read(*(side for side in sides if side is not None))
     gallery, asked = corpora[0], corpora[-1]
     makers = {file[1] if file else reader.model.fingerprint for file in files}
     if len(makers) > 1 or asked.vectors.shape[1] != gallery.vectors.shape[1]:
         raise reader.failure("the queries and the pages were not described by the same model.")
+    if makers != {reader.model.fingerprint} and options.get("model"):
+        raise UsageError(f"these vectors were not made by the model {reader.model.name}")
 
     _, writers = encode(asked.writers, gallery.writers)
     _, documents = encode(asked.documents, gallery.documents)
@@ -103,8 +109,9 @@ def evaluate(
         rows = _writing_matrix(rows, names, write_matrix)
     found = retrieval(
         (row[None] for row in rows),
-        Codes(writers[0], gallery.find(asked.pages), documents[0]),
-        Codes(writers[1], np.arange(len(gallery)), documents[1]),
+        Codes(writers[0], documents=documents[0]),
+        Codes(writers[1], documents=documents[1]),
+        left_out=overlapping(asked.pages, gallery.pages),
     )
     if write_truth:
         _write_truth(names, gallery, write_truth)
@@ -118,6 +125,8 @@ def evaluate(
     if makers == {reader.model.fingerprint} and gallery.metric == reader.model.metric:
         both = joined([gallery, asked])
         validation = validate(reader.model, both, both.find(asked.pages), np.arange(len(gallery)))
+    elif gallery.metric == "views" and None not in makers:
+        reader.notes.append("To measure ratios too, give the --model that made these vectors.")
     errors = sorted(found.errors, key=lambda error: error.wrong_distance - error.right_distance)[
         :_MISTAKES
     ]
@@ -150,6 +159,16 @@ def _vectors_file(side: Pages, metric: Metric | None) -> tuple[Corpus, str | Non
     if isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz"):
         return load_vectors(path, metric)
     return None
+
+
+def _require_distinct_names(gallery: Corpus, queries: Corpus) -> None:
+    """A name is an identity, so a query would be taken for the page that merely shares its name."""
+    for query, row in enumerate(gallery.find(queries.pages).tolist()):
+        if row >= 0 and not np.array_equal(gallery.vectors[row], queries.vectors[query]):
+            raise SamehandError(
+                f"both files have a page {queries.pages[query].name}, with different vectors. "
+                "Give the queries names of their own in 'pages', or leave that array out."
+            )
 
 
 def _evaluator_names(corpus: Corpus) -> list[str]:

@@ -1,24 +1,28 @@
 """The vectors that the model compares, and their files."""
 
 import os
-import zipfile
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from samehand.arrays import Floats
-from samehand.errors import SamehandError, UsageError
+from samehand.errors import PageError, SamehandError, UsageError
 from samehand.files import atomic_write
 from samehand.model.corpus import Corpus
+from samehand.model.storage import ARCHIVE_ERRORS
 from samehand.neighbours import Metric
-from samehand.pages.page import Page
+from samehand.pages.fragments import split_fragment
+from samehand.pages.page import Box, Page
 from samehand.pages.tables import write_csv
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
+
+_TEXTS = "pages", "keys", "writers", "documents"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +74,8 @@ class Features:
 def features(pages: Pages, *, scheduler: str | None = None, **options: Unpack[Options]) -> Features:
     """Describe each page as the model does, here or on the workers of a Dask `scheduler`."""
     reader = Reader(options, scheduler)
-    return Features(reader.read(pages)[0], reader.run())
+    (corpus,) = reader.read(pages)
+    return Features(replace(corpus, model=reader.model), reader.run())
 
 
 def check_suffix(path: str | os.PathLike[str]) -> str:
@@ -84,34 +89,53 @@ def check_suffix(path: str | os.PathLike[str]) -> str:
 def load_vectors(path: str | os.PathLike[str], metric: Metric | None) -> tuple[Corpus, str | None]:
     """The pages in anybody's `.npz`, and the fingerprint of the model if it is one of ours."""
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with np.load(Path(path).expanduser(), allow_pickle=False) as archive:
             arrays = dict(archive)
-        vectors = np.asarray(arrays["vectors"], np.float32)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        vectors = np.asarray(arrays.get("vectors", ()), np.float32)
+        listed = {key: _texts(arrays[key]) for key in arrays.keys() & _TEXTS}
+    except ARCHIVE_ERRORS as error:
         raise SamehandError(
             f"cannot read {path} as an .npz of plain numbers and strings: {error}"
         ) from error
-    except KeyError:
-        raise SamehandError(f"{path} has no array 'vectors', only {list(arrays)}") from None
+    if "vectors" not in arrays:
+        raise SamehandError(f"{path} has no array 'vectors', only {list(arrays)}")
     if vectors.ndim != 2 or vectors.size == 0 or not np.isfinite(vectors).all():
         raise SamehandError(f"'vectors' in {path} must be a table of finite numbers, a row a page")
-    for key in arrays.keys() & {"pages", "keys", "writers", "documents", "letters", "lengths"}:
+    for key in arrays.keys() & {*_TEXTS, "letters", "lengths"}:
         if arrays[key].shape != (len(vectors),):
             raise SamehandError(f"'{key}' in {path} needs one entry for each of its vectors")
-    metric = metric or (arrays["metric"].item() if "metric" in arrays else None)
+    metric = metric or (cast(Metric, str(arrays["metric"])) if "metric" in arrays else None)
     if metric is None:
         raise UsageError(f"{path} does not say how to compare: give --metric l1, l2 or cosine")
 
-    def texts(key: str, otherwise: Sequence[str]) -> Sequence[str]:
-        return arrays[key].astype(str).tolist() if key in arrays else otherwise
-
     rows = [f"{path}[{row}]" for row in range(len(vectors))]
     unknown, unmeasured = [""] * len(vectors), np.full(len(vectors), np.nan, np.float32)
-    names = texts("pages", rows)
+    names = listed.get("pages", rows)
     # Names that repeat cannot be identities.
-    keys = texts("keys", names if len(set(names)) == len(names) else rows)
-    columns = zip(names, keys, texts("writers", unknown), texts("documents", unknown), strict=True)
-    pages = [Page(name, key, None, None, w or None, d or None) for name, key, w, d in columns]
+    keys = listed.get("keys", names if len(set(names)) == len(names) else rows)
+    columns = zip(
+        names, keys, listed.get("writers", unknown), listed.get("documents", unknown), strict=True
+    )
+    pages = [Page(name, *_place(key), w or None, d or None) for name, key, w, d in columns]
     letters, lengths = arrays.get("letters", unmeasured), arrays.get("lengths", unmeasured)
     fingerprint = str(arrays["model"]) if "model" in arrays else None
     return Corpus(pages, vectors, letters, lengths, metric), fingerprint
+
+
+def _texts(array: NDArray[Any]) -> list[str]:
+    """Names, however they were stored. NaN is how a table of numbers says that there is none."""
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8")
+    if array.dtype.kind == "f":
+        return ["" if np.isnan(n) else str(n).removesuffix(".0") for n in array.flat]
+    return [str(name) for name in array.flat]
+
+
+def _place(key: str) -> tuple[str, int | None, Box | None]:
+    """The source, frame and region that a page's key stands for."""
+    with suppress(PageError):  # Anybody's names may hold what only looks like a fragment.
+        source, fragment = split_fragment(key)
+        place = source, fragment.frames[0] if fragment.frames else None, fragment.region
+        if Page("", *place).key == key:
+            return place
+    return key, None, None

@@ -94,7 +94,9 @@ def identify(
     if len(rows) == 0:
         reader.notes.append("Every page already has a writer.")
     writers = known_writers(gallery, adapt=adapt)
-    evidence = choose_evidence(reader.model, others[0] if others else None, gallery)
+    evidence = choose_evidence(
+        reader.model, others[0] if others else None, gallery, compared=(gallery, queries)
+    )
     # Other queries count only as a last resort, since an answer should not depend on them.
     if isinstance(evidence, Evidence) and evidence.members is None:
         evidence = choose_evidence(reader.model, None, joined([gallery, queries]))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 from typing import TypeAlias, TypedDict, TypeVar
 
@@ -26,6 +25,7 @@ from samehand.tasks.results import Run
 Pages: TypeAlias = Source | Corpus | Sequence[Source | Corpus]
 Result = TypeVar("Result")
 
+_NOTHING = "there is no page with writing to work on."
 _CAUSES_IN_ERROR = 50  # lines; a failed run over a whole archive would otherwise bury its reason
 
 
@@ -87,6 +87,11 @@ class Reader:
         renamed = {corpus: corpus.relabelled(pages) for corpus, pages in labels.items()}
         for _, opened, _ in () if self.told else self._collections.values():
             listed = [_labelled_as_in(opened, pages) for pages in listed]
+        # Before any page is read: a mistyped query should not wait for a whole archive.
+        if not all(pages or any(held) for pages, held in zip(listed, stored, strict=True)):
+            raise self.failure(_NOTHING)
+        for corpus in stored[0]:
+            self._note_little_writing(corpus)
         fresh = self.describe(list({page.key: page for side in listed for page in side}.values()))
         corpora = []
         for number, (pages, held) in enumerate(zip(listed, stored, strict=True)):
@@ -101,7 +106,7 @@ class Reader:
                 [*(renamed.get(c) or self._by_folder(c, number == known) for c in held), read]
             )
             if len(corpus) == 0:
-                raise self.failure("there is no page with writing to work on.")
+                raise self.failure(_NOTHING)
             corpora.append(corpus)
         self._sides += corpora
         return corpora
@@ -122,6 +127,10 @@ class Reader:
         if known is not None and not all(page.writer for page in pages[known]):
             pages[known] = self.label(pages[known], sources[known], from_folders=True)
         return pages
+
+    def listed(self, side: Pages) -> list[Page]:
+        """A side's pages, neither labelled nor decoded."""
+        return self._list(self._parts(side, binding=False))
 
     def sources(self, side: Pages) -> list[Source]:
         """What a side names, with a collection or a corpus as its pages."""
@@ -152,9 +161,12 @@ class Reader:
         found = list(self.successes(pages, outcomes))
         corpus = Corpus.of([page for page, _ in found], [read for _, read in found], self.model)
         self.note_layouts(sum(reading.layout is not None for _, reading in found))
-        if brief := [page.name for page in compress(corpus.pages, corpus.little_writing)]:
-            self.notes.append(f"Little writing, so results are less sure: {abridged(brief)}.")
+        self._note_little_writing(corpus)
         return corpus
+
+    def _note_little_writing(self, corpus: Corpus) -> None:
+        if brief := [page.name for page in corpus.take(corpus.little_writing.nonzero()[0]).pages]:
+            self.notes.append(f"Little writing, so results are less sure: {abridged(brief)}.")
 
     def scan(
         self, work: Callable[[Scan], Result | None], pages: Sequence[Page]
@@ -242,12 +254,25 @@ class Reader:
     def _parts(self, side: Pages, *, binding: bool) -> list[Source | Corpus]:
         """A side's parts, with each collection opened. If `binding`, its vectors will be used."""
         parts = side if isinstance(side, Sequence) and not isinstance(side, str) else [side]
+        for part in parts:
+            if binding and isinstance(part, Corpus) and part.model is not None:
+                self._bind(part.model)
         return [
             self._open(part, binding)
             if isinstance(part, str | os.PathLike) and is_collection(part)
             else part
             for part in parts
         ]
+
+    def _bind(self, model: Model) -> None:
+        """Use the model that made a corpus, unless the run already has another."""
+        if self._model_owner is None:
+            self.model, self._model_owner = model, "another corpus"
+        elif model.fingerprint != self.model.fingerprint:
+            raise UsageError(
+                f"a corpus holds vectors from one model ({model.name}), which cannot be compared "
+                f"with those of {self._model_owner} ({self.model.name}). Use one model throughout."
+            )
 
     def _open(self, path: str | os.PathLike[str], binding: bool) -> Corpus:
         folder = Path(path).expanduser().resolve()

@@ -25,6 +25,7 @@ from samehand.progress import track
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
 
+_LAST_SEED = 2**32 - 1  # that scikit-learn takes
 _CLEAR_GAIN = 1.0  # points of mAP; another seed moves the held-out figure by about as much
 
 
@@ -68,6 +69,10 @@ def train(
         raise UsageError("training makes a model, and takes none")
     if method == "default" and (radius, components, generations) != (None, None, None):
         raise UsageError("radius, components and generations apply only to --method olbp")
+    if method == "olbp" and from_scratch:
+        raise UsageError("--from-scratch applies only to the default method; olbp always is")
+    if not 0 <= seed <= _LAST_SEED:
+        raise UsageError(f"the seed must be from 0 to {_LAST_SEED}, not {seed}")
     raw = Model("olbp", EXTRACTION["olbp"], radius=DEFAULT_RADIUS if radius is None else radius)
     reader = Reader(options)
     # Set directly, since a collection's stored vectors are of no use here.
