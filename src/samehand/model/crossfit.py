@@ -50,7 +50,7 @@ def hold_out(samples: Sequence[PageSamples], pages: Ints, projection: Projection
 def calibrate(
     folds: Sequence[HeldOut], writers: Ints, documents: Ints, own: Specimens, seed: int
 ) -> Calibration | None:
-    """Fit the ratios. `own` is every page under the final projection. None if writers are too few."""
+    """Fit the ratios. `own` is every page under the final projection. None with too few writers."""
     rng = np.random.default_rng(seed)
     paired = [(fold, *_pairs(fold, writers, documents, rng)) for fold in folds]
     owners = np.concatenate([writers[fold.pages[first]] for fold, first, _ in paired])

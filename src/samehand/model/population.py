@@ -42,7 +42,7 @@ class Frame:
         return unit((unit(vectors) - self.centre) @ self.matrix)
 
     def scores(self, vectors: Floats, first: Ints, second: Ints) -> Floats:
-        """The score of each pair of rows. Different writers' scores have mean 0 and spread near 1."""
+        """The score of each pair of rows. Different writers' have mean 0 and spread near 1."""
         placed = self.place(vectors)
         precision = np.vecdot(placed @ self.spread, placed) ** -0.5
         cosines = np.concatenate(
