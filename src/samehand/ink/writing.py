@@ -25,6 +25,8 @@ _WIDEST_PITCH = 6.5  # stroke widths; wider, it is of squared paper or of words 
 _SPARSEST = 14.0  # stroke widths to a pitch; more than the finest pen gives in running text
 _DOUBT = 0.3  # a stroke is dropped where its chance of being main writing is less than this
 _DOUBT_FOR_EVERY_HAND = 0.03  # still drops most pictures and stamps
+_HAIRLINE = 1.5  # pixels; where the usual run is narrower, it may be of ruling and not of a pen
+_ASTRAY = 3.0  # degrees; ruling is followed from a first slope that is no further out than this
 _FEWEST_LETTERS = 1.5  # fewer is a stray mark
 
 
@@ -128,6 +130,9 @@ def _clean(
     runs, marks, pitch, skew = found
     # Before masking, which would cut a rule into pieces too short to recognise.
     ruled = remove_ruling(coverage, pitch, skew)
+    if abs(skew) > _ASTRAY and measure_stroke(runs) < _HAIRLINE:
+        # A fine grid outnumbers the writing's runs, and its crossings line up at false angles.
+        ruled |= remove_ruling(coverage, pitch, 0.0)
     coverage = _within(coverage, inside)
     if ruled:
         found = _strokes(coverage)
