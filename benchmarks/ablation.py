@@ -33,22 +33,23 @@ def main():
     family = np.repeat([f.name for f in FAMILIES], [f.histograms * f.bins for f in FAMILIES])
     side = Codes(answers, np.arange(len(answers)))
 
-    def vectors(kept):
-        fitted = (fit_projection(varied[:, v] * kept, writers.repeat(5), None, 0) for v in (0, 1))
-        return [unit(project(whole[:, view] * kept)) for view, project in enumerate(fitted)]
+    # The first piece of each page is about half a line, normalised, often in another pen.
+    pieces = np.array([page.pieces[0] for page in tested])
 
-    def report(name, views):
-        joined = np.hstack(views)
-        found = retrieval(distance_blocks(joined, joined, "views"), side, side)
-        row(name, found.map, detail=f"top-1 {found.top1:.1f}")
+    def figures(*views):
+        vectors = np.hstack([unit(view) for view in views])
+        return retrieval(distance_blocks(vectors, vectors, "views"), side, side)
 
-    heading("mAP on icdar2013/train")
-    normalised, scanned = vectors(True)
-    report("Everything", [normalised, scanned])
-    report("The normalised view alone", [normalised, normalised])
-    for name in dict.fromkeys(family):
-        report(f"Without {name}", vectors(family != name))
-    report("Only lbp", vectors(family == "lbp"))
+    heading("Top-1 on half lines; then top-1 / mAP on pages, normalised alone and in both views")
+    choices = {f"Without {name}": family != name for name in dict.fromkeys(family)}
+    for name, kept in ({"Everything": True} | choices | {"Only lbp": family == "lbp"}).items():
+        first, second = (
+            fit_projection(varied[:, view] * kept, writers.repeat(5), None, 0) for view in (0, 1)
+        )
+        short, normalised = first(pieces * kept), first(whole[:, 0] * kept)
+        pages = figures(normalised, normalised), figures(normalised, second(whole[:, 1] * kept))
+        detail = "; ".join(f"{found.top1:.1f} / {found.map:.1f}" for found in pages)
+        row(name, figures(short, short).top1, detail=detail)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ import numpy as np
 from common import altered, corpus, heading, row
 
 import samehand
+from samehand.evidence.ratios import choose_evidence, specimens_of
 from samehand.ink import distort
 from samehand.metrics import cllr
 from samehand.model.corpus import encode
-from samehand.model.evidence import choose_evidence, specimens_of
 
 TUNING = sys.argv[1:] == ["tune"]
 ICDAR = "icdar2013/train" if TUNING else "icdar2013/test"

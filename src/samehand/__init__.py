@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from samehand.descriptors.lbp import lbp
     from samehand.descriptors.olbp import FEATURE_NAMES, olbp_features
     from samehand.model.model import Model
+    from samehand.tasks.archive.index import Collection, index
     from samehand.tasks.audit import audit
     from samehand.tasks.cluster import cluster
     from samehand.tasks.compare import compare
     from samehand.tasks.evaluate import evaluate
-    from samehand.tasks.experiment import experiment
+    from samehand.tasks.experiments.experiment import experiment
     from samehand.tasks.features import features
     from samehand.tasks.identify import identify
-    from samehand.tasks.index import Collection, index
     from samehand.tasks.inspect import inspect
     from samehand.tasks.search import search
     from samehand.tasks.train import train
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `samehand --help` does not wait for NumPy, numba and OpenCV.
 _HOMES = {
-    "Collection": "tasks.index",
+    "Collection": "tasks.archive.index",
     "FEATURE_NAMES": "descriptors.olbp",
     "Model": "model.model",
     "Transformer": "tasks.transformer",
@@ -33,10 +33,10 @@ _HOMES = {
     "cluster": "tasks.cluster",
     "compare": "tasks.compare",
     "evaluate": "tasks.evaluate",
-    "experiment": "tasks.experiment",
+    "experiment": "tasks.experiments.experiment",
     "features": "tasks.features",
     "identify": "tasks.identify",
-    "index": "tasks.index",
+    "index": "tasks.archive.index",
     "inspect": "tasks.inspect",
     "lbp": "descriptors.lbp",
     "olbp_features": "descriptors.olbp",

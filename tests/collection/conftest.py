@@ -8,7 +8,7 @@ from PIL import Image
 
 import samehand
 from samehand.pages.synthetic import draw_page
-from samehand.tasks import indexing
+from samehand.tasks.archive import indexing
 
 
 @pytest.fixture(scope="session")

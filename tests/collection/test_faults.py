@@ -14,7 +14,7 @@ from samehand.collection import store
 from samehand.errors import CollectionError
 from samehand.pages.synthetic import draw_page
 from samehand.progress import watching
-from samehand.tasks import changes, indexing
+from samehand.tasks.archive import changes, indexing
 
 ONE, TWO = "scans/box1/w1_1.png", "scans/box1/w2_1.png"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -24,7 +24,7 @@ INDEXER = """
 import resource, signal, sys
 import samehand
 from samehand.cli import main
-from samehand.tasks import changes, indexing
+from samehand.tasks.archive import changes, indexing
 
 changes._COMMIT_SECONDS = 0
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,8 +10,8 @@ from PIL import Image
 
 import samehand
 from samehand.errors import UsageError
-from samehand.model.evidence import ratio_text
-from samehand.model.validation import Validation
+from samehand.evidence.ratios import ratio_text
+from samehand.evidence.validation import Validation
 from samehand.pages.decode import read_page
 from samehand.pages.page import Box
 from samehand.report import render_report, weighing
@@ -19,7 +19,7 @@ from samehand.report.charts import rank_chart, tippett_chart
 from samehand.report.drawing import map_picture
 from samehand.report.palette import AGREE, DIFFER
 from samehand.report.steps import steps_picture
-from samehand.tasks.explain import explain
+from samehand.tasks.explaining.explain import explain
 from samehand.tasks.inspect import steps
 
 MARKUP = "<script>alert(1)</script>"

@@ -9,7 +9,7 @@ from samehand.ink.binarise import inked
 from samehand.ink.writing import visible_ink
 from samehand.pages.page import Scan
 from samehand.pages.synthetic import draw_page
-from samehand.tasks.alterations import halved, read_copies, rescaled, rotated, thinned
+from samehand.tasks.experiments.alterations import halved, read_copies, rescaled, rotated, thinned
 
 
 def ink_of(scan):

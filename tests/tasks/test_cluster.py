@@ -6,9 +6,9 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
+from samehand.hands.grouping import noise
 from samehand.ink.distort import change_pen
 from samehand.model.corpus import Corpus
-from samehand.model.grouping import noise
 from samehand.model.projection import unit
 from samehand.pages.page import Page
 from samehand.pages.synthetic import draw_page

@@ -3,7 +3,7 @@ import pytest
 
 from samehand.model.corpus import Corpus
 from samehand.pages.page import Page
-from samehand.tasks.experiment_rows import Judge, style_p_value
+from samehand.tasks.experiments.rows import Judge, style_p_value
 
 
 def pages_by(writers, documents=None):

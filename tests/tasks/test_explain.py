@@ -8,10 +8,10 @@ import samehand
 from samehand.descriptors.fused import FAMILIES, describe
 from samehand.ink.normalise import View, normalised
 from samehand.model.projection import unit
-from samehand.tasks.exhibits import open_exhibit
-from samehand.tasks.explain import explain
-from samehand.tasks.pieces import cut_pieces, describe_without_each, erased
-from samehand.tasks.strokes import like_strokes, measure_directions
+from samehand.tasks.explaining.exhibits import open_exhibit
+from samehand.tasks.explaining.explain import explain
+from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each, erased
+from samehand.tasks.explaining.strokes import like_strokes, measure_directions
 
 
 def exhibit_of(path):

@@ -164,5 +164,5 @@ def test_the_command_makes_the_collection_and_listens_on_loopback(tmp_path):
 def test_a_missing_extra_is_named(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     result = cli("serve", tmp_path / "new")
-    assert result.exit_code == 1 and "samehand[web]" in result.stderr
+    assert result.exit_code == 1 and "pip install fastapi" in result.stderr
     assert not (tmp_path / "new").exists()

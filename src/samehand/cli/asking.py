@@ -141,7 +141,7 @@ def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
 
 
 def _identifications(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
-    from samehand.model.evidence import ratio_text
+    from samehand.evidence.ratios import ratio_text
 
     for answer in answers:
         yield f"{answer.query}: {answer.outcome}" + (f" {answer.writer}" if answer.writer else "")
@@ -159,7 +159,7 @@ def _identifications(answers: Sequence["Identification"], shown: int | None) -> 
 
 
 def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:
-    from samehand.model.evidence import ratio_text
+    from samehand.evidence.ratios import ratio_text
 
     rows = [
         (p.a.name, p.b.name, p.distance, ratio_text(p.log10_lr, p.bound), p.verdict) for p in pairs

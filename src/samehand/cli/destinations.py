@@ -50,7 +50,7 @@ def _precious(path: Path, inputs: Sequence[object], writes_labels: bool) -> str 
     from samehand.pages.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, sniff, suffix_of
     from samehand.pages.labels import TABLE_NAMES
     from samehand.pages.tables import csv_bytes
-    from samehand.tasks.collection import LABEL_COLUMNS
+    from samehand.tasks.archive.collection import LABEL_COLUMNS
 
     if _is_among(path, inputs):
         return "read by this command"

@@ -30,7 +30,9 @@ def serve(
     Example: samehand serve archive
     """
     if not all(map(find_spec, _EXTRA)):
-        raise SamehandError("the workbench needs the 'web' extra: pip install 'samehand[web]'")
+        raise SamehandError(
+            "the workbench needs the 'web' extra: pip install fastapi uvicorn python-multipart"
+        )
     from samehand.web.app import Workbench, listen
     from samehand.web.guard import is_loopback
 

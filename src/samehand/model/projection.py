@@ -96,7 +96,9 @@ def _balance(centred: Floats) -> Floats:
     """For each feature, the factor that gives its family the agreed share of the variance."""
     sizes = [family.histograms * family.bins for family in FAMILIES]
     variances = np.add.reduceat(centred.var(axis=0), np.cumsum(sizes) - sizes)
-    factors = [family.weight for family in FAMILIES] / np.sqrt(np.maximum(variances, 1e-12))
+    factors = [family.weight for family in FAMILIES] / np.sqrt(
+        np.where(variances > 0, variances, np.inf)
+    )
     return np.repeat(factors, sizes).astype(np.float32)
 
 

@@ -34,7 +34,7 @@ def _on_cluster(
     try:
         import distributed
     except ImportError:
-        raise SamehandError("--scheduler needs Dask: pip install 'samehand[dask]'") from None
+        raise SamehandError("--scheduler needs Dask: pip install distributed") from None
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

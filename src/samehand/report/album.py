@@ -14,8 +14,8 @@ from samehand.pages.decode import content_hash, read_picture
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
-from samehand.tasks.collection import Collection
-from samehand.tasks.exhibits import open_exhibit
+from samehand.tasks.archive.collection import Collection
+from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.tasks.results import Run
 
 Made = TypeVar("Made")

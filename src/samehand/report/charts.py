@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samehand.arrays import Floats
+from samehand.evidence.validation import Validation
 from samehand.model.calibration import SCORE_EDGES, Calibration
-from samehand.model.validation import Validation
 from samehand.report.markup import number
-from samehand.tasks.strokes import HEADINGS, SLANTS, Directions
+from samehand.tasks.explaining.strokes import HEADINGS, SLANTS, Directions
 
 _PERCENTS = {share: f"{share}%" for share in range(0, 101, 25)}
 _RANKS = (1, 2, 5, 10, 20, 50, 100)

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 from samehand.arrays import Bools, Floats, Pixels
 from samehand.ink.normalise import SIZE
 from samehand.report.palette import AGREE, DIFFER, FAINT, INK, PAPER
-from samehand.tasks.exhibits import Exhibit
-from samehand.tasks.explain import Explanation, Leaf
-from samehand.tasks.strokes import STROKE_SIDE
+from samehand.tasks.explaining.exhibits import Exhibit
+from samehand.tasks.explaining.explain import Explanation, Leaf
+from samehand.tasks.explaining.strokes import STROKE_SIDE
 
 _MARGIN = 1.5 * SIZE  # pixels of the view kept round the writing
 _TALLEST = 2.2  # times the width; a taller column of writing makes every page smaller

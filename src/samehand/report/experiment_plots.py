@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from samehand.files import atomic_write
-from samehand.tasks.experiment import Experiment
-from samehand.tasks.experiment_rows import Row
+from samehand.tasks.experiments.experiment import Experiment
+from samehand.tasks.experiments.rows import Row
 
 _AGAINST_COPIES = {
     "itself": "Finds its own copy",

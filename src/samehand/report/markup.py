@@ -5,7 +5,7 @@ import re
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from samehand.model.evidence import VERBAL_SCALE, ratio_text, verdict
+from samehand.evidence.ratios import VERBAL_SCALE, ratio_text, verdict
 from samehand.pages.fragments import is_local
 from samehand.pages.listing import counted
 from samehand.pages.page import Page

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from samehand.model.evidence import Basis
+from samehand.evidence.ratios import Basis
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.report.album import Album, embedded
 from samehand.report.charts import rose, score_chart, slant_chart
 from samehand.report.drawing import Plates, full_colour, stroke_picture
 from samehand.tasks.compare import Comparisons
-from samehand.tasks.explain import Leaf, explain
+from samehand.tasks.explaining.explain import Leaf, explain
 from samehand.tasks.identify import Identifications
 from samehand.tasks.search import Rankings
 

@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias, Unpack
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.hands.doubts import Doubt, find_doubts
+from samehand.hands.graph import connected
+from samehand.hands.grouping import group, place
+from samehand.hands.linkage import Groups
 from samehand.model.corpus import Corpus, encode
-from samehand.model.doubts import Doubt, find_doubts
-from samehand.model.graph import connected
-from samehand.model.grouping import group, place
-from samehand.model.linkage import Groups
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.page import Page

@@ -7,9 +7,9 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.errors import UsageError
-from samehand.model.changes import follow, pooled
+from samehand.hands.changes import follow, pooled
+from samehand.hands.grouping import Grouping, group, place
 from samehand.model.corpus import Corpus
-from samehand.model.grouping import Grouping, group, place
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.page import Box, Page

@@ -9,9 +9,7 @@ import numpy as np
 
 from samehand.arrays import Ints
 from samehand.errors import TableError, UsageError
-from samehand.ink.writing import LITTLE_WRITING
-from samehand.model.corpus import Corpus, joined, overlapping
-from samehand.model.evidence import (
+from samehand.evidence.ratios import (
     UNFAMILIAR,
     Basis,
     Evidence,
@@ -19,6 +17,8 @@ from samehand.model.evidence import (
     specimens_of,
     verdict,
 )
+from samehand.ink.writing import LITTLE_WRITING
+from samehand.model.corpus import Corpus, joined, overlapping
 from samehand.model.specimens import pool_vectors
 from samehand.neighbours import paired_distances
 from samehand.pages.labels import read_pairs

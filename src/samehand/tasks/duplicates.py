@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from samehand.arrays import Ints
+from samehand.hands.graph import nearest_others
+from samehand.hands.linkage import Groups
 from samehand.ink.overlay import Tracing, coincidence, trace
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus
 from samehand.model.extraction import in_parallel, on_scan
-from samehand.model.graph import nearest_others
-from samehand.model.linkage import Groups
 from samehand.pages.listing import counted
 from samehand.pages.page import Scan
 from samehand.progress import track

@@ -11,10 +11,10 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.errors import SamehandError, UsageError
+from samehand.evidence.validation import Validation, validate
 from samehand.files import atomic_write, require_writable
 from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import Corpus, encode, for_search, joined, overlapping
-from samehand.model.validation import Validation, validate
 from samehand.neighbours import Metric, distance_blocks
 from samehand.pages.page import Page
 from samehand.progress import track

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias, Unpack
 import numpy as np
 
 from samehand.errors import UsageError
-from samehand.model.corpus import Corpus, for_search, joined
-from samehand.model.evidence import (
+from samehand.evidence.known import Contender, known_writers
+from samehand.evidence.ratios import (
     UNFAMILIAR,
     Basis,
     Evidence,
@@ -16,7 +16,7 @@ from samehand.model.evidence import (
     specimens_of,
     verdict,
 )
-from samehand.model.known import Contender, known_writers
+from samehand.model.corpus import Corpus, for_search, joined
 from samehand.model.specimens import Specimens
 from samehand.pages.listing import counted
 from samehand.pages.page import Page

@@ -15,7 +15,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from samehand.errors import CollectionError, SamehandError
-from samehand.tasks.collection import Collection
+from samehand.tasks.archive.collection import Collection
 from samehand.web import asking, browsing, labelling
 from samehand.web.bench import Bench
 from samehand.web.guard import Guard

@@ -15,8 +15,8 @@ from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK
 from samehand.pages.page import Page
 from samehand.report.markup import environment
+from samehand.tasks.archive.collection import Collection
 from samehand.tasks.audit import Findings
-from samehand.tasks.collection import Collection
 from samehand.tasks.features import features
 from samehand.web.guard import MOST_BYTES
 from samehand.web.subjects import Subject, Subjects

@@ -16,7 +16,7 @@ from samehand.pages.fragments import bare_name
 from samehand.progress import watching
 from samehand.report.album import EXCERPT_WIDTH, webp
 from samehand.report.drawing import excerpt_picture
-from samehand.tasks.exhibits import open_exhibit
+from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.web.bench import Bench, TheBench
 from samehand.web.subjects import AbsentError, Subject
 

@@ -16,7 +16,7 @@ from samehand.pages.folders import printable
 from samehand.pages.formats import format_of
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box, Page
-from samehand.tasks.collection import Collection
+from samehand.tasks.archive.collection import Collection
 
 _DROPS_KEPT = 20  # files; the oldest is deleted to make room
 _REFERENCE = re.compile(r"(?:(?P<id>[0-9]{1,15})|(?P<drop>d[0-9a-f]{16})-(?P<frame>[0-9]{1,6}))")

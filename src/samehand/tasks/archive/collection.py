@@ -23,12 +23,12 @@ from samehand.pages.fragments import is_local
 from samehand.pages.page import Page, Skipped
 from samehand.pages.rows import normal
 from samehand.pages.tables import csv_bytes
-from samehand.tasks.choosing import Chosen, choose, deleted, entry_of, is_online
-from samehand.tasks.indexing import Indexed, run_index
-from samehand.tasks.labelling import label_stored
+from samehand.tasks.archive.choosing import Chosen, choose, deleted, entry_of, is_online
+from samehand.tasks.archive.indexing import Indexed, run_index
+from samehand.tasks.archive.labelling import label_stored
+from samehand.tasks.archive.uploads import drop_file, keep_file
 from samehand.tasks.reading import Options, Reader
 from samehand.tasks.results import Run
-from samehand.tasks.uploads import drop_file, keep_file
 
 LABEL_COLUMNS = "file", "writer", "document"
 """Of the table that labels are exported as."""

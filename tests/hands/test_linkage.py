@@ -3,9 +3,9 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, pdist
 
-from samehand.model import graph
-from samehand.model.graph import by_appearance, nearest_others
-from samehand.model.linkage import Groups, link
+from samehand.hands import graph
+from samehand.hands.graph import by_appearance, nearest_others
+from samehand.hands.linkage import Groups, link
 
 
 def points(centres):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.evidence.ratios import choose_evidence, specimens_of
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
 from samehand.model.corpus import Corpus, encode, overlapping
-from samehand.model.evidence import choose_evidence, specimens_of
 from samehand.model.model import Model
 
 _MOST_PAIRS = 100_000  # of each kind; enough to measure a rate of a tenth of a percent

@@ -13,10 +13,10 @@ from itertools import pairwise
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.hands.graph import by_appearance, connected, means
+from samehand.hands.grouping import Grouping, group, noise, place
+from samehand.hands.linkage import Groups, link_pairs
 from samehand.model.corpus import Corpus
-from samehand.model.graph import by_appearance, connected, means
-from samehand.model.grouping import Grouping, group, noise, place
-from samehand.model.linkage import Groups, link_pairs
 from samehand.model.model import Model
 from samehand.model.projection import unit
 

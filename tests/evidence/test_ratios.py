@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from samehand.evidence.ratios import choose_evidence, ratio_text, verdict
 from samehand.model.calibration import gap_table, pair_gaps
-from samehand.model.evidence import choose_evidence, ratio_text, verdict
 from samehand.model.model import Model
 from samehand.model.population import Population
 from samehand.model.specimens import Specimens

@@ -25,12 +25,12 @@ from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan, Skipped
 from samehand.pages.sources import Source
 from samehand.progress import track
-from samehand.tasks.changes import committing, digest_of, record_changes
-from samehand.tasks.labelling import label_surveyed
+from samehand.tasks.archive.changes import committing, digest_of, record_changes
+from samehand.tasks.archive.labelling import label_surveyed
+from samehand.tasks.archive.survey import Survey
+from samehand.tasks.archive.uploads import keep_pixels
 from samehand.tasks.reading import Reader
 from samehand.tasks.results import Run
-from samehand.tasks.survey import Survey
-from samehand.tasks.uploads import keep_pixels
 
 THUMBNAIL_SIDE = 320
 """The most pixels on a side: the shape of a hand shows, at a few kilobytes a page."""

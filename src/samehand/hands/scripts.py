@@ -9,9 +9,9 @@ sorts the groups into two sides, and each is then matched only with the other si
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.hands.graph import connected, means, members, nearest_others
+from samehand.hands.linkage import Groups
 from samehand.model.adapting import FEWEST_PAGES, SAMPLE, fit_adaptation
-from samehand.model.graph import connected, means, members, nearest_others
-from samehand.model.linkage import Groups
 from samehand.model.projection import unit
 from samehand.neighbours import nearest
 

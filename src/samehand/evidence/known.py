@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.evidence.ratios import specimens_of
 from samehand.model.corpus import Corpus, encode
-from samehand.model.evidence import specimens_of
 from samehand.model.specimens import Specimens, pool_vectors
 from samehand.neighbours import distances, nearest
 from samehand.pages.page import Page

@@ -13,8 +13,8 @@ from samehand.model.model import Model
 from samehand.pages.listing import counted
 from samehand.pages.page import Page
 from samehand.progress import track
-from samehand.tasks import alterations
-from samehand.tasks.experiment_rows import Judge, Row
+from samehand.tasks.experiments import alterations
+from samehand.tasks.experiments.rows import Judge, Row
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Results
 from samehand.tasks.train import train as train_model

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.hands.graph import by_appearance, nearest_others
+from samehand.hands.linkage import Groups, link
+from samehand.hands.scripts import across_scripts
 from samehand.model.corpus import Corpus
-from samehand.model.graph import by_appearance, nearest_others
-from samehand.model.linkage import Groups, link
 from samehand.model.model import Model
-from samehand.model.scripts import across_scripts
 from samehand.neighbours import distances
 
 _LIMIT = 1.0  # the widest gap within a hand, where there is no other hand

@@ -13,8 +13,8 @@ from samehand.pages.fragments import bare_name, part_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page
 from samehand.pages.sources import Source
+from samehand.tasks.archive.survey import Survey
 from samehand.tasks.reading import Reader
-from samehand.tasks.survey import Survey
 
 _OPTIONS = "writer_pattern", "writers_from_folders", "file_column", "writer_column"
 

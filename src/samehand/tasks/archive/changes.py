@@ -23,8 +23,8 @@ from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import split_file
 from samehand.progress import track
+from samehand.tasks.archive.survey import Survey
 from samehand.tasks.reading import Reader
-from samehand.tasks.survey import Survey
 
 Item = TypeVar("Item")
 

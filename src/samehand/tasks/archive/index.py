@@ -3,8 +3,8 @@
 import os
 from typing import Unpack
 
-from samehand.tasks.collection import Collection
-from samehand.tasks.indexing import Indexed, run_index
+from samehand.tasks.archive.collection import Collection
+from samehand.tasks.archive.indexing import Indexed, run_index
 from samehand.tasks.reading import Options, Pages, Reader
 
 __all__ = ["Collection", "Indexed", "index"]

@@ -9,16 +9,16 @@ import numpy as np
 from samehand.arrays import Floats, Ints
 from samehand.descriptors.fused import describe
 from samehand.errors import PageError
+from samehand.evidence.ratios import Basis, specimens_of
 from samehand.model.corpus import Corpus
-from samehand.model.evidence import Basis, specimens_of
 from samehand.model.extraction import in_parallel
 from samehand.model.projection import unit
 from samehand.model.specimens import reliability
 from samehand.pages.page import Page
-from samehand.tasks.exhibits import Exhibit, open_exhibit
-from samehand.tasks.pieces import cut_pieces, describe_without_each
+from samehand.tasks.explaining.exhibits import Exhibit, open_exhibit
+from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each
+from samehand.tasks.explaining.strokes import Directions, like_strokes, measure_directions
 from samehand.tasks.results import Run
-from samehand.tasks.strokes import Directions, like_strokes, measure_directions
 
 PAGES_SHOWN = 3
 """Of each side. Those with the most writing are chosen, whatever they do to the score."""

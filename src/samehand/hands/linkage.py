@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.hands.graph import by_appearance, means, nearest_others
 from samehand.kernels import kernel
-from samehand.model.graph import by_appearance, means, nearest_others
 from samehand.neighbours import Metric
 
 _ALL_PAIRS = 300  # groups; among more, each is only offered to its nearest few

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.model.graph import members
-from samehand.model.linkage import Groups
+from samehand.hands.graph import members
+from samehand.hands.linkage import Groups
 from samehand.neighbours import nearest
 
 _MARGIN = 0.6  # how much nearer the likelier writer must be; all of these are gaps

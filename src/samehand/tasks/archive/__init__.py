@@ -1,0 +1,1 @@
+"""Indexing pages into a collection, and looking after it."""

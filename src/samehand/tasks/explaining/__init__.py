@@ -1,0 +1,1 @@
+"""Why two hands scored as they did."""
