@@ -39,7 +39,7 @@ def decode(path):
     """The floor: the file's pixels, by the library that we use."""
     if path.suffix == ".pdf":
         return next(pypdfium2.PdfDocument(path)[0].get_objects()).get_bitmap().to_numpy()
-    return np.asarray(Image.open(path))
+    return Image.open(path).load()
 
 
 def ratio(measure, taken, floor, **target):

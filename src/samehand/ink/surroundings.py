@@ -13,6 +13,7 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints, Pixels
 from samehand.ink.marks import Marks, grid_cells
+from samehand.kernels import kernel
 
 WEIGHTS = Path(__file__).with_suffix(".npz")
 
@@ -32,8 +33,7 @@ def out_of_place(
 ) -> Bools:
     """Which runs have less chance than `doubt` of being main writing. The masks are of marks."""
     cues, cells = describe_cells(coverage, runs, marks, kept, printed, pitch)
-    hidden, hidden_bias, output, output_bias = _network()
-    odds = (np.maximum(cues @ hidden + hidden_bias, 0) @ output + output_bias).ravel()[cells]
+    odds = _log_odds(cues, *_network())[cells]
     limit = min(np.log(doubt / (1 - doubt)), np.quantile(odds[kept[marks.of_run]], _MOST_DROPPED))
     return np.asarray(odds < limit)
 
@@ -80,6 +80,24 @@ def describe_cells(
             cues += [near(quality, window) / density for quality in qualities]
     table = np.column_stack(cues)
     return table - np.median(table[usual], axis=0), rows[cells]
+
+
+@kernel
+def _log_odds(
+    cues: Floats, hidden: Floats, hidden_bias: Floats, output: Floats, output_bias: Floats
+) -> Floats:
+    """Not by BLAS, whose own threads would go on spinning on the cores that read other pages."""
+    odds, units = np.empty(len(cues), np.float32), np.empty_like(hidden_bias)
+    for cell in range(len(cues)):
+        for unit in range(len(units)):
+            units[unit] = hidden_bias[unit]
+        for cue in range(len(hidden)):
+            for unit in range(len(units)):
+                units[unit] += cues[cell, cue] * hidden[cue, unit]
+        odds[cell] = output_bias[0]
+        for unit in range(len(units)):
+            odds[cell] += max(units[unit], 0) * output[unit, 0]
+    return odds
 
 
 @cache
