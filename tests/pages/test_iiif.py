@@ -116,11 +116,48 @@ def test_only_an_offered_size_is_asked_for(server, read, version, info, size):
     assert server.asked == ["/m", "/i/info.json", wanted]
 
 
-def test_an_undeclared_cap_falls_back_to_a_listed_size(server, read):
+@pytest.mark.parametrize("size", ["500,", "500,750"])
+def test_an_undeclared_cap_falls_back_to_a_listed_size(server, read, size):
     info = {"protocol": "http://iiif.io/api/image", "width": 900, "height": 1350, "sizes": SIZES}
     server.replies["/i/info.json"] = [info | service(2, f"{server.url}/i")]
-    server.replies["/i/full/500,/0/default.jpg"] = [server.image]
+    server.replies[f"/i/full/{size}/0/default.jpg"] = [server.image]
     assert read(f"{server.url}/i/info.json").grey.shape == (48, 80)
+
+
+def test_an_image_is_read_though_its_info_is_a_web_page(server, read, grey):
+    address = "/i/full/full/0/default.jpg"
+    server.replies = {"/i/info.json": [b"<html>Home</html>"], address: [server.image]}
+    assert np.array_equal(read(server.url + address).grey, grey)
+
+
+@pytest.mark.parametrize(("version", "size"), [(2, "full"), (3, "max")])
+def test_canvases_that_select_from_one_image_are_each_their_own_part(server, version, size):
+    whole = {"id": f"{server.url}/small", "service": service(version, f"{server.url}/i")}
+    kind, specific, source = ("@type", "oa:", "full") if version == 2 else ("type", "", "source")
+    selector = {kind: "iiif:ImageApiSelector" if version == 2 else "ImageApiSelector"}
+    parts = [{"region": "0,0,40,48"}, {"region": "pct:50,0,50,100"}, {"rotation": "90"}]
+    images = [
+        {kind: f"{specific}SpecificResource", source: whole, "selector": selector | part}
+        for part in parts
+    ]
+    wanted = [f"0,0,40,48/{size}/0", f"pct:50,0,50,100/{size}/0", f"full/{size}/90"]
+    wanted = [f"/i/{request}/default.jpg" for request in wanted]
+    server.replies = {request: [server.image] for request in wanted}
+    server.replies["/m"] = [manifest(version, *zip("abc", images, strict=True))]
+    server.replies["/i/info.json"] = [
+        {"@context": f"http://iiif.io/api/image/{version}/context.json", "width": 80, "height": 48}
+    ]
+    for page in find_pages([f"{server.url}/m"]).pages:
+        read_page(page)
+    assert [path for path in server.asked if path.endswith(".jpg")] == wanted
+
+
+def test_a_fragment_on_an_image_crops_it(server, grey):
+    halves = [(f"f{x}", {"@id": f"{server.url}/a#xywh={x},0,40,48"}) for x in (0, 40)]
+    server.replies = {"/m": [manifest(2, *halves)], "/a": [server.image]}
+    pages = find_pages([f"{server.url}/m"]).pages
+    assert np.array_equal(np.hstack([read_page(page).grey for page in pages]), grey)
+    assert server.asked == ["/m", "/a"]
 
 
 def test_a_manifest_cannot_name_a_local_file(server, touch, tmp_path):

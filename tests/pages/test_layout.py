@@ -30,8 +30,8 @@ def page_xml(body):
     return f'<PcGts><Page imageWidth="800" imageHeight="480">{body}</Page></PcGts>'
 
 
-def region(attributes="", points=POINTS):
-    line = f'<TextLine><Coords points="{points}"/></TextLine>'
+def region(attributes="", points=POINTS, of_line=""):
+    line = f'<TextLine {of_line}><Coords points="{points}"/></TextLine>'
     return f'<TextRegion {attributes}><Coords points="0,0 0,0"/>{line}</TextRegion>'
 
 
@@ -55,6 +55,9 @@ def beside(touch, read):
         alto(block() + block("0,0 9,0 9,9", tag="s") + block("0,0 0,0")),
         page_xml(region()),
         page_xml(region('production="handwritten-printscript"') + region('production="printed"')),
+        page_xml(region('production="printed"', of_line='production="handwritten-cursive"')),
+        page_xml(region() + region(of_line='production="typewritten"')),
+        page_xml(region() + region('type="drop-capital"', of_line='production="other"')),
         page_xml(region() + region('custom="structure {type:GraphicZone;}"')),
         page_xml(region('type="paragraph"') + region('type="drop-capital"')),
         page_xml(f"<TableRegion>{region()}</TableRegion>"),

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from samehand.errors import PageError
 from samehand.pages.download import RefusedError, cache_path, fetch, is_url
 from samehand.pages.formats import MAX_FRAMES, is_cut_jpeg, sniff
+from samehand.pages.fragments import part_of, split_fragment
 from samehand.pages.page import Page, Skipped
 
 MAX_MANIFEST_BYTES = 64 * 2**20
@@ -19,7 +20,7 @@ MAX_MANIFEST_BYTES = 64 * 2**20
 
 _FRESH_SECONDS = 7 * 24 * 3600
 """How long a cached manifest is used without asking again. Images are kept for good."""
-_WHOLE_IMAGE = re.compile(r"(.+)/full/(?:full|max)/0/default\.jpg")
+_WHOLE_IMAGE = re.compile(r"(.+)/full/(?:full|max)/(!?[\d.]+)/default\.jpg")
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 _NOT_A_MANIFEST = "not an image, a PDF or a IIIF manifest; look for the viewer's IIIF link"
 
@@ -53,9 +54,9 @@ def read_json(file: BinaryIO) -> dict[str, Any]:
     try:
         document = json.load(file)
     except (ValueError, RecursionError) as error:
-        raise PageError(_NOT_A_MANIFEST) from error
+        raise RefusedError(_NOT_A_MANIFEST) from error
     if not isinstance(document, dict):
-        raise PageError(_NOT_A_MANIFEST)
+        raise RefusedError(_NOT_A_MANIFEST)
     return document
 
 
@@ -110,7 +111,7 @@ def _label(value: Any) -> str:
 
 
 def _painting(canvas: dict[str, Any]) -> dict[str, Any]:
-    """The canvas's first image, or the default one where there is a choice."""
+    """The canvas's first image, or the default of a choice, with any `selector` of a part."""
     if "images" in canvas:
         image = _first(canvas["images"])["resource"]
     else:
@@ -119,24 +120,37 @@ def _painting(canvas: dict[str, Any]) -> dict[str, Any]:
         image = _first([b for b in bodies if _type(b) not in ("TextualBody", "Sound", "Video")])
     if _type(image) == "Choice":
         image = image.get("default") or _first(image.get("items") or image["item"])
-    if _type(image) == "SpecificResource":
-        image = image.get("source") or image["full"]
-    return {"id": image} if isinstance(image, str) else dict(image)
+    if _type(image) != "SpecificResource":
+        return dict(image)
+    whole = image.get("source") or image["full"]
+    described = {"id": whole} if isinstance(whole, str) else dict(whole)
+    return described | {"selector": image.get("selector")}
 
 
 def _page(name: str, image: dict[str, Any]) -> Page:
-    # The resource itself is often a reduced copy, so its service comes first.
-    for service in _listed(image.get("service")):
-        if isinstance(service, dict) and (version := _image_api(service)):
-            base = (service.get("id") or service["@id"]).removesuffix("/info.json").rstrip("/")
-            url = f"{base}/full/{'max' if version == 3 else 'full'}/0/default.jpg"
-            break
-    else:
-        url = image.get("id") or image["@id"]
+    url, fragment = split_fragment(image.get("id") or image.get("@id") or "")
+    # The resource is often a reduced copy, so its service comes first, unless `#xywh=` counts
+    # the resource's own pixels.
+    if not fragment.region:
+        url = _service_address(image) or url
+    if not url:
+        raise PageError("the canvas has no image")
     if not is_url(url):
         raise PageError("the address of its image does not begin with http:// or https://")
     scheme, _, rest = url.partition(":")
-    return Page(name, f"{scheme.lower()}:{rest}")
+    return part_of(Page(name, f"{scheme.lower()}:{rest}"), None, fragment.region)
+
+
+def _service_address(image: dict[str, Any]) -> str | None:
+    """The request to an image's service for what the canvas shows, such as half of an opening."""
+    selectors = [s for s in _listed(image.get("selector")) if _type(s) == "ImageApiSelector"]
+    part = _first(selectors) or {}
+    region, rotation = part.get("region", "full"), part.get("rotation", 0)
+    for service in _listed(image.get("service")):
+        if isinstance(service, dict) and (version := _image_api(service)):
+            base = (service.get("id") or service["@id"]).removesuffix("/info.json").rstrip("/")
+            return f"{base}/{region}/{'max' if version == 3 else 'full'}/{rotation}/default.jpg"
+    return None
 
 
 def _image_api(service: dict[str, Any]) -> int | None:
@@ -180,7 +194,7 @@ def _requests(url: str) -> list[str]:
             sizes = _offered(read_json(file))
     except (RefusedError, *_MALFORMED):
         return [url]
-    return [f"{whole[1]}/full/{size}/0/default.jpg" for size in dict.fromkeys(sizes)]
+    return [f"{whole[1]}/full/{size}/{whole[2]}/default.jpg" for size in dict.fromkeys(sizes)]
 
 
 def _offered(info: dict[str, Any]) -> list[str]:
@@ -198,7 +212,8 @@ def _offered(info: dict[str, Any]) -> list[str]:
         caps.get("maxHeight", caps.get("maxWidth", math.inf)) / height,
         math.sqrt(caps.get("maxArea", math.inf) / (width * height)),
     )
-    fallback = [f"{listed[0]},"] if listed else []
+    # For a listed size, `w,` is the canonical form but only `w,h` has to be served.
+    fallback = [f"{listed[0]},", f"{listed[0]},{listed[1]}"] if listed else []
     if scale >= 1:
         return ["full", "max", *fallback]
     if "level0" in str(_first(profile)) and "sizeByW" not in caps.get("supports", ()):

@@ -36,6 +36,8 @@ _NOT_HANDWRITING = re.compile(
     r"|digiti[sz]ationart|print(?!space)|typewrit|typescript)"
 )
 """Zone and line types, from SegmOnto and PAGE, reduced to lower case without hyphens."""
+_BY_MACHINE = ("printed", "typewritten")
+"""Values of PAGE's `production`."""
 _PAGE_TYPE = re.compile(r"structure\s*\{[^}]*type:([^;}]*)")
 _NOWHERE = np.full((3, 2), -2.0)
 """The outline of a page whose text is all print or stamps: it encloses no pixel."""
@@ -76,7 +78,7 @@ def read_outlines(path: Path, raster: Raster) -> list[Floats]:
         return []
     tags = {tag.get("ID", ""): tag.get("LABEL", "") for tag in root.iterfind("{*}Tags/*")}
     try:
-        found = list(_zones(sheet, tags, handwritten=True))
+        found = list(_zones(sheet, tags, in_text=True, production=""))
         width = float(sheet.get("WIDTH") or sheet.get("imageWidth") or 0)
         height = float(sheet.get("HEIGHT") or sheet.get("imageHeight") or 0)
     except (ValueError, RecursionError) as error:
@@ -123,26 +125,27 @@ def _parse(path: Path) -> Element:
 
 
 def _zones(
-    parent: Element, tags: dict[str, str], *, handwritten: bool
+    parent: Element, tags: dict[str, str], *, in_text: bool, production: str
 ) -> Iterator[tuple[Floats, bool, bool]]:
     """Each text region and line: its outline, whether it is a line, and whether handwritten."""
     for element in parent:
         name = element.tag.rpartition("}")[2]
-        wanted = handwritten and _is_handwriting(element, name, tags)
+        is_text = in_text and _is_handwriting(element, name, tags)
+        # PAGE lets a line override its region, as where a printed form is filled in by hand.
+        made = element.get("production") or production
+        wanted = is_text and made not in _BY_MACHINE
         if name in ("TextBlock", "TextRegion", "TextLine"):
             outline = _outline(element)
             if outline is not None:
                 yield outline, name == "TextLine", wanted
         if name != "TextLine":
-            yield from _zones(element, tags, handwritten=wanted)
+            yield from _zones(element, tags, in_text=is_text, production=made)
 
 
 def _is_handwriting(element: Element, name: str, tags: dict[str, str]) -> bool:
     types = [tags.get(reference, "") for reference in element.get("TAGREFS", "").split()]
     types += _PAGE_TYPE.findall(element.get("custom", ""))
     types += [name, element.get("type", ""), element.get("TYPE", "")]
-    # PAGE's "handwritten-printscript" is a hand; its "printed" and "typewritten" are not.
-    types.append(element.get("production", "").partition("-")[0])
     text = " ".join(types).lower().replace("-", "").replace("_", "")
     return not _NOT_HANDWRITING.search(text)
 
