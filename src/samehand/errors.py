@@ -1,5 +1,15 @@
 """The exceptions that samehand raises. Each message says what is wrong and what to do next."""
 
+import shlex
+import sys
+from collections.abc import Sequence
+from subprocess import list2cmdline
+
+
+def command_line(words: Sequence[str]) -> str:
+    """A command of ours, quoted so that it can be pasted into this system's shell."""
+    return "samehand " + (list2cmdline(words) if sys.platform == "win32" else shlex.join(words))
+
 
 class SamehandError(Exception):
     """The job cannot be done. Every other error here derives from this one."""

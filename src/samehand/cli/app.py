@@ -1,6 +1,7 @@
 """The list of commands, and what surrounds a run of any of them."""
 
 import io
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -56,4 +57,8 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="samehand")
+    words = sys.argv[1:]
+    if sys.platform == "win32":
+        # Left to itself, Typer would expand even quoted wildcards, and read `box[1]` as `box1`.
+        words = list(map(os.path.expanduser, words))
+    app(words, prog_name="samehand")

@@ -1,15 +1,12 @@
 """The command that shows what samehand does, on synthetic pages."""
 
-import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from samehand.cli.options import register
-from samehand.errors import UsageError
+from samehand.errors import UsageError, command_line
 from samehand.files import atomic_write
 from samehand.progress import track
 
@@ -47,8 +44,7 @@ def demo(
         ["identify", questioned, "--known", known, "--top", 3, "--report", report],
     ):
         line = [str(word) for word in words]
-        quoted = subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
-        print(f"\n$ samehand {quoted}", flush=True)
+        print(f"\n$ {command_line(line)}", flush=True)
         if status := context.find_root().command.main(line, "samehand", standalone_mode=False):
             raise typer.Exit(status)
     print(f"\nOpen {report} in a browser to see why.")

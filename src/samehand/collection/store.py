@@ -6,8 +6,8 @@ or a read-only disk, which is where archives keep things.
 
 import os
 import secrets
-import shlex
 import sqlite3
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from samehand.errors import CollectionError
+from samehand.errors import CollectionError, command_line
 from samehand.files import atomic_write
 from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK, printable
@@ -115,7 +115,7 @@ class Store:
     def refresh_advice(self, model: Model) -> str:
         """How to bring an outdated collection up to date."""
         name = model.name if model.name == model.method else "RETRAINED_MODEL"
-        command = f"samehand index {shlex.quote(self.name)} --model {name}"
+        command = command_line(["index", self.name, "--model", name])
         return f"To use it with new pages, refresh it: {command}"
 
     def damaged(self, fault: str) -> CollectionError:
@@ -180,15 +180,19 @@ def tag(model: Model) -> str:
 
 
 def _empty_database(model: Model) -> bytes:
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-        db.execute(f"PRAGMA application_id = {_APPLICATION}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
-        db.executescript(Path(__file__).with_name("schema.sql").read_text("utf-8"))
-        put_setting(db, "release", __version__)
-        put_model(db, "current", model)
-        outdate_cache(db)
-        return db.serialize()
+    # Through a file, since many builds of Python lack `Connection.serialize`.
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, COLLECTION_MARK)
+        with closing(sqlite3.connect(file, isolation_level=None)) as db:
+            db.execute("PRAGMA synchronous = OFF")
+            db.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+            db.execute(f"PRAGMA application_id = {_APPLICATION}")
+            db.execute(f"PRAGMA user_version = {FORMAT}")
+            db.executescript(Path(__file__).with_name("schema.sql").read_text("utf-8"))
+            put_setting(db, "release", __version__)
+            put_model(db, "current", model)
+            outdate_cache(db)
+        return file.read_bytes()
 
 
 @contextmanager
