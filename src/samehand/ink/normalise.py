@@ -10,7 +10,7 @@ from samehand.ink.binarise import INKED, inked, reduce
 from samehand.ink.measure import measure_size
 
 SIZE = 16.0
-"""Pixels of pitch in the normalised view. Larger costs time and recognises no better."""
+"""Pixels of pitch in the normalised view: between a book hand's and a modern scan's."""
 
 _PEN = 4.4  # pixels wide; on the thick side, since a loop that a pen has filled cannot be reopened
 _PEN_BLUR = 1.2  # pixels; lets a threshold move each edge by more than a pixel either way

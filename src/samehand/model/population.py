@@ -17,7 +17,7 @@ from samehand.model.specimens import Specimens
 FEWEST_HANDS = 10
 """In a population, the compared writers included. Fewer cannot say what is usual."""
 MOST_PAGES = 1000
-"""Of a population. More change a score by less than a hundredth."""
+"""Of a population: several for each of a vector's numbers, and quick to fit."""
 
 _FOLDS = 12  # hands are left out a fold at a time, so all pairs of any set need at most 78 fits
 _FLOOR = 2.0  # mean variances added in every direction before whitening

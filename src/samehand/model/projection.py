@@ -9,7 +9,7 @@ from samehand.descriptors.fused import FAMILIES
 from samehand.kernels import kernel
 
 DIMENSIONS = 256
-"""Of each view. At 160 the mAP is half a point lower; at 400 it is no higher."""
+"""Of each view. From 160 to 400 the mAP rises by about a point, and storage with the width."""
 
 _COMPONENTS = 700  # principal components searched for directions that tell writers apart
 _SHRINKAGE = 0.2  # of the mean within-writer variance, added in every direction

@@ -16,11 +16,11 @@ from samehand.neighbours import distance_blocks
 from samehand.progress import track
 
 MOST_PAGES = 4000
-"""Pages trained on. Their samples take about a gigabyte, and more teach little."""
+"""Pages trained on. Their samples take about a gigabyte."""
 FEWEST_WRITERS_FROM_SCRATCH = 60
 """Without the shipped model's directions, fewer writers cannot fill a vector."""
 
-_SAMPLES = 5000  # in all; more add time and little accuracy
+_SAMPLES = 5000  # in all; several for each direction searched, and about a minute's work
 _PER_PAGE = (2, 12)
 _PER_WRITER = 48  # so that a writer with many pages does not define how all writers vary
 _FOLDS = 3

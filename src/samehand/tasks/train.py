@@ -26,7 +26,7 @@ from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
 
 _LAST_SEED = 2**32 - 1  # that scikit-learn takes
-_CLEAR_GAIN = 1.0  # points of mAP; another seed moves the held-out figure by about as much
+_CLEAR_GAIN = 1.0  # points of mAP; a smaller gain on a few held-out writers may well be chance
 
 
 @dataclass(frozen=True, slots=True)
