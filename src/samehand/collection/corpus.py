@@ -109,17 +109,8 @@ class StoredCorpus(Corpus):
         rows[own.ids] = np.arange(len(own))
         return rows[wanted]
 
-    def take(self, rows: Ints) -> Corpus:
-        """Some of the pages, in the order given."""
-        pages = self.pages.take(rows)
-        return StoredCorpus(
-            pages,
-            self.vectors[rows],
-            self.letters[rows],
-            self.lengths[rows],
-            self.metric,
-            model=self.model,
-        )
+    def _pages_at(self, rows: Ints) -> StoredPages:
+        return self.pages.take(rows)
 
     def relabelled(self, pages: Sequence[Page]) -> Corpus:
         """The same rows, as `pages` that carry other writers."""

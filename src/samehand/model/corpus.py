@@ -88,15 +88,17 @@ class Corpus:
 
     def take(self, rows: Ints) -> "Corpus":
         """Some of the pages, in the order given."""
-        pages = [self.pages[row] for row in rows.tolist()]
-        return Corpus(
-            pages,
+        return type(self)(
+            self._pages_at(rows),
             self.vectors[rows],
             self.letters[rows],
             self.lengths[rows],
             self.metric,
             model=self.model,
         )
+
+    def _pages_at(self, rows: Ints) -> Sequence[Page]:
+        return [self.pages[row] for row in rows.tolist()]
 
     def relabelled(self, pages: Sequence[Page]) -> "Corpus":
         """The same rows, as `pages` that carry other writers."""

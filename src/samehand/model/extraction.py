@@ -76,14 +76,6 @@ def require_current(model: Model) -> None:
         )
 
 
-def extract(
-    pages: Sequence[Page], model: Model, *, layout: bool = True, jobs: int | None = None
-) -> Iterator[Reading | Skipped]:
-    """Each page's reading, or why it has none, in order."""
-    require_current(model)
-    return map_scans(partial(read_scan, model=model), pages, layout=layout, jobs=jobs)
-
-
 def map_scans(
     work: Callable[[Scan], Result | None],
     pages: Sequence[Page],

@@ -1,6 +1,8 @@
 """What does the model see?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Unpack
 
 from samehand.arrays import Pixels
@@ -53,7 +55,7 @@ def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     """Measure each page's writing."""
     reader = Reader(options)
     found = reader.scan(_measure, reader.locate(pages)[0])
-    rows = [Inspection(page, *measures) for page, measures in found]
+    rows = [inspection_of(page) for page, inspection_of in found]
     if not rows and (not reader.skipped or reader.run().unreadable):
         raise reader.failure("there is no page with writing to inspect.")
     return Inspections(rows, reader.run())
@@ -75,21 +77,21 @@ def _every_mark(scan: Scan, writing: Writing) -> Pixels:
     return inked(all_ink(scan, writing.reduction)[0]) | inked(writing.coverage)
 
 
-def _measure(
-    scan: Scan,
-) -> tuple[int, int, float, float, float, int, bool, float, str | None] | None:
+def _measure(scan: Scan) -> Callable[[Page], Inspection] | None:
+    """An inspection that lacks only its page."""
     writing = find_writing(scan)
     if writing is None:
         return None
     kept = inked(writing.coverage)
-    return (
-        scan.grey.shape[1],
-        scan.grey.shape[0],
-        round(measure_size(kept) * writing.reduction, 1),
-        round(writing.stroke * writing.reduction, 1),
-        writing.skew,
-        round(writing.letters),
-        writing.letters < LITTLE_WRITING,
-        round(float(kept.sum() / _every_mark(scan, writing).sum()), 3),
-        scan.layout,
+    return partial(
+        Inspection,
+        width=scan.grey.shape[1],
+        height=scan.grey.shape[0],
+        size=round(measure_size(kept) * writing.reduction, 1),
+        stroke=round(writing.stroke * writing.reduction, 1),
+        skew=writing.skew,
+        letters=round(writing.letters),
+        little_writing=writing.letters < LITTLE_WRITING,
+        kept=round(float(kept.sum() / _every_mark(scan, writing).sum()), 3),
+        layout=scan.layout,
     )

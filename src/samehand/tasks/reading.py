@@ -12,7 +12,13 @@ from samehand.collection.corpus import StoredCorpus, load
 from samehand.collection.store import Store, is_collection
 from samehand.errors import SamehandError, UsageError
 from samehand.model.corpus import Corpus, joined
-from samehand.model.extraction import Reading, map_scans, on_scan, read_scan, require_current
+from samehand.model.extraction import (
+    Reading,
+    in_parallel,
+    on_scan,
+    read_scan,
+    require_current,
+)
 from samehand.model.model import Model
 from samehand.model.workers import spread
 from samehand.pages.labels import assign_writers
@@ -172,14 +178,24 @@ class Reader:
         self, work: Callable[[Scan], Result | None], pages: Sequence[Page]
     ) -> Iterator[tuple[Page, Result]]:
         """Decode pages and `work` on them in parallel. None means that a page has no writing."""
+        return self.scan_numbered(lambda _, scan: work(scan), pages)
+
+    def scan_numbered(
+        self, work: Callable[[int, Scan], Result | None], pages: Sequence[Page]
+    ) -> Iterator[tuple[Page, Result]]:
+        """Like `scan`, for work that also needs each page's place in `pages`."""
         layouts: list[str] = []
 
-        def noting_layout(scan: Scan) -> Result | None:
+        def noting_layout(number: int, scan: Scan) -> Result | None:
             if scan.layout:
                 layouts.append(scan.layout)
-            return work(scan)
+            return work(number, scan)
 
-        yield from self.successes(pages, map_scans(noting_layout, pages, **self._decoding))
+        def read(number: int) -> Result | Skipped:
+            return on_scan(partial(noting_layout, number), pages[number], layout=self._layout)
+
+        outcomes = in_parallel(read, range(len(pages)), self.options.get("jobs"))
+        yield from self.successes(pages, track(outcomes, "Reading pages", len(pages)))
         self.note_layouts(len(layouts))
 
     def successes(
@@ -205,7 +221,7 @@ class Reader:
         skipped, notes = tuple(dict.fromkeys(self.skipped)), tuple(dict.fromkeys(self.notes))
         stored = [side.pages.store.folder for side in self._sides if isinstance(side, StoredCorpus)]
         collections = tuple(dict.fromkeys([*self._collections, *stored]))
-        layout = self._decoding["layout"]
+        layout = self._layout
         return Run(self.model, adapted, skipped, notes, layout, tuple(self._sides), collections)
 
     def failure(self, message: str) -> SamehandError:
@@ -224,8 +240,8 @@ class Reader:
         )
 
     @property
-    def _decoding(self) -> "_Decoding":
-        return {"layout": self.options.get("layout", True), "jobs": self.options.get("jobs")}
+    def _layout(self) -> bool:
+        return self.options.get("layout", True)
 
     def keep(self, listing: Listing) -> list[Page]:
         """A listing's pages. What it left out, and its notes, are kept for the user."""
@@ -238,7 +254,7 @@ class Reader:
             self._model_store.require_current(self.model)
         require_current(self.model)
         self._model_owner = self._model_owner or "the pages read before it"
-        layout, jobs = self._decoding["layout"], self._decoding["jobs"]
+        layout, jobs = self._layout, self.options.get("jobs")
         work = partial(on_scan, partial(read_scan, model=self.model), layout=layout)
         return track(spread(work, pages, jobs, self.scheduler), "Reading pages", len(pages))
 
@@ -312,8 +328,3 @@ def _labelled_as_in(corpus: Corpus, pages: list[Page]) -> list[Page]:
         if row >= 0 and ((held := corpus.pages[row]).writer or held.document):
             labelled[number] = replace(pages[number], writer=held.writer, document=held.document)
     return labelled
-
-
-class _Decoding(TypedDict):
-    layout: bool
-    jobs: int | None

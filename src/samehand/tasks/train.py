@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -14,14 +13,12 @@ from samehand.ink.writing import find_writing
 from samehand.model import training
 from samehand.model.corpus import encode
 from samehand.model.evolution import COMPONENTS, GENERATIONS, fit_olbp
-from samehand.model.extraction import in_parallel, on_scan
 from samehand.model.model import EXTRACTION, Method, Model
 from samehand.model.population import FEWEST_HANDS
 from samehand.model.projection import Projection
 from samehand.model.samples import PageSamples, sample_page
 from samehand.pages.listing import counted
-from samehand.pages.page import Page, Scan, Skipped
-from samehand.progress import track
+from samehand.pages.page import Page, Scan
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
 
@@ -124,21 +121,13 @@ def _train_default(
         reader.notes.append(f"Trained on {training.MOST_PAGES:,} of the {len(pages):,} pages.")
         pages = _spread_over_writers(pages, seed)[: training.MOST_PAGES]
     counts = training.samples_per_page(encode([page.writer for page in pages])[1][0])
-    layouts: list[str] = []
 
     def vary(number: int, scan: Scan) -> PageSamples | None:
-        layouts.extend([scan.layout] if scan.layout else [])
         writing = find_writing(scan)
         rng = np.random.default_rng([seed, number])
         return sample_page(writing, counts[number], rng) if writing else None
 
-    def read(number: int) -> PageSamples | Skipped:
-        layout = reader.options.get("layout", True)
-        return on_scan(partial(vary, number), pages[number], layout=layout)
-
-    outcomes = in_parallel(read, range(len(pages)), reader.options.get("jobs"))
-    found = list(reader.successes(pages, track(outcomes, "Reading pages", len(pages))))
-    reader.note_layouts(len(layouts))
+    found = list(reader.scan_numbered(vary, pages))
     used, samples = [page for page, _ in found], [sample for _, sample in found]
     _require_writers(reader, used, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
     writers = encode([page.writer for page in used])[1][0]
