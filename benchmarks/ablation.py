@@ -11,9 +11,9 @@ from samehand.ink.writing import find_writing
 from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import encode
 from samehand.model.projection import fit_projection, unit
-from samehand.model.samples import sample_page
 from samehand.neighbours import distance_blocks
 from samehand.tasks.reading import Reader
+from samehand.training.samples import sample_page
 
 
 def samples(name, count):

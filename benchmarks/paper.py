@@ -16,7 +16,7 @@ import samehand
 from samehand.descriptors.olbp import DEFAULT_RADIUS
 from samehand.kernels import usable_cores
 from samehand.model.corpus import encode
-from samehand.model.evolution import fit_olbp
+from samehand.training.evolution import fit_olbp
 
 # The peers run as their own processes, so that neither pays for importing samehand.
 DECODING = """

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 import samehand
 from samehand.evidence.ratios import ratio_text
-from samehand.pages.synthetic import draw_page
 from samehand.report.drawing import map_picture
+from samehand.synthetic.pages import draw_page
 from samehand.tasks.explaining.explain import explain
 
 

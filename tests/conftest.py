@@ -20,7 +20,7 @@ def data():
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """A folder, not to be changed, of 12 synthetic hands with 3 pages each and a labels.csv."""
-    from samehand.pages.synthetic import write_samples
+    from samehand.synthetic.pages import write_samples
 
     folder = tmp_path_factory.mktemp("samples")
     write_samples(folder, 12, 3)

@@ -4,7 +4,7 @@ import json
 import numpy as np
 from PIL import Image
 
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def test_cluster_prints_json_and_writes_a_table(cli, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 from samehand.tasks.archive import indexing
 
 

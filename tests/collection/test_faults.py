@@ -12,8 +12,8 @@ from PIL import Image
 import samehand
 from samehand.collection import store
 from samehand.errors import CollectionError
-from samehand.pages.synthetic import draw_page
 from samehand.progress import watching
+from samehand.synthetic.pages import draw_page
 from samehand.tasks.archive import changes, indexing
 
 ONE, TWO = "scans/box1/w1_1.png", "scans/box1/w2_1.png"

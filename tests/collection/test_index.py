@@ -17,7 +17,7 @@ from samehand.errors import CollectionError, UsageError
 from samehand.model import adapting
 from samehand.model.model import EXTRACTION
 from samehand.pages import decode
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 ONE, TWO = "scans/box1/w1_1.png", "scans/box1/w2_1.png"
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 ONE, TWO, THREE = (f"scans/box1/w{hand}_1.png" for hand in (1, 2, 3))
 

@@ -4,7 +4,7 @@ import pytest
 
 from samehand.errors import UsageError
 from samehand.ink import distort
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from samehand.ink.distort import rotate
 from samehand.ink.lines import find_lines
 from samehand.ink.writing import find_writing
 from samehand.pages.page import Scan
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def lines_of(grey, **options):

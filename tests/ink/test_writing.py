@@ -7,8 +7,9 @@ from samehand.ink.binarise import inked
 from samehand.ink.measure import measure_size
 from samehand.ink.normalise import SIZE, normalised
 from samehand.ink.writing import LITTLE_WRITING, binarise, find_writing
+from samehand.io.zones import Zone
 from samehand.pages.page import Scan
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 PAGE = draw_page(2, 1)
 BILEVEL = np.where(PAGE < 140, 0, 255).astype(np.uint8)
@@ -98,7 +99,7 @@ def test_a_printed_header_is_left_out():
 def test_outlines_limit_the_page_and_ruling_inside_them_goes():
     ruled = distort.rule(PAGE, np.random.default_rng(1))
     outline = np.array([[300, 0], [480, 0], [480, 500], [300, 500]], float)
-    ink = inked(find_writing(Scan(ruled, text=(outline,))).coverage)
+    ink = inked(find_writing(Scan(ruled, text=(Zone(outline),))).coverage)
     assert ink[:501, 300:481].sum() == ink.sum()
     assert overlap(ink[:501, 300:481], ink_of(PAGE)[:501, 300:481]) > 0.8
 

@@ -11,7 +11,7 @@ from samehand.ink import distort
 from samehand.model import model as models
 from samehand.model.model import Model
 from samehand.neighbours import distances
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def with_header(content, **changes):

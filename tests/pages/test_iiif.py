@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from samehand.errors import PageError
-from samehand.pages import download
+from samehand.io import download
 from samehand.pages.decode import read_page
 from samehand.pages.sources import find_pages
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samehand.errors import TableError
-from samehand.pages import tables
+from samehand.io import tables
+from samehand.io.tables import csv_bytes, write_csv
 from samehand.pages.labels import read_labels
-from samehand.pages.tables import csv_bytes, write_csv
 
 EXPECTED = [("a.tif", "007"), ("b.tif", "Zoé")]
 

@@ -7,8 +7,9 @@ import pytest
 from samehand import Model
 from samehand.ink.binarise import inked
 from samehand.ink.writing import visible_ink
+from samehand.io.zones import Zone
 from samehand.pages.page import Scan
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 from samehand.tasks.experiments.alterations import halved, read_copies, rescaled, rotated, thinned
 
 
@@ -22,7 +23,7 @@ def blots():
     grey = np.full((300, 900), 255, np.uint8)
     for left in range(20, 620, 30):
         grey[30:50, left : left + 20] = 0
-    return grey, (np.array([[17.0, 27], [42, 27], [42, 52], [17, 52]]),)
+    return grey, (Zone(np.array([[17.0, 27], [42, 27], [42, 52], [17, 52]])),)
 
 
 @pytest.mark.parametrize(

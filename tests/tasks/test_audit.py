@@ -5,7 +5,7 @@ import pytest
 
 import samehand
 from samehand.ink import distort
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 @pytest.fixture(scope="module")

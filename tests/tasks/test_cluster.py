@@ -11,7 +11,7 @@ from samehand.ink.distort import change_pen
 from samehand.model.corpus import Corpus
 from samehand.model.projection import unit
 from samehand.pages.page import Page
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 page = cache(draw_page)
 

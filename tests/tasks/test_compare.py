@@ -6,7 +6,7 @@ import pytest
 import samehand
 from samehand.errors import UsageError
 from samehand.ink import distort
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def rows(corpus, *numbers):

@@ -8,8 +8,8 @@ from PIL import Image
 import samehand
 from samehand.errors import SamehandError, UsageError
 from samehand.model import extraction
-from samehand.pages.synthetic import draw_page
 from samehand.report.experiment_plots import plot
+from samehand.synthetic.pages import draw_page
 
 
 def write_hands(folder, hands):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import samehand
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def test_a_known_writer_is_named_and_a_stranger_is_not(known):

@@ -4,7 +4,7 @@ import pytest
 import samehand
 from samehand.errors import UsageError
 from samehand.pages.page import Page
-from samehand.pages.synthetic import draw_page
+from samehand.synthetic.pages import draw_page
 
 
 def pages(hands, seeds, lines=4):

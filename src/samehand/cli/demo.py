@@ -54,7 +54,7 @@ def demo(
 def _draw(known: Path, questioned: Path) -> None:
     from PIL import Image
 
-    from samehand.pages.synthetic import draw_page
+    from samehand.synthetic.pages import draw_page
 
     pages = {
         known / f"hand{hand:02}" / f"page{page}.png": (hand, page)

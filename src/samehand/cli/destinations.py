@@ -47,9 +47,9 @@ def _precious(path: Path, inputs: Sequence[object], writes_labels: bool) -> str 
     if not path.exists():
         return None
     from samehand.collection.store import is_collection
-    from samehand.pages.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, sniff, suffix_of
+    from samehand.io.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, sniff, suffix_of
+    from samehand.io.tables import csv_bytes
     from samehand.pages.labels import TABLE_NAMES
-    from samehand.pages.tables import csv_bytes
     from samehand.tasks.archive.collection import LABEL_COLUMNS
 
     if _is_among(path, inputs):

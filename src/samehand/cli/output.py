@@ -25,7 +25,7 @@ def deliver(
     """Print the result's JSON, else its `text`, else the table, and write the files asked for."""
     cells = [[plain(cell) for cell in row] for row in rows] if csv or not as_json else []
     if csv is not None:
-        from samehand.pages.tables import write_csv
+        from samehand.io.tables import write_csv
 
         write_csv(csv, header, cells)
     try:

@@ -18,9 +18,9 @@ from typing import Any
 
 from samehand.errors import CollectionError, command_line
 from samehand.files import atomic_write
+from samehand.io.formats import cause_of
 from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK, printable
-from samehand.pages.formats import cause_of
 from samehand.version import __version__
 
 FORMAT = 1

@@ -12,8 +12,12 @@ from samehand.ink.marks import Marks, find_marks, stroke_like
 from samehand.ink.measure import measure_letters, measure_pitch, measure_skew, measure_stroke
 from samehand.ink.ruling import remove_ruling
 from samehand.ink.runs import fill_runs, find_runs
+from samehand.ink.suitability import Flaw
 from samehand.ink.surroundings import out_of_place
 from samehand.pages.page import Scan
+
+READER_VERSION = 1
+"""Of the code from pixels to ink. Raise it when that changes: `index` then reads pages again."""
 
 LITTLE_WRITING = 60
 """Letters, about a line and a half. A page with fewer is still ranked, and marked so."""
@@ -44,6 +48,7 @@ class Writing:
     stroke: float
     skew: float
     """Degrees, positive where lines fall to the right."""
+    flaw: Flaw = Flaw.NONE
 
     @property
     def letters(self) -> float:
@@ -97,8 +102,8 @@ def _text_mask(scan: Scan, reduced: Pixels, reduction: int) -> Pixels | None:
     if not scan.text:
         return None
     inside = np.zeros_like(reduced)
-    for outline in scan.text:
-        cv2.fillPoly(inside, [(outline / reduction).round().astype(np.int32)], 255)
+    for zone in scan.text:
+        cv2.fillPoly(inside, [(zone.outline / reduction).round().astype(np.int32)], 255)
     return inside
 
 

@@ -15,6 +15,7 @@ from samehand.descriptors.fused import describe
 from samehand.descriptors.olbp import DEFAULT_RADIUS, olbp_features
 from samehand.errors import ModelError, PageError, UsageError
 from samehand.ink.normalise import as_scanned, normalised
+from samehand.ink.suitability import Flaw
 from samehand.ink.writing import binarise, find_writing
 from samehand.kernels import usable_cores
 from samehand.model.model import Model
@@ -40,6 +41,7 @@ class Reading:
     """Of the normalised view before it was made 1, which evidence needs. NaN likewise."""
     layout: str | None = None
     """The ALTO or PAGE file that limited it."""
+    flaw: Flaw = Flaw.NONE
 
 
 def read_scan(scan: Scan, model: Model) -> Reading | None:
@@ -51,7 +53,7 @@ def read_scan(scan: Scan, model: Model) -> Reading | None:
     if writing is None:
         return None
     vector, length = read_coverage(writing.coverage, writing.skew, model)
-    return Reading(vector, writing.letters, length, scan.layout)
+    return Reading(vector, writing.letters, length, scan.layout, writing.flaw)
 
 
 def read_ink(ink: Pixels, model: Model) -> Floats:

@@ -9,15 +9,16 @@ import numpy as np
 from PIL import Image
 
 from samehand.errors import PageError
-from samehand.pages import download, iiif
-from samehand.pages.budget import Budget
-from samehand.pages.formats import cause_of, check_size, format_of
-from samehand.pages.images import decoding, open_image, raster_of
-from samehand.pages.layout import layout_file, read_outlines
+from samehand.io import download, iiif
+from samehand.io.budget import Budget
+from samehand.io.formats import cause_of, check_size, format_of
+from samehand.io.images import decoding, open_image, raster_of
+from samehand.io.layout import layout_file, read_outlines
+from samehand.io.raster import Raster, stretch
+from samehand.io.tiff import list_pages
+from samehand.io.tones import to_array
+from samehand.io.zones import Zone
 from samehand.pages.page import Box, Page, Scan
-from samehand.pages.raster import Raster, stretch
-from samehand.pages.tiff import list_pages
-from samehand.pages.tones import to_array
 
 __all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
 
@@ -54,7 +55,7 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
     text = [outline - (box.x, box.y) for outline in outlines]
     if page.region:  # A region that lies off the marked text was chosen for what it holds.
         text = [t for t in text if (t.max(axis=0) > 0).all() and (t.min(axis=0) < box[2:]).all()]
-    return Scan(pixels, (box.x, box.y), tuple(text), str(xml) if text else None)
+    return Scan(pixels, (box.x, box.y), tuple(map(Zone, text)), str(xml) if text else None)
 
 
 def read_picture(page: Page, longest: int) -> Image.Image:
@@ -90,7 +91,7 @@ def count_frames(page: Page) -> int:
     with _file(page) as file:
         kind = format_of(file)
         if kind == "PDF":
-            from samehand.pages.pdf import count_pages
+            from samehand.io.pdf import count_pages
 
             return count_pages(file)
         return len(list_pages(file)) if kind == "TIFF" else 1
@@ -118,7 +119,7 @@ def _raster(page: Page) -> Iterator[Raster]:
     with _file(page) as file:
         kind = format_of(file)
         if kind == "PDF":
-            from samehand.pages.pdf import open_pdf
+            from samehand.io.pdf import open_pdf
 
             raster = open_pdf(file, page.frame)
         else:

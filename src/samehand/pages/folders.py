@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from samehand.pages.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, cause_of, sniff, suffix_of
+from samehand.io.formats import FOREIGN_SUFFIXES, IMAGE_SUFFIXES, cause_of, sniff, suffix_of
 from samehand.pages.listing import Listing
 from samehand.pages.page import Page, Skipped
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from samehand.errors import PageError
-from samehand.pages.formats import MAX_FRAMES
+from samehand.io.formats import MAX_FRAMES
 from samehand.pages.page import Box, Page
 
 _FRAGMENT = re.compile(r"#((?:page|xywh)=[^#/\\]*)$", re.IGNORECASE)

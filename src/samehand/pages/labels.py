@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from samehand.errors import PageError, TableError, UsageError
-from samehand.pages.download import is_url
+from samehand.io.download import is_url
 from samehand.pages.folders import printable
 from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.listing import Listing, abridged, counted

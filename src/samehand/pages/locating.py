@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 
 from samehand.errors import PageError
-from samehand.pages.download import is_url
+from samehand.io.download import is_url
 from samehand.pages.folders import walk
 from samehand.pages.matching import Finder, readings
 

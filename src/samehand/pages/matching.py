@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from samehand.errors import PageError
-from samehand.pages.formats import IMAGE_SUFFIXES, suffix_of
+from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, split_fragment
 from samehand.pages.page import Page
 from samehand.pages.rows import Row, agreed

@@ -11,11 +11,11 @@ from PIL import Image
 from PIL.TiffImagePlugin import TiffImageFile
 
 from samehand.errors import PageError
-from samehand.pages.formats import check_size
-from samehand.pages.images import decoding, raster_of
+from samehand.io.formats import check_size
+from samehand.io.images import decoding, raster_of
+from samehand.io.raster import stretch
+from samehand.io.tones import from_array, to_array
 from samehand.pages.page import Page, Skipped
-from samehand.pages.raster import stretch
-from samehand.pages.tones import from_array, to_array
 
 _lock = threading.Lock()
 _numbers = itertools.count(1)

@@ -1,9 +1,11 @@
 """A page, before and after decoding."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from samehand.arrays import Floats, Pixels
+from samehand.arrays import Pixels
+from samehand.io.zones import Zone
 
 
 class Box(NamedTuple):
@@ -66,10 +68,17 @@ class Scan:
     """(height, width) uint8 and contiguous, as a viewer shows it on white."""
     origin: tuple[int, int] = (0, 0)
     """Where the top left pixel of `grey` lies in the whole upright image, as (x, y)."""
-    text: tuple[Floats, ...] = ()
-    """Outlines of the text from ALTO or PAGE XML, each (points, 2) as x, y in `grey`."""
+    text: tuple[Zone, ...] = ()
+    """The handwriting that ALTO or PAGE XML marks, in pixels of `grey`."""
     layout: str | None = None
     """The XML file that `text` came from."""
+    turn: int | None = None
+    """Degrees clockwise that make the writing upright, if the user or the XML has said.
+
+    `grey` is not turned, so that regions stay in pixels of the image as a viewer shows it.
+    """
+    colour: Callable[[], Pixels | None] = lambda: None
+    """Decodes the same pixels again as (height, width, 3) RGB. None for a grey image."""
 
 
 @dataclass(frozen=True, slots=True)

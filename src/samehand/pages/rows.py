@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samehand.errors import TableError
-from samehand.pages.formats import IMAGE_SUFFIXES, suffix_of
+from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
+from samehand.io.tables import Line, read_table
 from samehand.pages.listing import abridged, counted
-from samehand.pages.tables import Line, read_table
 
 # Headings in tiers: a later tier counts only where no earlier one is present.
 _FILE = (

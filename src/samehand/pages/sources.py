@@ -13,11 +13,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from samehand.errors import PageError, TableError, UsageError
-from samehand.pages import iiif
-from samehand.pages.decode import count_frames
-from samehand.pages.download import is_url
-from samehand.pages.folders import foreign_image, natural_order, printable, walk
-from samehand.pages.formats import (
+from samehand.io import iiif
+from samehand.io.download import is_url
+from samehand.io.formats import (
     FOREIGN_SUFFIXES,
     IMAGE_SUFFIXES,
     MAX_FRAMES,
@@ -27,6 +25,8 @@ from samehand.pages.formats import (
     sniff,
     suffix_of,
 )
+from samehand.pages.decode import count_frames
+from samehand.pages.folders import foreign_image, natural_order, printable, walk
 from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment
 from samehand.pages.listing import Listing
 from samehand.pages.locating import Locator

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from samehand.arrays import Floats
 from samehand.errors import PageError, SamehandError, UsageError
 from samehand.files import atomic_write
+from samehand.io.tables import write_csv
 from samehand.model.corpus import Corpus
 from samehand.model.storage import ARCHIVE_ERRORS
 from samehand.neighbours import Metric
 from samehand.pages.fragments import split_fragment
 from samehand.pages.page import Box, Page
-from samehand.pages.tables import write_csv
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
 

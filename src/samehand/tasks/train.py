@@ -10,17 +10,17 @@ import numpy as np
 from samehand.descriptors.olbp import DEFAULT_RADIUS
 from samehand.errors import UsageError
 from samehand.ink.writing import find_writing
-from samehand.model import training
 from samehand.model.corpus import encode
-from samehand.model.evolution import COMPONENTS, GENERATIONS, fit_olbp
 from samehand.model.model import EXTRACTION, Method, Model
 from samehand.model.population import FEWEST_HANDS
 from samehand.model.projection import Projection
-from samehand.model.samples import PageSamples, sample_page
 from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan
 from samehand.tasks.reading import Options, Pages, Reader
 from samehand.tasks.results import Run
+from samehand.training import projection as training
+from samehand.training.evolution import COMPONENTS, GENERATIONS, fit_olbp
+from samehand.training.samples import PageSamples, sample_page
 
 _LAST_SEED = 2**32 - 1  # that scikit-learn takes
 _CLEAR_GAIN = 1.0  # points of mAP; a smaller gain on a few held-out writers may well be chance

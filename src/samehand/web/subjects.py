@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 from samehand.collection.catalogue import Entry
 from samehand.errors import PageError, SamehandError, UsageError
+from samehand.io.formats import format_of
 from samehand.pages.decode import count_frames, read_page
 from samehand.pages.folders import printable
-from samehand.pages.formats import format_of
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box, Page
 from samehand.tasks.archive.collection import Collection

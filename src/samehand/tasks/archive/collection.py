@@ -15,6 +15,7 @@ from samehand.collection.labels import Label, Standing
 from samehand.collection.roots import Roots
 from samehand.collection.store import Store, is_collection, scalar
 from samehand.errors import UsageError
+from samehand.io.tables import csv_bytes
 from samehand.model.corpus import Corpus
 from samehand.model.extraction import require_current
 from samehand.model.model import Model
@@ -22,7 +23,6 @@ from samehand.pages.folders import natural_order, printable
 from samehand.pages.fragments import is_local
 from samehand.pages.page import Page, Skipped
 from samehand.pages.rows import normal
-from samehand.pages.tables import csv_bytes
 from samehand.tasks.archive.choosing import Chosen, choose, deleted, entry_of, is_online
 from samehand.tasks.archive.indexing import Indexed, run_index
 from samehand.tasks.archive.labelling import label_stored

@@ -15,11 +15,11 @@ from samehand.collection.records import Digest
 from samehand.collection.roots import UPLOADS, Roots
 from samehand.collection.store import Store, outdate_cache, put_model, scalar, tag
 from samehand.errors import CollectionError, PageError
+from samehand.io.formats import cause_of
 from samehand.model.extraction import Reading, on_scan, read_scan, require_current
 from samehand.model.model import Model
 from samehand.model.workers import spread
 from samehand.pages.folders import printable
-from samehand.pages.formats import cause_of
 from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan, Skipped

@@ -10,8 +10,8 @@ from functools import cache
 
 from samehand.collection.records import Stamp
 from samehand.errors import PageError
+from samehand.io.formats import TABLE_SUFFIXES, cause_of, suffix_of
 from samehand.pages.folders import printable
-from samehand.pages.formats import TABLE_SUFFIXES, cause_of, suffix_of
 from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import Source, list_files, named_paths

@@ -1,6 +1,7 @@
 """Altered copies of a decoded page, and what each model makes of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import cv2
@@ -50,7 +51,7 @@ def halved(scan: Scan) -> Iterator[Scan]:
     ink_before = np.cumsum(inked(visible_ink(scan)).sum(axis=0))
     middle = min(int(np.searchsorted(ink_before, ink_before[-1] / 2)) + 1, len(ink_before) - 1)
     for left, right in (0, middle), (middle, None):
-        text = tuple(outline - (left, 0) for outline in scan.text)
+        text = tuple(zone.moved(partial(np.add, (-left, 0))) for zone in scan.text)
         yield Scan(np.ascontiguousarray(scan.grey[:, left:right]), text=text)
 
 
@@ -80,4 +81,5 @@ def _read_copy(copy: Scan, model: Model) -> Reading | None:
 def _moved(scan: Scan, grey: Pixels, matrix: Floats) -> Scan:
     """`grey`, which `matrix` made of the page about its centre, with the text outlines in place."""
     before, after = ((np.array(image.shape[::-1]) - 1) / 2 for image in (scan.grey, grey))
-    return Scan(grey, text=tuple((outline - before) @ matrix.T + after for outline in scan.text))
+    text = [zone.moved(lambda points: (points - before) @ matrix.T + after) for zone in scan.text]
+    return Scan(grey, text=tuple(text))

@@ -21,9 +21,9 @@ import pypdfium2.raw as raw
 from PIL import Image
 
 from samehand.errors import PageError
-from samehand.pages.formats import MAX_FRAMES, check_frame, is_cut_jpeg, stamp_of
-from samehand.pages.raster import Mode, Raster
-from samehand.pages.tones import flatten
+from samehand.io.formats import MAX_FRAMES, check_frame, is_cut_jpeg, stamp_of
+from samehand.io.raster import Mode, Raster
+from samehand.io.tones import flatten
 
 _DRAWN_SCALE = 300 / 72
 """Pixels a point for a page that holds no scan, such as one written on a tablet."""

@@ -13,8 +13,8 @@ from samehand.arrays import Floats, Pixels
 from samehand.errors import UsageError
 from samehand.files import atomic_write
 from samehand.kernels import kernel
-from samehand.pages.letters import LETTERS, Form
 from samehand.progress import track
+from samehand.synthetic.alphabet import LETTERS, Form
 
 WIDTH = 1400
 """Pixels across a page."""

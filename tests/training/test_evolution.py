@@ -4,9 +4,9 @@ from sklearn.decomposition import PCA
 
 from samehand.errors import UsageError
 from samehand.metrics import Codes, retrieval
-from samehand.model.evolution import _fitness, _shortlist, fit_olbp
 from samehand.neighbours import distance_blocks
 from samehand.progress import watching
+from samehand.training.evolution import _fitness, _shortlist, fit_olbp
 
 
 def pages(seed, writers=40, each=4):

@@ -8,8 +8,8 @@ from PIL import Image
 from samehand.descriptors.lbp import lbp_histograms
 from samehand.errors import UsageError
 from samehand.neighbours import nearest
-from samehand.pages.letters import LETTERS
-from samehand.pages.synthetic import draw_page, write_samples
+from samehand.synthetic.alphabet import LETTERS
+from samehand.synthetic.pages import draw_page, write_samples
 
 
 def test_a_page_depends_only_on_its_arguments():

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from samehand.errors import PageError
-from samehand.pages.download import RefusedError, cache_path, fetch, is_url
-from samehand.pages.formats import MAX_FRAMES, is_cut_jpeg, sniff
+from samehand.io.download import RefusedError, cache_path, fetch, is_url
+from samehand.io.formats import MAX_FRAMES, is_cut_jpeg, sniff
 from samehand.pages.fragments import part_of, split_fragment
 from samehand.pages.page import Page, Skipped
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from samehand.arrays import Pixels
 from samehand.errors import PageError
-from samehand.pages.formats import check_size
+from samehand.io.formats import check_size
 
 _DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32)
 """Bits that scanners fill. Files often store 12 bits in 16 without saying so."""

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from samehand.pages.settings import Override
-from samehand.pages.tones import eight_bit
+from samehand.io.tones import eight_bit
+from samehand.settings import Override
 
 _SILENT = 0
 _quiet = Override(cv2.utils.logging.setLogLevel, _SILENT)

@@ -18,8 +18,8 @@ from samehand.model.calibration import (
 )
 from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
 from samehand.model.projection import Projection
-from samehand.model.samples import PageSamples
 from samehand.model.specimens import Specimens
+from samehand.training.samples import PageSamples
 
 _PAIRS_PER_WRITER = 60  # of each kind
 _WHOLE = -1  # in place of a half's number

@@ -13,8 +13,8 @@ from typing import BinaryIO
 from PIL import Image, TiffImagePlugin
 
 from samehand.errors import PageError
-from samehand.pages.formats import MAX_FRAMES, check_frame, stamp_of
-from samehand.pages.raster import SIDEWAYS
+from samehand.io.formats import MAX_FRAMES, check_frame, stamp_of
+from samehand.io.raster import SIDEWAYS
 
 _NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
 _ORIENTATION, _TILE_WIDTH = 274, 322

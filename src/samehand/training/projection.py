@@ -7,13 +7,13 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.metrics import Codes, retrieval
-from samehand.model.crossfit import calibrate, hold_out
 from samehand.model.model import EXTRACTION, Model
 from samehand.model.projection import Projection, fit_projection, unit
-from samehand.model.samples import PageSamples
 from samehand.model.specimens import Specimens
 from samehand.neighbours import distance_blocks
 from samehand.progress import track
+from samehand.training.crossfit import calibrate, hold_out
+from samehand.training.samples import PageSamples
 
 MOST_PAGES = 4000
 """Pages trained on. Their samples take about a gigabyte."""

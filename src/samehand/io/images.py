@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from samehand.errors import PageError
-from samehand.pages.formats import MAX_PIXELS, check_frame
-from samehand.pages.raster import SIDEWAYS, Mode, Raster, upright
-from samehand.pages.settings import Override
-from samehand.pages.tiff import find_page, mend_alpha, open_tiff, start_header
-from samehand.pages.tones import flatten
+from samehand.io.formats import MAX_PIXELS, check_frame
+from samehand.io.raster import SIDEWAYS, Mode, Raster, upright
+from samehand.io.tiff import find_page, mend_alpha, open_tiff, start_header
+from samehand.io.tones import flatten
+from samehand.settings import Override
 
 # Only these readers ever see a user's file, and none has to be registered with Pillow.
 _READERS = {
@@ -85,7 +85,7 @@ def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
         return raster_of(image, partial(_decode, image, file, header))
 
     def load(mode: Mode, reduction: float) -> Image.Image:
-        from samehand.pages import opencv
+        from samehand.io import opencv
 
         if (picture := opencv.decode(file, header)) is None:
             raise ValueError("an unusual layout of samples")
@@ -104,7 +104,7 @@ def _decode(
         image.load()
         if not (deep and np.max(image.getextrema()) < _DIM):
             return mend_alpha(image)
-    from samehand.pages import opencv
+    from samehand.io import opencv
 
     picture = opencv.decode(file, header)
     return image if picture is None else picture

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from samehand.errors import TableError
 from samehand.files import atomic_write
-from samehand.pages.formats import cause_of
+from samehand.io.formats import cause_of
 
 MAX_TABLE_BYTES = 256 * 2**20
 """Unpacked. A spreadsheet's million rows fit, at 250 bytes each."""

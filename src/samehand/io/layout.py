@@ -10,10 +10,10 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.errors import PageError
-from samehand.pages.formats import cause_of
+from samehand.io.formats import cause_of
+from samehand.io.raster import SIDEWAYS, Raster
 from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.page import Page
-from samehand.pages.raster import SIDEWAYS, Raster
 
 MAX_XML_BYTES = 64 * 2**20
 """A dense page with an outline for every glyph takes a few megabytes."""

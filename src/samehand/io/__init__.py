@@ -1,0 +1,1 @@
+"""Reading and writing other programs' formats: images, PDF, IIIF, ALTO and PAGE, tables."""

@@ -1,0 +1,1 @@
+"""Sample pages in made-up hands, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""Fitting models and networks to labelled pages."""
