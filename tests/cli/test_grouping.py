@@ -4,6 +4,7 @@ import json
 import numpy as np
 from PIL import Image
 
+from samehand.pages.sources import find_pages
 from samehand.synthetic.pages import draw_page
 
 
@@ -18,6 +19,10 @@ def test_cluster_prints_json_and_writes_a_table(cli, tmp_path):
     with (tmp_path / "hands.csv").open(encoding="utf-8-sig") as file:
         table = list(csv.DictReader(file))
     assert table[2]["region"] == ",".join(map(str, rows[2]["region"]))
+    read_back = find_pages([tmp_path / "hands.csv"]).pages
+    assert [(p.writer, p.region and list(p.region)) for p in read_back] == [
+        (str(row["hand"]), row["region"]) for row in rows
+    ]
 
 
 def test_right_to_left_alone_is_wrong_usage(cli, samples):

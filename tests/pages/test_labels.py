@@ -142,3 +142,38 @@ def test_pairs_are_found_from_their_table(touch):
         Path("s/p.csv").write_text(f"a,b\n{rows}")
         with pytest.raises(TableError, match=message):
             read_pairs("s/p.csv")
+
+
+def test_labels_may_be_a_mapping(touch):
+    touch("s/1.png", "s/2.png", "s/3.png", "s/4.png")
+    third = find_pages(["s/3.png"]).pages[0]
+    labels = {"1": " Ann ", Path("s/2.png"): 7, third: "Cy", "4.png": None, "gone.png": "D"}
+    writers, notes = assign("s", labels=labels)
+    assert writers == ["Ann", "7", "Cy", None]
+    assert "no such page: gone.png." in notes
+    for wrong in ["Ann", "Bob"], {1: "Ann"}, {"1.png": ["Ann"]}:
+        with pytest.raises(UsageError):
+            assign("s", labels=wrong)
+
+
+def test_an_unreadable_table_stops_only_a_job_that_needs_writers(touch):
+    touch("s/1.png", "s/inner/2.png")
+    table("s/labels.csv", "1.png,A", "2.png,B")
+    Path("s/inner/labels.csv").write_text("shelfmark,date\n")
+    writers, notes = assign("s", required=False)
+    assert writers == ["A", None]
+    assert "cannot be read" in notes
+    for options in {}, {"labels": "s/inner/labels.csv", "required": False}:
+        with pytest.raises(TableError):
+            assign("s", **options)
+
+
+def test_a_regions_writer_is_not_given_to_its_whole_page(touch):
+    touch("1.png", "2.png")
+    Path("t.csv").write_text("file,writer,region\n1.png,A,0 0 4 4\n1.png,B,4 0 4 4\n2.png,C,\n")
+    writers, notes = assign(".", labels="t.csv")
+    assert writers == [None, "C"]
+    assert "2 rows of t.csv with a region" in notes
+    assert assign(".", labels="t.csv", add_regions=True)[0] == [None, "C", "A", "B"]
+    listed = [(page.region, page.writer) for page in find_pages(["t.csv"]).pages]
+    assert listed == [((0, 0, 4, 4), "A"), ((4, 0, 4, 4), "B"), (None, "C")]

@@ -26,6 +26,7 @@ def labels(path, **options):
         "file | writer\ra.tif | 007\rfile | writer\rb.tif | Zoé\u00a0\r",
         'page,file,author,writer\n1,a.tif,Ovid,007\n2, "b.tif",Ovid,Zoé,,\n',
         "a.tif,007\nb.tif,Zoé\n",
+        "file,writer,region\na.tif,007,Bavaria\nb.tif,Zoé,12\n",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text):
@@ -43,6 +44,11 @@ def test_tables_as_people_save_them(tmp_path, text):
         (b"file,scribe,hand\na.tif,1,2", "'scribe' and 'hand'.*--writer-column"),
         (b"file,writer\na.tif,Smith, John", "line 2, has more cells"),
         (b'file,writer,note\na.tif,1,"torn\nb.tif,2,\n', "line 2.*never closed"),
+        (b'file,writer\na.tif,"A\nb.tif,"B\n', "line 2.*several lines"),
+        (b"file,writer,region\na.tif,A,100200900300", "line 2.*not left, top"),
+        (b"file,writer,region\na.tif,A,1.002E+11", "line 2.*not left, top"),
+        (b"file,writer,region\na.tif,A,1 2 3 4\nb.tif,B,top", "line 3.*not left, top"),
+        (b'file,writer,region\na.tif,A,"1,2,0,4"', "line 2.*is empty"),
         (b"PK\3\4 cut", "not a readable .xlsx"),
     ],
 )
@@ -50,6 +56,14 @@ def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, content, message
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(TableError, match=message):
         labels(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("box", ["1,2,3,4", "xywh=1,2,3,4", "[1, 2, 3, 4]", "1 2 3 4", "1;2;3;4"])
+def test_a_region_joins_the_rest_of_the_fragment(tmp_path, box):
+    rows = [("a.tif", "A", box), ("b.pdf#page=2&xywh=0,0,9,9", "B", box), ("c.tif", "C", None)]
+    write_csv(tmp_path / "t.csv", ["file", "writer", "Region"], rows)
+    files = [file for file, _ in labels(tmp_path / "t.csv")]
+    assert files == ["a.tif#xywh=1,2,3,4", "b.pdf#page=2&xywh=1,2,3,4", "c.tif"]
 
 
 def test_own_column_names(tmp_path):
@@ -84,6 +98,6 @@ def test_text_stays_text_and_numbers_stay_numbers():
 @given(st.lists(st.text("'\"=+-@,;|0aé", min_size=1), min_size=1))
 def test_what_we_write_reads_back(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "round.csv"
-    rows = [(name, name) for name in names]
+    rows = [(f"{start}{name}", name) for name in names for start in ("", " ", "\n", "a\r\n")]
     write_csv(path, ["file", "writer"], rows)
     assert labels(path) == rows

@@ -16,7 +16,7 @@ from samehand.cli.options import (
     reads_pages,
     register,
 )
-from samehand.cli.output import deliver
+from samehand.cli.output import deliver, write_table
 from samehand.cli.session import conclude, say
 
 
@@ -53,11 +53,14 @@ def cluster(
         **options,
     )
     header = "page", "region", "hand", "strength"
-    rows = (
-        (row.page, row.region and ",".join(map(str, row.region)), row.hand, row.strength)
-        for row in results
-    )
-    deliver(results, header, rows, as_json=as_json, csv=csv, report=report)
+    rows = [(row.page, row.region, row.hand, row.strength) for row in results]
+    if csv is not None:
+        from samehand.pages.label_export import file_cell
+
+        # The column `file` makes it a labels table, wherever it is saved.
+        files = [file_cell(row.page, csv.parent) for row in results]
+        write_table(csv, (*header, "file"), ((*r, f) for r, f in zip(rows, files, strict=True)))
+    deliver(results, header, rows, as_json=as_json, csv=None, report=report)
     changes = sum(before.hand != row.hand for before, row in pairwise(results))
     along = f", with {counted(changes, 'change')}" if in_order else ""
     say(f"{counted(results.hands, 'hand')}{along}.")

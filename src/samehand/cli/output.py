@@ -23,11 +23,9 @@ def deliver(
     text: Iterable[str] | None = None,
 ) -> None:
     """Print the result's JSON, else its `text`, else the table, and write the files asked for."""
-    cells = [[plain(cell) for cell in row] for row in rows] if csv or not as_json else []
+    cells = [[_cell(value) for value in row] for row in rows] if csv or not as_json else []
     if csv is not None:
-        from samehand.io.tables import write_csv
-
-        write_csv(csv, header, cells)
+        write_table(csv, header, cells)
     try:
         if as_json:
             print_json(result)
@@ -44,6 +42,19 @@ def deliver(
         from samehand.report import write_report
 
         write_report(result, report)
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write rows as CSV, with their values as JSON has them."""
+    from samehand.io.tables import write_csv
+
+    write_csv(path, header, (map(_cell, row) for row in rows))
+
+
+def _cell(value: object) -> object:
+    """A value for one cell of a table. A box becomes `10,20,900,300`."""
+    value = plain(value)
+    return ",".join(map(str, value)) if isinstance(value, list) else value
 
 
 def print_json(result: object) -> None:
@@ -87,6 +98,4 @@ def _shown(cell: object) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, float):
         return f"{cell:.3f}" if abs(cell) < 10 else f"{cell:.1f}"
-    if isinstance(cell, list):
-        return ",".join(map(str, cell))
     return "-" if cell is None else inert(str(cell))

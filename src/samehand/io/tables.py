@@ -24,8 +24,8 @@ Line: TypeAlias = tuple[int, list[str]]
 
 _HEADER_LINES = 50  # How far down the header is looked for, below titles and remarks.
 _SEPARATORS = ",;\t|"
-_FORMULA = re.compile(r"'*[\s]*[=+\-@]|'*[\t\r]")
-"""Text that a spreadsheet would run, with any apostrophes that it began with."""
+_NEEDS_APOSTROPHE = re.compile(r"'*[\s=+\-@]")
+"""Text that a spreadsheet would run or that reading would trim, after any apostrophes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,11 +95,11 @@ def _body(path: object, header: list[str], lines: Iterator[Line], workbook: bool
 
 def _trimmed(cell: str) -> str:
     cell = cell.strip().strip("\0\ufeff\u200b")
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and _NEEDS_APOSTROPHE.match(cell) else cell
 
 
 def _separations(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
-    """The text split at each separator, starting with the one that it uses most."""
+    """The text split at each separator, starting with the one that its first line uses most."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -107,7 +107,9 @@ def _separations(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line
         raise TableError(
             f"{path} is not in UTF-8 (see line {line}); save it as CSV UTF-8 or as .xlsx"
         ) from error
-    for separator in sorted(_SEPARATORS, key=lambda mark: -text.count(mark, 0, 2**16)):
+    first_line = text.partition("\n")[0]
+    uses = {mark: (first_line.count(mark), text.count(mark, 0, 2**16)) for mark in _SEPARATORS}
+    for separator in sorted(uses, key=uses.__getitem__, reverse=True):
         yield separator, _split(path, text, separator)
 
 
@@ -162,7 +164,7 @@ def _shown(cell: Any) -> str:
     return _trimmed(str(value).removesuffix(" 00:00:00") if cell.is_date else str(value))
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     """A CSV that Excel opens with its accents, and in which no text is taken for a formula."""
     text = io.StringIO()
     writer = csv.writer(text)
@@ -172,7 +174,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def write_csv(
-    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[object]]
+    path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Iterable[object]]
 ) -> None:
     """Write `csv_bytes` to `path`, whole or not at all."""
     with atomic_write(path) as file:
@@ -181,5 +183,5 @@ def write_csv(
 
 def _inert(value: object) -> object:
     if isinstance(value, str | os.PathLike):
-        return f"'{value}" if _FORMULA.match(str(value)) else value
+        return f"'{value}" if _NEEDS_APOSTROPHE.match(str(value)) else value
     return None if isinstance(value, float) and math.isnan(value) else value

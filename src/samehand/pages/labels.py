@@ -3,9 +3,11 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
+from typing import Any, TypeAlias
 
 from samehand.errors import PageError, TableError, UsageError
 from samehand.io.download import is_url
@@ -15,7 +17,7 @@ from samehand.pages.listing import Listing, abridged, counted
 from samehand.pages.locating import Locator
 from samehand.pages.matching import Matches, match_rows
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, left_out, normal, read_labels, read_pair_names
+from samehand.pages.rows import Row, left_out, mapping_rows, normal, read_labels, read_pair_names
 from samehand.pages.sources import Source, named_paths
 
 __all__ = ["Matches", "Row", "assign_writers", "match_rows", "read_labels", "read_pairs"]
@@ -24,53 +26,88 @@ TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
 """Tables that label the pages of their folder without being asked."""
 _PLACEHOLDERS = frozenset({"?", "-", "n/a", "unknown", "unidentified", "anonymous"})
 
+LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
+"""A labels table's path, or writers by page. A key is a `Page`, or what a table's cell may hold."""
+
 _Labels = dict[str, tuple[str | None, str | None]]
 """Writer and document, by the page's key."""
 
 
 def assign_writers(
-    listings_pages: list[Page],
+    pages: list[Page],
     sources: Sequence[Source],
     *,
-    labels: str | os.PathLike[str] | None = None,
+    labels: LabelSource | None = None,
     writer_pattern: str | None = None,
     from_folders: bool = False,
     file_column: str | None = None,
     writer_column: str | None = None,
+    required: bool = True,
+    add_regions: bool = False,
 ) -> Listing:
     """The same pages in the same order, with their writers, and notes on where those came from.
 
-    The table `labels` comes first, else `writer_pattern`, else a `labels.csv` in the folder, else
+    `labels` comes first, else `writer_pattern`, else a `labels.csv` in the folder, else
     first-level subfolders if `from_folders`. Only the first two replace a writer that a page has.
+
+    Unless writers are `required`, a `labels.csv` that cannot be read gives a note, not an error.
+    With `add_regions`, the regions that rows name on these pages follow them as further pages.
     """
     notes: list[str] = []
+    regions: dict[str, Page] = {}
 
-    def from_table(table: str, pages: list[Page], *, given: bool, whole: bool) -> _Labels:
-        rows = read_labels(table, file_column=file_column, writer_column=writer_column)
-        matches = match_rows(rows, pages, os.path.dirname(table), copies=given)
+    def read(table: str | os.PathLike[str]) -> list[Row]:
+        return read_labels(table, file_column=file_column, writer_column=writer_column)
+
+    def from_rows(rows: list[Row], table: str, among: list[Page], whole: bool = True) -> _Labels:
+        matches = match_rows(rows, among, os.path.dirname(table), copies=labels is not None)
+        if add_regions:
+            regions.update((page.key, page) for page in matches.regions)
+            count = len(among) + len(matches.regions)
+        else:
+            unused = [matches.rows.pop(page.key) for page in matches.regions]
+            fault = "a region, which is read only where the table is given as PAGES"
+            notes.extend(left_out(table, list(dict.fromkeys(unused)), fault))
+            count = len(among)
         found = {key: (row.writer, row.document) for key, row in matches.rows.items()}
-        if given or whole or found:
-            notes.append(_origin(table, found, len(pages)))
+        if whole or found:
+            notes.append(_origin(table, found, count))
         notes.extend(match_notes(table, matches, whole=whole))
         return found
 
-    if labels is not None:
-        found = from_table(os.fspath(labels), listings_pages, given=True, whole=True)
+    if isinstance(labels, Mapping):
+        found = from_rows(mapping_rows(labels), "the labels given", pages)
+    elif isinstance(labels, str | os.PathLike):
+        found = from_rows(read(labels), os.fspath(labels), pages)
+    elif labels is not None:
+        raise UsageError(
+            f"labels is a table's path or a mapping to writers, not {type(labels).__name__}"
+        )
     elif writer_pattern is not None:
-        found = _from_pattern(writer_pattern, listings_pages)
-        notes.append(_origin(f"the pattern {writer_pattern}", found, len(listings_pages)))
+        found = _from_pattern(writer_pattern, pages)
+        notes.append(_origin(f"the pattern {writer_pattern}", found, len(pages)))
     else:
         found = {}
-        tables, subfolders = _survey(listings_pages, sources)
-        for (table, whole), pages in tables.items():
-            found |= from_table(table, pages, given=False, whole=whole)
+        tables, subfolders = _survey(pages, sources)
+        for (table, whole), below in tables.items():
+            try:
+                found |= from_rows(read(table), table, below, whole)
+            except TableError as error:
+                if required:
+                    raise
+                notes.append(f"No writers were taken from a table that cannot be read: {error}.")
+                # It may have corrected a table further up, so that one is not trusted either.
+                found |= {page.key: (None, None) for page in below}
         if from_folders and subfolders:
             found |= subfolders
             notes.append(_origin("the names of subfolders", subfolders, len(subfolders)))
-        found = {p.key: found[p.key] for p in listings_pages if not p.writer and p.key in found}
+        for page in pages:
+            if page.writer:
+                found.pop(page.key, None)
 
     notes.extend(_doubts({writer for writer, _ in found.values() if writer}))
-    return Listing([_labelled(page, found) for page in listings_pages], notes=notes)
+    bare = [replace(region, writer=None) for region in regions.values()]
+    return Listing([_labelled(page, found) for page in [*pages, *bare]], notes=notes)
 
 
 def match_notes(table: object, matches: Matches, *, whole: bool = True) -> list[str]:
@@ -101,7 +138,7 @@ def _labelled(page: Page, found: _Labels) -> Page:
     if not writer and not document:
         return page
     writer, document = writer or page.writer, document or page.document
-    return Page(page.name, page.source, page.frame, page.region, writer, document, page.pixels)
+    return replace(page, writer=writer, document=document)
 
 
 def _origin(source: str, found: _Labels, pages: int) -> str:

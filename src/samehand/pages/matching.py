@@ -5,11 +5,11 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samehand.errors import PageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
-from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, split_fragment
+from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, part_of, split_fragment
 from samehand.pages.page import Page
 from samehand.pages.rows import Row, agreed
 
@@ -29,6 +29,8 @@ class Matches:
     """Rows that fit several files."""
     conflicting: list[Row]
     """Rows that give one page different writers or documents."""
+    regions: list[Page]
+    """Regions that rows name on these pages, and that are not among the pages themselves."""
 
 
 def _exact(path: str) -> str:
@@ -53,9 +55,11 @@ class Finder:
         self._folders = dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)])
         self._paths: dict[str, set[str]] = defaultdict(set)
         self._endings: dict[tuple[int, int], dict[str, set[str]]] = {}
+        self._shown: dict[str, set[str]] = defaultdict(set)
         here = os.getcwd()
         for page in pages:
             name = bare_name(page)
+            self._shown[name.replace("\\", "/")].add(page.source)
             if is_local(page):
                 name = os.path.normpath(os.path.join(here, name))
             self._paths[page.source.replace("\\", "/")].add(page.source)
@@ -88,13 +92,14 @@ class Finder:
         return set(), (0, 0)
 
     def _nearest(self, found: set[str], parts: list[str], spell: Callable[[str], str]) -> set[str]:
-        """Of several files with one ending, those right where the table is, if there are any."""
+        """Of several files with one ending, those where the table is, else those shown by it."""
         if len(found) > 1:
             for folder in self._folders:
                 path = "/".join([folder.replace("\\", "/").rstrip("/"), *parts])
                 index = self._index(path.count("/") + 1, _SPELLINGS.index(spell))
                 if near := index.get(spell(path)):
                     return near
+            return self._shown.get("/".join(parts)) or found
         return found
 
     def _index(self, depth: int, looseness: int) -> dict[str, set[str]]:
@@ -137,12 +142,18 @@ def match_rows(
 
     best: dict[str, tuple[tuple[float, ...], list[Row]]] = {}
     unmatched, ambiguous = [], []
+    regions: dict[str, Page] = {}
     for row, found in zip(rows, exact, strict=True):
         sources, fragment, closeness = found or _by_name(finder, row.file, copies)
         if len(sources) > 1:
             ambiguous.append(row)
             continue
         named = [page for source in sources for page in _within(frames[source], fragment)]
+        if fragment.region and not named:
+            unmarked = replace(fragment, region=None)
+            wholes = (p for s in sources for p in _within(frames[s], unmarked) if not p.region)
+            named = [part_of(page, page.frame, fragment.region) for page in wholes]
+            regions.update((page.key, page) for page in named)
         if not named:
             unmatched.append(row)
         span = len(fragment.frames) if fragment.frames else float("inf")
@@ -160,7 +171,9 @@ def match_rows(
             matched[key] = winner
         else:
             conflicting.update(rivals)
-    return Matches(matched, unmatched, ambiguous, sorted(conflicting, key=lambda row: row.line))
+    disputed = sorted(conflicting, key=lambda row: row.line)
+    agreed_regions = [page for key, page in regions.items() if key in matched]
+    return Matches(matched, unmatched, ambiguous, disputed, agreed_regions)
 
 
 _Found = tuple[set[str], Fragment, tuple[float, float]]

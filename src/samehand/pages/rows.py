@@ -3,13 +3,17 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
-from samehand.errors import TableError
+from samehand.errors import PageError, TableError, UsageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.io.tables import Line, read_table
+from samehand.pages.fragments import split_fragment
 from samehand.pages.listing import abridged, counted
+from samehand.pages.page import Page
 
 # Headings in tiers: a later tier counts only where no earlier one is present.
 _FILE = (
@@ -25,7 +29,12 @@ _WRITER = (
     ("author", "label"),
 )
 _DOCUMENT = (("document",), ("documentid", "doc", "docid"))
+_REGION = (("region",), ("xywh",))
 _SIDES = (("a", "b"), ("filea", "fileb"), ("file1", "file2"), ("questioned", "known"))
+
+_BOX = re.compile(r"(?:#?xywh=(?:pixel:)?|[\[(])?" + r"[,;\s]+".join([r"([\d.]+)"] * 4) + r"[\])]?")
+_BROKEN_BOX = re.compile(r"#?xywh=.*|\W*\d[\d\W]{4,}(E\+\d+)?")
+"""Numbers that were meant as a box. Spreadsheets turn `100,200,900,300` into one large number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +42,9 @@ class Row:
     """One row of a labels table."""
 
     line: int
+    """Its number in the file, or 0 if it came from no file."""
     file: str
-    """A path, name, stem or canvas label, with any fragment, as it was typed."""
+    """A path, name, stem or canvas label, with any fragment. The row's region is in there too."""
     writer: str | None = None
     document: str | None = None
 
@@ -72,14 +82,38 @@ def read_labels(
             _column(path, header, files, "choose one with --file-column"),
             _column(path, header, writers, "choose one with --writer-column"),
             _column(path, header, _DOCUMENT, "rename one of them"),
+            _region_column(path, header, lines),
         ]
     else:
-        columns, lines = [0, 1, None], [table.header, *lines]
+        columns, lines = [0, 1, None, None], [table.header, *lines]
     rows = []
     for line in lines:
-        file, writer, document = (_cell(path, line, column) for column in columns)
+        number, cells = line
+        file, writer, document, region = ("" if n is None else cells[n] for n in columns)
+        if len((writer + document).strip().splitlines()) > 1:
+            raise TableError(
+                f"{path}, line {number}, has a name that runs over several lines; look for an"
+                " unclosed quotation mark or a line break in the cell"
+            )
         if file:
-            rows.append(Row(line[0], file, normal(writer), normal(document)))
+            try:
+                file = _with_region(file, region) if region else file
+            except PageError as error:
+                raise TableError(f"{path}, line {number}: {error}") from error
+            rows.append(Row(number, file, normal(writer), normal(document)))
+    return rows
+
+
+def mapping_rows(labels: Mapping[Any, Any]) -> list[Row]:
+    """The rows that a mapping of pages, or of their names, to writers stands for."""
+    rows = []
+    for page, writer in labels.items():
+        if not isinstance(page, str | os.PathLike | Page):
+            raise UsageError(f"the keys of labels are paths, names or pages, not {page!r}")
+        if not isinstance(writer, str | Integral | None):
+            raise UsageError(f"the writer of {page} must be text or None, not {writer!r}")
+        file = page.key if isinstance(page, Page) else os.fspath(page)
+        rows.append(Row(0, file, None if writer is None else normal(str(writer))))
     return rows
 
 
@@ -94,7 +128,7 @@ def read_pair_names(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     columns = [_column(path, header, ((s,),), "rename one of them") for s in sides(header) or ()]
     pairs = []
     for line in table.rows:
-        a, b = (_cell(path, line, column) for column in columns)
+        a, b = (line[1][n] for n in columns if n is not None)
         if a and b:
             pairs.append((a, b))
         elif a or b:
@@ -138,14 +172,25 @@ def _column(
     return found[0] if found else None
 
 
-def _cell(path: object, line: Line, column: int | None) -> str:
-    cell = "" if column is None else line[1][column]
-    if "\n" in cell or "\r" in cell:
-        raise TableError(
-            f"{path}, line {line[0]}, has a name that runs over several lines; look for an"
-            " unclosed quotation mark or a line break in the cell"
+def _region_column(path: object, header: list[str], lines: list[Line]) -> int | None:
+    """The column of boxes. One that is headed `region` and holds only places is not it."""
+    column = _column(path, header, _REGION, "rename one of them")
+    cells = [] if column is None else [cells[column] for _, cells in lines]
+    return column if any(_BOX.fullmatch(c) or _BROKEN_BOX.fullmatch(c) for c in cells) else None
+
+
+def _with_region(file: str, region: str) -> str:
+    """`book.pdf#page=2` and `1, 2, 3, 4` give `book.pdf#page=2&xywh=1,2,3,4`."""
+    if not (box := _BOX.fullmatch(region)):
+        raise PageError(
+            f"the region {region!r} is not left, top, width and height in pixels; write it as"
+            " xywh=10,20,900,300, which no spreadsheet takes for one number"
         )
-    return cell
+    name, _ = split_fragment(file)
+    parts = [part for part in file[len(name) + 1 :].split("&") if part and "xywh=" not in part]
+    file = name + "#" + "&".join([*parts, "xywh=" + ",".join(box.groups())])
+    split_fragment(file)  # Refuses an empty box.
+    return file
 
 
 def agreed(rows: Sequence[Row]) -> Row | None:
@@ -160,5 +205,5 @@ def left_out(table: object, rows: Sequence[Row], fault: str) -> list[str]:
     """A note that lists rows with a fault, if there are any."""
     if not rows:
         return []
-    listed = abridged([f"{row.file} (line {row.line})" for row in rows])
+    listed = abridged([f"{row.file} (line {row.line})" if row.line else row.file for row in rows])
     return [f"Left out {counted(len(rows), 'row')} of {table} with {fault}: {listed}."]

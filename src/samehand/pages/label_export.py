@@ -1,0 +1,94 @@
+"""Writing labels tables that read back, and never over labels that exist nowhere else."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from samehand.errors import TableError, UsageError
+from samehand.files import atomic_write
+from samehand.io.download import is_url
+from samehand.io.tables import csv_bytes, read_table
+from samehand.pages.fragments import bare_name, is_local, part_of
+from samehand.pages.listing import abridged, counted
+from samehand.pages.matching import match_rows
+from samehand.pages.page import Page
+from samehand.pages.rows import normal, read_labels
+
+_COLUMNS = "file", "writer", "document", "region", "page"
+_ALWAYS = 3  # The columns after these are written only if some row needs them.
+
+
+def file_cell(page: Page, folder: str | os.PathLike[str] = "") -> str:
+    """What a table in `folder` must say to name the page, fragment included.
+
+    That is a canvas's address, since labels repeat between manuscripts, or a file's path from
+    `folder`. A path that would reveal folders which the user never named stays as it was given.
+    """
+    if is_url(page.source):
+        return page.key
+    name = bare_name(page)
+    if page.name[-1:].isspace():  # Cells are trimmed when they are read.
+        page = replace(page, name=f"{name}#page=1-")
+    if not folder or not is_local(page) or os.path.isabs(name) or not os.path.exists(name):
+        return page.name
+    try:
+        path = os.path.relpath(name, folder)
+    except ValueError:  # They are on different drives.
+        return page.name
+    reveals = set(PurePath(path).parts) - {os.pardir, *PurePath(name).parts}
+    return page.name if reveals else path + page.name[len(name) :]
+
+
+def labels_csv(pages: Iterable[Page], folder: str | os.PathLike[str] = "") -> bytes:
+    """The pages' labels as a table for `folder`. The column `page` holds canvases' labels."""
+    rows = [
+        (
+            file_cell(part_of(page, page.frame, None) if page.region else page, folder),
+            normal(page.writer),
+            normal(page.document),
+            page.region and "xywh=" + ",".join(map(str, page.region)),
+            bare_name(page) if is_url(page.source) else None,
+        )
+        for page in pages
+    ]
+    used = [n for n in range(len(_COLUMNS)) if n < _ALWAYS or any(row[n] for row in rows)]
+    return csv_bytes([_COLUMNS[n] for n in used], ([row[n] for n in used] for row in rows))
+
+
+def write_labels(
+    path: str | os.PathLike[str], pages: Sequence[Page], *, earlier: Iterable[Page] = ()
+) -> None:
+    """Write `labels_csv` to `path`, unless that would lose something typed into a table there.
+
+    `earlier` holds pages with the labels that they used to have, which an older export may show.
+    """
+    if Path(path).is_file() and Path(path).stat().st_size:
+        _require_replaceable(path, [*pages, *earlier])
+    with atomic_write(path) as file:
+        file.write(labels_csv(pages, os.path.dirname(path)))
+
+
+def _require_replaceable(path: str | os.PathLike[str], held: list[Page]) -> None:
+    try:
+        read_table(path, lambda cells, first: first and set(cells) <= {"", *_COLUMNS}, "")
+        rows = read_labels(path)
+    except TableError:
+        raise UsageError(
+            f"{path} holds more than an export of labels, and is not overwritten;"
+            " choose another name"
+        ) from None
+    matches = match_rows(rows, held, os.path.dirname(path))
+    safe = {
+        row
+        for page in held
+        if (row := matches.rows.get(page.key))
+        and row.writer in (None, page.writer)
+        and row.document in (None, page.document)
+    }
+    if lost := [row for row in rows if (row.writer or row.document) and row not in safe]:
+        listed = abridged([f"{row.writer or row.document} (line {row.line})" for row in lost])
+        raise UsageError(
+            f"{path} has {counted(len(lost), 'label')} that would be lost: {listed}."
+            " Import it with --labels first, or choose another name."
+        )
