@@ -14,7 +14,7 @@ from samehand.evidence.ratios import ratio_text
 from samehand.evidence.validation import Validation
 from samehand.pages.decode import read_page
 from samehand.pages.page import Box
-from samehand.report import render_report, weighing
+from samehand.report import render_report
 from samehand.report.charts import rank_chart, tippett_chart
 from samehand.report.drawing import map_picture
 from samehand.report.palette import AGREE, DIFFER
@@ -122,7 +122,7 @@ def test_offline_pages_keep_their_thumbnails_and_hashes(samples, tmp_path):
 
 
 def test_many_pairs_are_cut_short_and_say_so(corpus, monkeypatch):
-    monkeypatch.setattr(weighing, "_EXPLAINED", 1)
+    monkeypatch.setattr("samehand.report.compare.EXPLAINED", 1)
     page = report(samehand.compare(corpus, corpus))
     assert "first 1,000 of 1,260 pairs" in page and page.count('alt="Map of') == 2
 

@@ -8,7 +8,7 @@ from PIL import Image
 import samehand
 from samehand.errors import SamehandError, UsageError
 from samehand.model import extraction
-from samehand.report.experiment_plots import plot
+from samehand.report.experiment import plot
 from samehand.synthetic.pages import draw_page
 
 

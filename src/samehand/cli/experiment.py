@@ -57,7 +57,7 @@ def experiment(
 
     Example: samehand experiment rotation test/ --train train/ -o results/
     """
-    from samehand.report.experiment_plots import write_plot
+    from samehand.report.experiment import write_plot
 
     table, plot = folder / f"{name}.csv", folder / f"{name}.png"
     check_outputs([table], [pages, train, options["labels"]])

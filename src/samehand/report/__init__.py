@@ -1,49 +1,33 @@
-"""HTML reports and pictures, from the results of the verbs."""
+"""HTML reports. Each verb has a template, and a module whose `context` gathers what that shows."""
 
 import os
 from datetime import UTC, datetime
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from samehand.errors import UsageError
 from samehand.files import atomic_write
-from samehand.report import grouping, measuring, weighing
-from samehand.report.album import Album
-from samehand.report.markup import environment
-from samehand.tasks.audit import Findings
-from samehand.tasks.cluster import Hands
-from samehand.tasks.compare import Comparisons
-from samehand.tasks.evaluate import Evaluation
-from samehand.tasks.identify import Identifications
-from samehand.tasks.inspect import Inspections
-from samehand.tasks.search import Rankings
+from samehand.report.pictures import PagePictures
+from samehand.report.templating import environment
 
 __all__ = ["render_report", "write_report"]
 
-_KINDS: dict[type, tuple[str, Any]] = {
-    Comparisons: ("compare", weighing.comparisons),
-    Identifications: ("identify", weighing.identifications),
-    Rankings: ("search", weighing.rankings),
-    Hands: ("cluster", grouping.hands),
-    Findings: ("audit", grouping.findings),
-    Evaluation: ("evaluate", measuring.evaluation),
-    Inspections: ("inspect", measuring.inspections),
-}
-"""Each result's template, and the function that gathers what that shows."""
+_VERBS = "identify", "search", "compare", "cluster", "audit", "evaluate", "inspect"
 
 _templates = cache(environment)
 
 
 def render_report(result: Any) -> bytes:
     """A self-contained HTML page, in UTF-8, for the result of a verb."""
-    if type(result) not in _KINDS:
+    verb = type(result).__module__.removeprefix("samehand.tasks.")
+    if verb not in _VERBS or not hasattr(result, "run"):
         raise UsageError(
-            "a report needs the whole result of identify, search, compare, cluster, audit, "
-            f"evaluate or inspect, not a {type(result).__name__}"
+            f"a report needs the whole result of one of {', '.join(_VERBS)}; "
+            f"this is a {type(result).__name__}"
         )
-    verb, gather = _KINDS[type(result)]
+    context = import_module(f"{__name__}.{verb}").context(result, PagePictures(result.run))
     template = _templates().get_template(f"{verb}.html")
-    context = gather(result, Album(result.run))
     page = template.render(context, result=result, run=result.run, now=datetime.now(UTC))
     return page.encode(errors="backslashreplace")
 

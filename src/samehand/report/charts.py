@@ -1,4 +1,4 @@
-"""Plots, as coordinates from 0 to 100 that the templates draw in SVG and in the page's own type."""
+"""Charts, as coordinates from 0 to 100. The templates draw them in SVG, with labels in HTML."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from samehand.arrays import Floats
 from samehand.evidence.validation import Validation
 from samehand.model.calibration import SCORE_EDGES, Calibration
-from samehand.report.markup import number
+from samehand.report.templating import number
 from samehand.tasks.explaining.strokes import HEADINGS, SLANTS, Directions
 
 _PERCENTS = {share: f"{share}%" for share in range(0, 101, 25)}
@@ -32,7 +32,7 @@ class Axis(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """`kind` is the class that colours it."""
+    """One line of a chart. `kind` is the CSS class that colours it."""
 
     name: str
     kind: str
@@ -42,7 +42,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """Curves on two axes, and perhaps a labelled upright line at one value of x."""
+    """Curves on two axes, and perhaps a `mark`: a labelled vertical line at one value of x."""
 
     x: Axis
     y: Axis
@@ -73,7 +73,7 @@ def score_chart(calibration: Calibration, score: float) -> Chart:
 
 
 def slant_chart(sides: Mapping[str, Directions]) -> Chart:
-    """The slants of each side, by its letter."""
+    """The distribution of slants on each side of a comparison. The keys are `A` and `B`."""
     ticks = {float(slant): number(slant, unit="°") for slant in range(-60, 61, 30)}
     return Chart(
         Axis("Leaning left · upright · leaning right", SLANTS[0], SLANTS[-1], ticks),
@@ -94,7 +94,7 @@ def rose(sides: Mapping[str, Directions]) -> dict[str, str]:
 
 
 def rank_chart(first_ranks: Sequence[int]) -> Chart:
-    """How many queries find their writer within each number of pages."""
+    """The cumulative match curve: the share of queries whose writer is among the nearest n."""
     ranks = np.arange(1, _RANKS[-1] + 1)
     found = 100 * np.searchsorted(np.sort(first_ranks), ranks, "right") / len(first_ranks)
     low = min(90, 10 * int(found[0] // 10))
@@ -107,7 +107,7 @@ def rank_chart(first_ranks: Sequence[int]) -> Chart:
 
 
 def tippett_chart(validation: Validation) -> Chart:
-    """For each ratio, the share of pairs of each kind that reach it."""
+    """A Tippett plot: for each ratio, the share of pairs of each kind that reach it."""
     levels, same, different = _reaching(validation)
     ticks = {float(n): f"{10**n}" if n >= 0 else f"1/{10**-n}" for n in range(-3, 4)}
     return Chart(
@@ -121,7 +121,7 @@ def tippett_chart(validation: Validation) -> Chart:
 
 
 def error_chart(validation: Validation) -> Chart:
-    """Misses against false matches, as the threshold on the ratio moves."""
+    """The detection error trade-off: misses against false matches, at every threshold."""
     _, same, different = _reaching(validation)
     ticks = {np.log10(rate): f"{rate:g}%" for rate in _RATES}
     false, missed = np.log10(np.maximum([different, 100 - same], _RATES[0]))

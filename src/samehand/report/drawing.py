@@ -1,4 +1,4 @@
-"""Handwriting drawn at one size: whole pages, the map over their ink, and cuttings."""
+"""Handwriting drawn at one size: whole pages, the map over their ink, and excerpts."""
 
 import cv2
 import numpy as np
@@ -23,7 +23,7 @@ _UNWEIGHED = (222, 220, 215)  # ink that the model did not take for handwriting
 _GUTTER = 28  # pixels
 
 
-class Plates:
+class ScaledPages:
     """An explanation's pages as pictures `width` wide, with the writing of all at one size."""
 
     def __init__(self, explanation: Explanation, width: int) -> None:
@@ -77,8 +77,8 @@ def full_colour(effects: Floats) -> float:
 
 def map_picture(explanation: Explanation, width: int = 800) -> Image.Image:
     """Each side's first page with its map, side by side and each `width` wide, over a key."""
-    plates = Plates(explanation, width)
-    maps = [plates.map(side.leaves[0]) for side in explanation.sides]
+    scaled = ScaledPages(explanation, width)
+    maps = [scaled.map(side.leaves[0]) for side in explanation.sides]
     bottom = max((picture.height for picture in maps if picture), default=0) + _GUTTER
     sheet = Image.new("RGB", (2 * width + 3 * _GUTTER, bottom + 2 * _GUTTER), PAPER)
     for number, picture in enumerate(maps):

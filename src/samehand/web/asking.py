@@ -8,8 +8,8 @@ from fastapi.responses import RedirectResponse, Response
 
 from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.report import render_report
-from samehand.report.album import Album
-from samehand.report.weighing import explained
+from samehand.report.evidence import explained
+from samehand.report.pictures import PagePictures
 from samehand.tasks.compare import Comparisons, compare
 from samehand.tasks.identify import Identifications, identify
 from samehand.tasks.search import Rankings, search
@@ -82,7 +82,7 @@ def pair(bench: TheBench, p: Annotated[list[str] | None, Query()] = None) -> Res
 def evidence(bench: TheBench, p: Annotated[list[str], Query()]) -> Response:
     """The part of a pair's page that gives the ratio and explains it."""
     result = _compare(bench, _two(bench, p))
-    shown = explained(result[0].basis, Album(result.run))
+    shown = explained(result[0].basis, PagePictures(result.run))
     return bench.part("weighed.html", pair=result[0], shown=shown, model=result.run.model)
 
 

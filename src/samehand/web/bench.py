@@ -14,7 +14,7 @@ from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK
 from samehand.pages.page import Page
-from samehand.report.markup import environment
+from samehand.report.templating import environment
 from samehand.tasks.archive.collection import Collection
 from samehand.tasks.audit import Findings
 from samehand.tasks.features import features

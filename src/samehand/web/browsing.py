@@ -14,8 +14,8 @@ from samehand.errors import PageError, UsageError
 from samehand.pages.decode import read_picture
 from samehand.pages.fragments import bare_name
 from samehand.progress import watching
-from samehand.report.album import EXCERPT_WIDTH, webp
 from samehand.report.drawing import excerpt_picture
+from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.web.bench import Bench, TheBench
 from samehand.web.subjects import AbsentError, Subject

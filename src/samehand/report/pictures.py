@@ -21,23 +21,23 @@ from samehand.tasks.results import Run
 Made = TypeVar("Made")
 
 EXCERPT_WIDTH = 480
-"""Pixels. Half as much again as it is shown at, for print."""
+"""Pixels: 1.5 times the width at which an excerpt is shown, so that it prints sharply."""
 
 
 def webp(picture: Image.Image, quality: int = 70) -> bytes:
-    """A picture as a file, a third smaller than a JPEG that looks as good."""
+    """A picture as WebP, which is a third smaller than a JPEG that looks as good."""
     file = io.BytesIO()
     picture.save(file, "WEBP", quality=quality, method=2)
     return file.getvalue()
 
 
 def embedded(picture: Image.Image, quality: int = 70) -> str:
-    """A picture as a URL that holds it."""
+    """A picture as a `data:` URL."""
     return "data:image/webp;base64," + base64.b64encode(webp(picture, quality)).decode()
 
 
-class Album:
-    """Each method gives a value by page key, which is None where the page is out of reach."""
+class PagePictures:
+    """Each method returns a dict by `Page.key`, with None for a page that cannot be reached."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -46,7 +46,7 @@ class Album:
     def for_each(
         self, make: Callable[[Page], Made], pages: Iterable[Page]
     ) -> dict[str, Made | None]:
-        """What `make` makes of each page, in parallel."""
+        """Call `make` on each page, in parallel."""
 
         def attempt(page: Page) -> Made | None:
             with suppress(PageError):
@@ -62,7 +62,7 @@ class Album:
         return self.for_each(lambda page: embedded(self._whole(page, side), 50), pages)
 
     def excerpts(self, pages: Iterable[Page]) -> dict[str, str | None]:
-        """A few lines of each page, all at one size. A thumbnail stands in for one offline."""
+        """A few lines of each page, all at one size, or its thumbnail if its file is offline."""
 
         def excerpt(page: Page) -> Image.Image:
             with suppress(PageError):

@@ -1,4 +1,4 @@
-"""The templates' environment, which reports and the workbench share."""
+"""The Jinja environment, which reports and the workbench share."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What the reports of `cluster` and `audit` show."""
+"""What the report of `cluster` shows."""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise, takewhile
@@ -11,8 +11,7 @@ from samehand.neighbours import Metric, distances
 from samehand.pages.decode import read_page
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
-from samehand.report.album import Album
-from samehand.tasks.audit import Findings
+from samehand.report.pictures import PagePictures
 from samehand.tasks.cluster import Hands, Stint
 
 # Together these keep the report of a 600-page book in colour well under 10 MB.
@@ -23,11 +22,10 @@ _LISTED = 10_000  # rows
 
 _TYPICAL = 3  # excerpts of each hand, where there are few hands
 _MAPPED = 1500  # pages; the map's cost grows as their square
-_NEIGHBOURS = 20  # that the map tries to keep close to each page
-_PICTURED_FINDINGS = 60
+_PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 
-def hands(result: Hands, album: Album) -> dict[str, Any]:
+def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
     rows = result[:_LISTED]
     by_hand: dict[int, list[Stint]] = {}
@@ -42,21 +40,12 @@ def hands(result: Hands, album: Album) -> dict[str, Any]:
         "pages": len({row.page.key for row in result}),
         "folder": _shared_folder([row.page for row in rows]),
         "typical": typical,
-        "excerpts": album.excerpts(page for pages in typical.values() for page in pages),
-        "thumbnails": album.thumbnails([row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE),
+        "excerpts": pictures.excerpts(page for pages in typical.values() for page in pages),
+        "thumbnails": pictures.thumbnails(
+            [row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE
+        ),
         "dots": _dots(result),
-        "book": _book(rows, album) if result.in_order and rows else None,
-    }
-
-
-def findings(result: Findings, album: Album) -> dict[str, Any]:
-    """The most convincing findings are pictured, and more are listed."""
-    pictured = result[:_PICTURED_FINDINGS]
-    pages = [page for finding in pictured for page in (finding.page, finding.other) if page]
-    return {
-        "pictured": pictured,
-        "listed": result[_PICTURED_FINDINGS:_LISTED],
-        "excerpts": album.excerpts(pages),
+        "book": _book(rows, pictures) if result.in_order and rows else None,
     }
 
 
@@ -75,7 +64,7 @@ def _surest(rows: list[Stint]) -> list[Stint]:
 
 
 def _dots(result: Hands) -> dict[str, Any] | None:
-    """Evenly spaced rows on the map, and a place for each hand's number."""
+    """The map: a dot for each row, or for an even sample of them, and each hand's label."""
     if len(result) < 3:
         return None
     chosen = np.unique(np.linspace(0, len(result) - 1, _MAPPED).round().astype(int))
@@ -90,18 +79,18 @@ def _dots(result: Hands) -> dict[str, Any] | None:
 
 
 def _flatten(vectors: Floats, metric: Metric) -> Floats:
-    """Places from 0 to 1 on two axes, which keep near pages near."""
+    """(rows, 2) positions from 0 to 1, by t-SNE (van der Maaten and Hinton, 2008)."""
     from sklearn.manifold import TSNE
 
     table = np.maximum(distances(vectors, vectors, metric), 0)
-    perplexity = min(_NEIGHBOURS, max(1.0, (len(table) - 1) / 4))
+    perplexity = min(_PERPLEXITY, max(1.0, (len(table) - 1) / 4))
     places = TSNE(
         perplexity=perplexity, metric="precomputed", init="random", max_iter=500, random_state=0
     ).fit_transform(table)
     return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9))
 
 
-def _book(rows: Sequence[Stint], album: Album) -> dict[str, Any]:
+def _book(rows: Sequence[Stint], pictures: PagePictures) -> dict[str, Any]:
     """Runs of one hand, measured in pages from the start, and the changes between them."""
     leaves = [list(own) for _, own in groupby(rows, lambda row: row.page.key)]
     starts = [n + part / len(own) for n, own in enumerate(leaves) for part in range(len(own))]
@@ -115,8 +104,8 @@ def _book(rows: Sequence[Stint], album: Album) -> dict[str, Any]:
         "runs": runs,
         "changes": changes[:_CHANGES],
         "more_changes": changes[_CHANGES:],
-        "pictures": album.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
-        "frames": album.for_each(_frame, [row.page for row in pictured if row.region]),
+        "pictures": pictures.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
+        "frames": pictures.for_each(_frame, [row.page for row in pictured if row.region]),
     }
 
 

@@ -1,0 +1,77 @@
+"""The explanation of a likelihood ratio, which `compare`, `identify` and the workbench show."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from samehand.evidence.ratios import Basis
+from samehand.pages.page import Page
+from samehand.progress import track
+from samehand.report.charts import rose, score_chart, slant_chart
+from samehand.report.drawing import ScaledPages, full_colour, stroke_picture
+from samehand.report.pictures import PagePictures, embedded
+from samehand.tasks.explaining.explain import Leaf, explain
+
+EXPLAINED = 4  # Pairs or queries. Each takes a few seconds, and up to two megabytes.
+LISTED = 1000  # Rows of the table of pairs or queries.
+_HASHED = 2000  # Files whose SHA-256 is listed.
+_PAGE_WIDTH = 1100  # Pixels: 330 dpi in a printed column, and full width on a screen.
+_THUMBNAIL = 320  # Pixels on a side.
+
+
+def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
+    """The pictures and plots that explain one pair."""
+    explanation = explain(basis, pictures.run)
+    scaled, sides = ScaledPages(explanation, _PAGE_WIDTH), explanation.sides
+
+    def shown(leaf: Leaf) -> dict[str, Any]:
+        page, coloured = leaf.page, scaled.map(leaf)
+        return {
+            "page": page,
+            "trouble": leaf.trouble,
+            "picture": leaf.exhibit and embedded(scaled.page(leaf.exhibit), 60),
+            "thumbnail": None
+            if leaf.exhibit
+            else pictures.thumbnails([page], _THUMBNAIL)[page.key],
+            "map": coloured and embedded(coloured),
+            "full_colour": None if leaf.effects is None else full_colour(leaf.effects),
+        }
+
+    directions = {
+        n: side.directions for n, side in zip("AB", sides, strict=True) if side.directions
+    }
+    scores = None
+    if basis.evidence is not None and basis.score is not None:
+        scores = score_chart(basis.evidence.calibration, basis.score)
+    return {
+        "sides": sides,
+        "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],
+        "unmapped": explanation.unmapped,
+        "strokes": [
+            [embedded(stroke_picture(s.exhibits[0], at)) for s, at in zip(sides, pair, strict=True)]
+            for pair in explanation.strokes
+        ],
+        "slants": slant_chart(directions) if directions else None,
+        "rose": rose(directions) if directions else None,
+        "scores": scores,
+    }
+
+
+def explain_all(bases: list[Basis], pictures: PagePictures) -> list[dict[str, Any]]:
+    """`explained` for each pair, with a progress bar."""
+    return [explained(basis, pictures) for basis in track(bases, "Explaining", len(bases))]
+
+
+def inputs(bases: Iterable[Basis], queries: list[Page], pictures: PagePictures) -> dict[str, Any]:
+    """The pages behind the ratios that are shown, with their hashes."""
+    pages = {page.key: page for page in queries}
+    for basis in bases:
+        if len(pages) > _HASHED:
+            break
+        pages |= {page.key: page for page in (*basis.first, *basis.second)}
+    hashed = list(islice(pages.values(), _HASHED))
+    return {
+        "inputs": hashed,
+        "hashes": pictures.hashes(hashed),
+        "more_inputs": len(pages) > _HASHED,
+    }
