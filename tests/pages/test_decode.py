@@ -2,6 +2,7 @@ import hashlib
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -237,3 +238,37 @@ def test_every_public_test_file_decodes(data):
     shade, alpha = tifffile.imread(data / "formats/libtiff/minisblack-2c-8b-alpha.tiff").astype(int)
     on_white = np.minimum(shade + 255 - alpha, 255)
     assert np.abs(greys["minisblack-2c-8b-alpha.tiff"] - on_white).max() <= 1
+
+
+def test_a_turn_is_passed_on_and_leaves_pixels_and_regions_as_shown(tmp_path, read, grey):
+    Image.fromarray(grey).save(tmp_path / "a.png")
+    scan = read(f"{tmp_path}/a.png#rotate=90&xywh=8,8,30,20")
+    assert scan.turn == 90
+    np.testing.assert_array_equal(scan.grey, grey[8:28, 8:38])
+    plain, turned = find_pages([tmp_path / "a.png", f"{tmp_path}/a.png#rotate=270"]).pages
+    assert (turned.turn, turned.name) == (270, f"{plain.name}#rotate=270")
+    assert turned.overlaps(plain)
+    assert "90, 180 or 270" in find_pages([f"{tmp_path}/a.png#rotate=45"]).skipped[0].cause
+
+
+def test_colour_is_decoded_on_demand(tmp_path, read, grey):
+    rgb = np.dstack([grey, grey // 2, 255 - grey])
+    Image.fromarray(rgb).save(tmp_path / "colour.png")
+    Image.fromarray(grey).save(tmp_path / "grey.png")
+    region = read(f"{tmp_path}/colour.png#xywh=8,8,30,20")
+    np.testing.assert_array_equal(region.colour(), rgb[8:28, 8:38])
+    np.testing.assert_array_equal(read(rgb).colour(), rgb)
+    np.testing.assert_array_equal(read(rgb).grey, read(tmp_path / "colour.png").grey)
+    assert read(tmp_path / "grey.png").colour() is None
+    assert read(grey).colour() is None
+
+
+def test_a_file_that_was_replaced_since_it_was_indexed_is_refused(tmp_path, grey):
+    path = tmp_path / "a.png"
+    Image.fromarray(grey).save(path)
+    (page,) = find_pages([path]).pages
+    touched = replace(page, indexed=(path.stat().st_size, 0, content_hash(page)))
+    np.testing.assert_array_equal(read_page(touched).grey, grey)
+    Image.fromarray(grey[:20]).save(path)
+    with pytest.raises(PageError, match="changed since it was indexed"):
+        read_picture(touched, 50)

@@ -1,12 +1,15 @@
+import io
 import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from samehand.errors import UsageError
 from samehand.pages.folders import natural_order
 from samehand.pages.page import Box
 from samehand.pages.sources import find_pages, list_files
@@ -146,3 +149,36 @@ def test_a_stray_text_file_does_not_stop_the_rest(touch):
     Path("notes.txt").write_text("Scanned in May")
     found = find_pages(["notes.txt", "a.png"])
     assert (len(found.pages), len(found.skipped)) == (1, 1)
+
+
+@pytest.mark.parametrize("kind", ["array", "image"])
+def test_a_buffer_that_is_refilled_is_another_page(grey, kind):
+    buffer = grey.copy() if kind == "array" else Image.fromarray(grey).copy()
+
+    def frames():
+        for tone in (10, 20, 20):
+            if kind == "array":
+                buffer[0, 0] = tone
+            else:
+                buffer.putpixel((0, 0), tone)
+            yield buffer
+
+    first, second = find_pages(frames()).pages
+    assert (first.pixels[0, 0], second.pixels[0, 0]) == (10, 20)
+    assert not first.overlaps(second)
+    assert find_pages([buffer]).pages == [second]
+
+
+@pytest.mark.parametrize("container", [tuple, iter, np.array, lambda n: dict.fromkeys(n).keys()])
+def test_any_iterable_lists_its_pages(touch, container):
+    touch("a.png", "b.png")
+    assert [page.name for page in find_pages(container(["b.png", "a.png"])).pages] == [
+        "b.png",
+        "a.png",
+    ]
+
+
+@pytest.mark.parametrize("wrong", [None, 3, b"a.png", {"a.png": "Ann"}, [["a.png"]], io.BytesIO()])
+def test_a_wrong_type_is_named(wrong):
+    with pytest.raises(UsageError, match=f"not {type(wrong).__name__}"):
+        find_pages(wrong)

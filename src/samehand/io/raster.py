@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+import numpy as np
 from PIL import Image
+
+from samehand.arrays import Floats
 
 Mode: TypeAlias = Literal["L", "RGB"]
 
@@ -21,6 +24,8 @@ _TURNS = {
 }
 SIDEWAYS = (5, 6, 7, 8)
 """The EXIF orientations that swap width and height."""
+CLOCKWISE = {6: 90, 3: 180, 8: 270}
+"""The degrees by which a viewer turns an image, for each EXIF orientation that is a plain turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +55,17 @@ def upright(image: Image.Image, orientation: int) -> Image.Image:
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
 
 
-def stretch(grey: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """Enlarge a grey image to `size`. One in two tones stays in two tones."""
-    if grey.size == size:
-        return grey
-    bilevel = grey.getcolors(2) is not None
-    return grey.resize(size, Image.Resampling.NEAREST if bilevel else Image.Resampling.BICUBIC)
+def upright_points(points: Floats, orientation: int) -> Floats:
+    """Where `upright` moves points: (points, 2) as x, y, in shares of the width and height."""
+    x, y = points.T[::-1] if orientation in SIDEWAYS else points.T
+    return np.column_stack(
+        [1 - x if orientation in (2, 3, 6, 7) else x, 1 - y if orientation in (3, 4, 7, 8) else y]
+    )
+
+
+def stretch(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """Enlarge an image to `size`. One in two tones stays in two tones."""
+    if image.size == size:
+        return image
+    bilevel = image.getcolors(2) is not None
+    return image.resize(size, Image.Resampling.NEAREST if bilevel else Image.Resampling.BICUBIC)

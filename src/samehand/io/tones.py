@@ -76,6 +76,13 @@ def to_array(grey: Image.Image) -> Pixels:
     return pixels
 
 
+def colour_array(rgb: Image.Image) -> Pixels | None:
+    """The (height, width, 3) pixels of an RGB image, or None if every one of them is grey."""
+    pixels = np.array(rgb)
+    red, green, blue = pixels.transpose(2, 0, 1)
+    return None if np.array_equal(red, green) and np.array_equal(red, blue) else pixels
+
+
 def from_array(values: NDArray[Any]) -> Image.Image:
     """An array of grey, grey and alpha, RGB or RGBA as an image."""
     if values.ndim == 3 and values.shape[2] == 1:

@@ -1,23 +1,26 @@
 """From a page to its pixels."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
 from io import BufferedReader
 
 import numpy as np
 from PIL import Image
 
+from samehand.arrays import Pixels
 from samehand.errors import PageError
 from samehand.io import download, iiif
 from samehand.io.budget import Budget
-from samehand.io.formats import cause_of, check_size, format_of
+from samehand.io.formats import cause_of, check_size, format_of, stamp_of
 from samehand.io.images import decoding, open_image, raster_of
-from samehand.io.layout import layout_file, read_outlines
+from samehand.io.layout import Layout, read_layout
 from samehand.io.raster import Raster, stretch
 from samehand.io.tiff import list_pages
-from samehand.io.tones import to_array
-from samehand.io.zones import Zone
+from samehand.io.tones import colour_array, to_array
+from samehand.pages.layout_files import layout_file
 from samehand.pages.page import Box, Page, Scan
 
 __all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
@@ -41,21 +44,27 @@ def decoded(page: Page, *, layout: bool = True) -> Iterator[Scan]:
 
 def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
     with _raster(page) as raster:
-        size = raster.square_size
-        box = _visible(page.region, size)
-        xml = layout_file(page) if layout else None
-        outlines = read_outlines(xml, raster) if xml else []
-        reservation.enter_context(_budget.reserve(size[0] * size[1]))
-        grey = raster.load("L", 1)
-        if size != raster.size:
-            grey = stretch(grey, size)
-        if page.region:
-            grey = grey.crop((box.x, box.y, box.x + box.w, box.y + box.h))
-        pixels = to_array(grey)
-    text = [outline - (box.x, box.y) for outline in outlines]
-    if page.region:  # A region that lies off the marked text was chosen for what it holds.
-        text = [t for t in text if (t.max(axis=0) > 0).all() and (t.min(axis=0) < box[2:]).all()]
-    return Scan(pixels, (box.x, box.y), tuple(map(Zone, text)), str(xml) if text else None)
+        width, height = raster.square_size
+        box = _visible(page.region, (width, height))
+        reservation.enter_context(_budget.reserve(width * height))
+        grey = to_array(stretch(raster.load("L", 1), (width, height)))
+    xml = layout_file(page) if layout else None
+    marked = read_layout(xml, raster, grey) if xml else Layout()
+    # A region was drawn for what it holds, which the layout may well leave out.
+    zones = () if page.region else marked.zones
+    if page.region:
+        grey = grey[box.y : box.y + box.h, box.x : box.x + box.w].copy()
+    turn = marked.turn if page.turn is None else page.turn
+    used = zones or turn != page.turn
+    return Scan(
+        grey, (box.x, box.y), zones, xml if used else None, turn, partial(_colour, page, box)
+    )
+
+
+def _colour(page: Page, box: Box) -> Pixels | None:
+    with _raster(page) as raster:
+        rgb = stretch(raster.load("RGB", 1), raster.square_size)
+        return colour_array(rgb.crop((box.x, box.y, box.x + box.w, box.y + box.h)))
 
 
 def read_picture(page: Page, longest: int) -> Image.Image:
@@ -107,7 +116,22 @@ def _file(page: Page) -> Iterator[BufferedReader]:
     except OSError as error:
         raise PageError(cause_of(error)) from error
     with file, decoding():
+        if page.indexed and not download.is_url(page.source):
+            _check_unchanged(file, *page.indexed)
         yield file
+
+
+def _check_unchanged(file: BufferedReader, size: int, modified: int, digest: str) -> None:
+    status = os.fstat(file.fileno())
+    touched = (status.st_size, status.st_mtime_ns) != (size, modified)
+    if touched and _file_hash(file.name, stamp_of(file)) != digest:
+        raise PageError("the file has changed since it was indexed; index it again")
+
+
+@lru_cache(maxsize=256)
+def _file_hash(path: str, stamp: tuple[int, ...]) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -1,23 +1,25 @@
-"""`#page=3-10` and `#xywh=10,20,900,300`: the part of a source that is wanted."""
+"""`#page=3-10`, `#xywh=10,20,900,300` and `#rotate=90`: what to read of a source, and how."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samehand.errors import PageError
 from samehand.io.formats import MAX_FRAMES
 from samehand.pages.page import Box, Page
 
-_FRAGMENT = re.compile(r"#((?:page|xywh)=[^#/\\]*)$", re.IGNORECASE)
+_FRAGMENT = re.compile(r"#((?:page|xywh|rotate)=[^#/\\]*)$", re.IGNORECASE)
 _PAGES = re.compile(r"page=(\d{1,9})(?:([-–])(\d{1,9})?)?")
 _REGION = re.compile(r"xywh=(?:pixel:)?" + ",".join([r"(\d{1,9}(?:\.\d*)?)"] * 4))
+_TURN = re.compile(r"rotate=(0|90|180|270)")
 
 
 @dataclass(frozen=True, slots=True)
 class Fragment:
-    """Page numbers, from 1, and a region of each. None stands for all of it."""
+    """Page numbers, from 1, a region of each, and a clockwise turn. Each is None if not given."""
 
     frames: range | None = None
     region: Box | None = None
+    turn: int | None = None
 
 
 WHOLE = Fragment()
@@ -28,7 +30,7 @@ def split_fragment(text: str) -> tuple[str, Fragment]:
     match = _FRAGMENT.search(text) if "#" in text else None
     if not match:
         return text, WHOLE
-    frames = region = None
+    frames = region = turn = None
     for part in match[1].lower().replace(" ", "").split("&"):
         if frames is None and (numbers := _PAGES.fullmatch(part)):
             first, dash, last = numbers.groups()
@@ -39,12 +41,14 @@ def split_fragment(text: str) -> tuple[str, Fragment]:
             region = Box(*(round(float(number)) for number in numbers.groups()))
             if not region.w or not region.h:
                 raise PageError(f"#{part} is empty: give left, top, width and height in pixels")
+        elif turn is None and (numbers := _TURN.fullmatch(part)):
+            turn = int(numbers[1])
         else:
             raise PageError(
-                f"#{part} is not understood: write #page=3, #page=3-10 or #xywh=10,20,900,300"
-                " (left, top, width and height in pixels)"
+                f"#{part} is not understood: write #page=3, #page=3-10, #xywh=10,20,900,300 (left,"
+                " top, width and height in pixels) or #rotate=90 (0, 90, 180 or 270, clockwise)"
             )
-    return text[: match.start()], Fragment(frames, region)
+    return text[: match.start()], Fragment(frames, region, turn)
 
 
 def is_local(page: Page) -> bool:
@@ -60,6 +64,16 @@ def bare_name(page: Page) -> str:
 
 
 def part_of(page: Page, frame: int | None, region: Box | None) -> Page:
-    """The same source at another frame and region, named accordingly."""
-    name = page.name.removesuffix(page.fragment) + Page("", "", frame, region).fragment
-    return Page(name, page.source, frame, region, page.writer, page.document, page.pixels)
+    """The same source at another frame and region, named accordingly. It keeps its turn."""
+    if (frame, region) == (page.frame, page.region):
+        return page
+    return _renamed(page, replace(page, frame=frame, region=region))
+
+
+def turned(page: Page, turn: int | None) -> Page:
+    """The same page with another turn, named accordingly."""
+    return page if turn == page.turn else _renamed(page, replace(page, turn=turn))
+
+
+def _renamed(old: Page, new: Page) -> Page:
+    return replace(new, name=old.name.removesuffix(old.fragment) + new.fragment)

@@ -1,5 +1,6 @@
 """PIL images and arrays as pages."""
 
+import hashlib
 import itertools
 import secrets
 import threading
@@ -10,31 +11,34 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.TiffImagePlugin import TiffImageFile
 
+from samehand.arrays import Pixels
 from samehand.errors import PageError
 from samehand.io.formats import check_size
 from samehand.io.images import decoding, raster_of
 from samehand.io.raster import stretch
-from samehand.io.tones import from_array, to_array
+from samehand.io.tones import colour_array, from_array, to_array
 from samehand.pages.page import Page, Skipped
 
 _lock = threading.Lock()
 _numbers = itertools.count(1)
-_identities: dict[int, tuple[str, str]] = {}
+_identities: dict[int, dict[bytes | None, tuple[str, str]]] = {}
+"""The name and source of each object that is still alive, for each content that it has held."""
 
 
 def memory_page(picture: Image.Image | NDArray[Any]) -> Page | Skipped:
-    """A page with a copy of the pixels. The same object always gets the same key."""
-    name, source = _identity(picture)
+    """A page with a copy of the pixels. An object keeps its key until it is refilled."""
     try:
         with decoding():
             raster = raster_of(picture if isinstance(picture, Image.Image) else from_array(picture))
             check_size(*raster.square_size)
             if isinstance(picture, TiffImageFile):
                 _load_unmapped(picture)
-            grey = stretch(raster.load("L", 1), raster.square_size)
-            return Page(name, source, pixels=to_array(grey))
+            image = stretch(raster.load("RGB", 1), raster.square_size)
+            colour = colour_array(image)
+            pixels = to_array(image.convert("L")) if colour is None else colour
+            return Page(*_identity(picture, pixels), pixels=pixels)
     except PageError as error:
-        return Skipped(name, str(error))
+        return Skipped(_identity(picture, None)[0], str(error))
 
 
 def _load_unmapped(picture: TiffImageFile) -> None:
@@ -46,10 +50,13 @@ def _load_unmapped(picture: TiffImageFile) -> None:
         picture.filename = filename
 
 
-def _identity(picture: object) -> tuple[str, str]:
-    # Not `id` itself, which a later object inherits, nor a count, which another process repeats.
+def _identity(picture: object, pixels: Pixels | None) -> tuple[str, str]:
+    content = None if pixels is None else hashlib.sha256(pixels.data).digest()
     with _lock:
         if id(picture) not in _identities:
-            _identities[id(picture)] = f"image {next(_numbers)}", f"memory:{secrets.randbits(63)}"
             weakref.finalize(picture, _identities.pop, id(picture))
-        return _identities[id(picture)]
+        known = _identities.setdefault(id(picture), {})
+        if content not in known:
+            # The source is random, so that no page of another process or an earlier run has it.
+            known[content] = f"image {next(_numbers)}", f"memory:{secrets.randbits(63)}"
+        return known[content]

@@ -32,17 +32,23 @@ class Page:
     document: str | None = None
     """Pages of one document do not vouch for each other."""
     pixels: Pixels | None = field(default=None, compare=False, repr=False)
-    """The grey image of a page that was given in memory."""
+    """The image of a page that was given in memory: (height, width) grey, or (height, width, 3)."""
+    turn: int | None = None
+    """Degrees clockwise that make the writing upright, if the user has said: 0, 90, 180 or 270."""
+    indexed: tuple[int, int, str] | None = field(default=None, compare=False, repr=False)
+    """The size, time in nanoseconds and SHA-256 of its file when a collection read it."""
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def fragment(self) -> str:
-        """`#page=3&xywh=10,20,900,300`, either part of it, or nothing."""
+        """`#page=3&xywh=10,20,900,300&rotate=90`, any part of it, or nothing."""
         parts = [] if self.frame is None else [f"page={self.frame}"]
         if self.region is not None:
             parts.append("xywh=" + ",".join(map(str, self.region)))
+        if self.turn is not None:
+            parts.append(f"rotate={self.turn}")
         return "#" + "&".join(parts) if parts else ""
 
     @property
@@ -51,7 +57,7 @@ class Page:
         return self.source + self.fragment
 
     def overlaps(self, other: "Page") -> bool:
-        """Whether the two hold some of the same pixels."""
+        """Whether the two hold some of the same pixels, however they are turned."""
         if (self.source, self.frame) != (other.source, other.frame):
             return False
         if self.region is None or other.region is None:

@@ -1,12 +1,13 @@
 """From whatever the user names to a list of pages."""
 
 import glob
+import io
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,25 +28,67 @@ from samehand.io.formats import (
 )
 from samehand.pages.decode import count_frames
 from samehand.pages.folders import foreign_image, natural_order, printable, walk
-from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment
+from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment, turned
 from samehand.pages.listing import Listing
 from samehand.pages.locating import Locator
 from samehand.pages.memory import memory_page
 from samehand.pages.page import Page, Skipped
 from samehand.pages.rows import Row, agreed, left_out, read_labels
 
-__all__ = ["Listing", "Source", "find_pages", "list_files", "named_paths", "split_file"]
+__all__ = [
+    "Listing",
+    "Source",
+    "each_source",
+    "find_pages",
+    "list_files",
+    "named_paths",
+    "split_file",
+]
 
 Source: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any] | Page
 
 
+def each_source(given: object, others: tuple[type, ...] = ()) -> list[Any]:
+    """One source or any iterable of them, as a list. Objects of the `others` types pass too.
+
+    An image is copied as it is yielded, as a generator may refill it. Raises `UsageError`.
+    """
+    single = (str, os.PathLike, Page, *others)
+    is_one = _is_picture(given) or isinstance(given, (*single, bytes, Mapping, io.IOBase))
+    items = given if isinstance(given, Iterable) and not is_one else [given]
+    sources: list[Any] = []
+    for item in items:
+        if _is_picture(item):
+            page = memory_page(item)
+            sources.append(page if isinstance(page, Page) else item)
+        elif isinstance(item, single):
+            sources.append(item)
+        else:
+            raise _wrong_type(item)
+    return sources
+
+
+def _wrong_type(item: object) -> UsageError:
+    return UsageError(f"pages are paths, URLs, PIL images or arrays, not {type(item).__name__}")
+
+
+def _is_picture(item: object) -> TypeGuard[Image.Image | NDArray[Any]]:
+    """Whether it is pixels. An array of paths or objects is a list of sources."""
+    if isinstance(item, np.ndarray):
+        return item.ndim != 1 or item.dtype.kind not in "UOT"
+    return isinstance(item, Image.Image)
+
+
 def find_pages(
-    sources: Sequence[Source], *, file_column: str | None = None, writer_column: str | None = None
+    sources: Source | Iterable[Source],
+    *,
+    file_column: str | None = None,
+    writer_column: str | None = None,
 ) -> Listing:
     """Every page of every source, in order and once each. The columns are for tables among them."""
     found = Listing()
     pages: dict[str, Page] = {}
-    for source in sources:
+    for source in each_source(sources):
         listed = list_files(source, file_column=file_column, writer_column=writer_column)
         found.extend(replace(listed, pages=[]))
         for file in listed.pages:
@@ -82,10 +125,8 @@ def list_files(
     if isinstance(source, Image.Image | np.ndarray):
         return _listing([memory_page(source)])
     if not isinstance(source, str | os.PathLike):
-        raise UsageError(
-            f"pages are paths, URLs, PIL images or arrays, not {type(source).__name__}"
-        )
-    text = os.fspath(source)
+        raise _wrong_type(source)
+    text = os.fsdecode(source)
     if suffix_of(text) in TABLE_SUFFIXES and os.path.isfile(text) and not _is_image(text):
         try:
             return _list_table(text, file_column, writer_column)
@@ -178,7 +219,7 @@ def _list_manifest(manifest: dict[str, Any], name: str, fragment: Fragment) -> L
     notes: list[str] = []
     if fragment.frames:
         canvases = [canvases[n - 1] for n in _existing(fragment.frames, len(canvases), name, notes)]
-    return _select(replace(_listing(canvases), notes=notes), Fragment(region=fragment.region))
+    return _select(replace(_listing(canvases), notes=notes), replace(fragment, frames=None))
 
 
 def _select(files: Listing, fragment: Fragment) -> Listing:
@@ -187,7 +228,7 @@ def _select(files: Listing, fragment: Fragment) -> Listing:
         return files
     found = replace(files, pages=[])
     for file in files.pages:
-        frames = fragment.frames
+        file, frames = turned(file, fragment.turn), fragment.frames
         try:
             if frames and len(frames) > 1:
                 frames = _existing(frames, count_frames(file), file.name, found.notes)

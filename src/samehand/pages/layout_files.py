@@ -1,0 +1,75 @@
+"""Which ALTO or PAGE file belongs to an image."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from samehand.io.layout import is_layout
+from samehand.io.ocrd import Workspace, read_workspace
+from samehand.pages.fragments import bare_name, is_local
+from samehand.pages.page import Page
+
+_ENDINGS = (".xml", ".XML", "{extension}.xml", ".alto.xml", ".page.xml")
+_SUBFOLDERS = ("page", "alto")  # Transkribus exports into these.
+
+
+def layout_file(page: Page) -> str | None:
+    """The layout file of a page's image. A page in a file of several has none."""
+    if page.frame is not None:
+        return None
+    return next(filter(is_layout, _candidates(page, os.path.exists, read_workspace)), None)
+
+
+class LayoutStamps:
+    """Notices changes to the layout files of many images, with one listing of each folder."""
+
+    def __init__(self) -> None:
+        self._xml_files = cache(_xml_files)
+        self._workspace = cache(read_workspace)
+
+    def none_in(self, folder: str) -> bool:
+        """Whether no image in a resolved folder can have a layout file, so every stamp is empty."""
+        places = (folder, *(os.path.join(folder, inner) for inner in _SUBFOLDERS))
+        in_workspace = self._workspace(os.path.dirname(folder)).layouts
+        return not in_workspace and not any(map(self._xml_files, places))
+
+    def stamp(self, page: Page) -> str:
+        """The size and time of each file that `layout_file` would choose from."""
+        return "".join(map(_size_and_time, _candidates(page, self._exists, self._workspace)))
+
+    def _exists(self, path: str) -> bool:
+        folder, _, name = path.rpartition(os.sep)
+        return name.casefold() in self._xml_files(folder or os.sep)
+
+
+def _candidates(
+    page: Page, exists: Callable[[str], bool], workspace: Callable[[str], Workspace]
+) -> Iterator[str]:
+    """The XML files that may be the image's layout, best first."""
+    if not is_local(page):
+        return
+    given = bare_name(page)
+    is_link = os.path.islink(given) and os.path.realpath(given) == page.source
+    for image in (os.path.abspath(given), page.source) if is_link else (page.source,):
+        folder, _, name = image.rpartition(os.sep)
+        stem, extension = os.path.splitext(name)
+        names = [stem + ending.format(extension=extension) for ending in _ENDINGS]
+        names += [f"{inner}{os.sep}{stem}.xml" for inner in _SUBFOLDERS]
+        yield from filter(exists, (folder + os.sep + name for name in names))
+        yield from workspace(os.path.dirname(folder)).layouts.get(page.source, ())
+
+
+def _xml_files(folder: str) -> frozenset[str]:
+    """Their names without case, as some disks ignore it."""
+    try:
+        return frozenset(n.casefold() for n in os.listdir(folder) if n[-4:].lower() == ".xml")
+    except OSError:
+        return frozenset()
+
+
+def _size_and_time(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns};"
