@@ -1,4 +1,4 @@
-"""Decoders' process-wide settings, changed only while some thread of ours is decoding."""
+"""Changing a library's process-wide setting, only while one of our threads needs that."""
 
 import threading
 from collections.abc import Callable
@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 class Override(Generic[Value]):
     """Holds a setting at `value` from the first thread's `with` block to the end of the last.
 
-    `swap` sets it and returns what it was.
+    `swap` changes the setting and returns its previous value.
     """
 
     def __init__(self, swap: Callable[[Value], Value], value: Value) -> None:

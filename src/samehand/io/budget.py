@@ -1,4 +1,4 @@
-"""A ceiling on the pixels that all threads hold decoded at once."""
+"""Bounding memory: a limit on the pixels that all threads together may have decoded."""
 
 import threading
 from collections import Counter, deque
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class Budget:
-    """Lends pixels to threads, in the order in which they ask."""
+    """A semaphore that counts pixels, and serves threads in the order in which they ask."""
 
     def __init__(self, pixels: int) -> None:
         self._pixels = pixels
@@ -17,10 +17,10 @@ class Budget:
 
     @contextmanager
     def reserve(self, pixels: int) -> Iterator[None]:
-        """Wait until `pixels` are free, and hold them. A page over the whole budget goes alone."""
+        """Wait until `pixels` are free, and hold them. An outsize page waits for all."""
         thread = threading.get_ident()
         with self._changed:
-            if not self._held[thread]:  # A thread that holds pixels would wait for itself.
+            if not self._held[thread]:  # Otherwise it could wait for its own pixels for ever.
                 self._queue.append(thread)
                 try:
                     self._changed.wait_for(lambda: self._queue[0] == thread and self._fits(pixels))

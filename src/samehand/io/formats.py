@@ -18,7 +18,7 @@ IMAGE_SUFFIXES = frozenset(
 FOREIGN_SUFFIXES = frozenset(
     {"arw", "cr2", "cr3", "dng", "nef", "orf", "raf", "rw2", "djvu", "jxl", "psd"}
 )
-"""Images that we cannot read. Most camera raw files would pass for a TIFF of their preview."""
+"""Images that we cannot read. Most camera raw files begin like a TIFF, but give only a preview."""
 TABLE_SUFFIXES = frozenset({"csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"})
 
 _SIGNATURES = re.compile(
@@ -35,7 +35,7 @@ _SIGNATURES = re.compile(
     rb"|(?P<PDF>.*?%PDF-\d)",
     re.DOTALL,
 )
-_HEAD_BYTES = 1024  # A PDF's signature may follow other bytes, up to here.
+_HEAD_BYTES = 1024  # A PDF's signature may follow other bytes, within this many.
 
 
 def suffix_of(name: str) -> str:
@@ -89,7 +89,7 @@ def check_frame(frame: int, count: int) -> None:
 
 
 def cause_of(error: OSError) -> str:
-    """Why a file or folder could not be opened, in the style of our other causes."""
+    """Why a file or folder could not be opened, in lower case, to follow its name."""
     if isinstance(error, FileNotFoundError):
         return "no such file or folder"
     return (error.strerror or str(error)).lower()

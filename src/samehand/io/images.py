@@ -14,11 +14,11 @@ from PIL import Image, ImageFile
 from samehand.errors import PageError
 from samehand.io.formats import MAX_PIXELS, check_frame
 from samehand.io.raster import SIDEWAYS, Mode, Raster, upright
-from samehand.io.tiff import find_page, mend_alpha, open_tiff, start_header
+from samehand.io.tiff import find_page, header_for, open_tiff, recover_alpha
 from samehand.io.tones import flatten
 from samehand.settings import Override
 
-# Only these readers ever see a user's file, and none has to be registered with Pillow.
+# Readers are called directly, as `Image.open` would import every plugin and let each try the file.
 _READERS = {
     "JPEG": ("PIL.JpegImagePlugin", "JpegImageFile"),  # Takes an MPO as its first picture.
     "PNG": ("PIL.PngImagePlugin", "PngImageFile"),
@@ -31,13 +31,13 @@ _READERS = {
     "PPM": ("PIL.PpmImagePlugin", "PpmImageFile"),
 }
 _ORIENTATION = 274
-_DIM = 64
-"""The top byte of 16-bit colour stays below this when only 14 bits or fewer are in use."""
+_UNDERFILLED = 64
+"""Pillow keeps only the top byte of 16-bit colour. Below this, 14 bits or fewer are in use."""
 _MAX_ASPECT = 4
 """No device makes pixels longer than this; a resolution tag that says so is wrong."""
 _PLACEHOLDER_DPI = (1, 72, 96)
 """What programs write for a resolution that they do not know."""
-_FAX_DPI = range(200, 205)  # Across the page. Down it, 96 is a real resolution.
+_FAX_DPI = range(200, 205)  # A fax's horizontal resolution. Its vertical one really can be 96.
 
 
 def _swap_limits(limits: tuple[int | None, bool]) -> tuple[int | None, bool]:
@@ -79,7 +79,7 @@ def open_image(file: BinaryIO, kind: str, frame: int | None) -> Raster:
 
 def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
     directory = find_page(file, frame or 1)
-    header = start_header(file, directory)
+    header = header_for(file, directory)
     image = open_tiff(file, header)
     if image is not None:
         return raster_of(image, partial(_decode, image, file, header))
@@ -97,13 +97,13 @@ def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
 def _decode(
     image: ImageFile.ImageFile, file: BinaryIO, header: bytes, mode: Mode, size: tuple[int, int]
 ) -> Image.Image:
-    """The pixels of a file that we opened, by whichever decoder does that best."""
+    """Decode with Pillow, or with OpenCV for WebP, JPEG 2000 and underfilled 16-bit colour."""
     deep = image.mode == "RGB" and any(";16" in str(tile.args) for tile in image.tile[:1])
     if image.format not in ("WEBP", "JPEG2000") or image.mode not in ("L", "RGB"):
         image.draft(mode, size)  # A JPEG then skips its colour, and detail that is not wanted.
         image.load()
-        if not (deep and np.max(image.getextrema()) < _DIM):
-            return mend_alpha(image)
+        if not (deep and np.max(image.getextrema()) < _UNDERFILLED):
+            return recover_alpha(image)
     from samehand.io import opencv
 
     picture = opencv.decode(file, header)
@@ -125,7 +125,7 @@ def raster_of(
         size = math.ceil(width / reduction), math.ceil(height / reduction)
         picture = decode(mode, size) if decode else image
         picture.load()
-        # A PNG's EXIF may follow its pixels.
+        # The orientation is read again, as a PNG may store it after its pixels.
         return upright(flatten(picture, mode), 1 if turned else _orientation(image))
 
     return Raster(
@@ -148,7 +148,7 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _aspect(image: Image.Image) -> float:
-    """The height of a stored pixel over its width, where the file's word can be believed."""
+    """The height of a stored pixel over its width, if the file's resolutions are plausible."""
     if "dpi" in image.info:
         across, down = map(float, image.info["dpi"])
         if not math.isfinite(across + down):

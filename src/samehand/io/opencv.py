@@ -17,7 +17,7 @@ _quiet = Override(cv2.utils.logging.setLogLevel, _SILENT)
 def decode(file: BinaryIO, header: bytes = b"") -> Image.Image | None:
     """The first image in the file, read as if it began with `header`, or None on failure.
 
-    Only a TIFF comes upright.
+    Only a TIFF has its orientation applied.
     """
     data = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
     data[: len(header)] = list(header)
@@ -34,6 +34,6 @@ def decode(file: BinaryIO, header: bytes = b"") -> Image.Image | None:
         return Image.fromarray(values)
     if values.shape[2] == 4:
         return Image.fromarray(cv2.cvtColor(values, cv2.COLOR_BGRA2RGBA))
-    # Four bytes a pixel are shared with Pillow, where three would be copied.
+    # Pillow can share an array of four bytes a pixel, but would copy one of three.
     padded = cv2.cvtColor(values, cv2.COLOR_BGR2RGBA)
     return Image.frombuffer("RGBX", values.shape[1::-1], padded, "raw", "RGBX", 0, 1)

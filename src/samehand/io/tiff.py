@@ -1,4 +1,7 @@
-"""Which directories of a TIFF are pages, and going straight to one of them."""
+"""Which images of a TIFF are pages, and opening one of them without reading those before it.
+
+A TIFF's header points to its first image file directory (IFD), and each of those to the next.
+"""
 
 import io
 import operator
@@ -40,7 +43,7 @@ class Directory:
         width, height = self.tags.get(_WIDTH, 0), self.tags.get(_HEIGHT, 0)
         return (height, width) if self.tags.get(_ORIENTATION) in SIDEWAYS else (width, height)
 
-    def shrinks(self, other: "Directory") -> float:
+    def reduction_from(self, other: "Directory") -> float:
         """How many times smaller than `other` this is, or 0 if its shape is different."""
         width, height = self.tags.get(_WIDTH, 0), self.tags.get(_HEIGHT, 0)
         factor = other.tags.get(_WIDTH, 0) / width if width else 0
@@ -106,9 +109,9 @@ def _directories(file: BinaryIO) -> Iterator[Directory]:
 
 
 def _pages(directories: list[Directory]) -> list[Directory]:
-    """Leave out masks, thumbnails and the levels of a pyramid, which not every writer marks."""
+    """Leave out masks, thumbnails and the levels of a pyramid, which not all programs mark."""
     halving = len(directories) > 2 and all(
-        abs(small.shrinks(large) - 2) < 0.1 for large, small in pairwise(directories)
+        abs(small.reduction_from(large) - 2) < 0.1 for large, small in pairwise(directories)
     )
     pages: list[Directory] = []
     for directory in directories:
@@ -116,7 +119,7 @@ def _pages(directories: list[Directory]) -> list[Directory]:
         flags = tags.get(_NEW_SUBFILE_TYPE, 0)
         if flags & (_REDUCED | _MASK) or tags.get(_SUBFILE_TYPE) == 2:
             continue
-        if pages and not flags & _PAGE and directory.shrinks(pages[-1]) > 1.9:
+        if pages and not flags & _PAGE and directory.reduction_from(pages[-1]) > 1.9:
             tiny = max(tags[_WIDTH], tags.get(_HEIGHT, 0)) <= _THUMBNAIL_PIXELS
             if halving or tiny or _TILE_WIDTH in tags:
                 continue
@@ -124,8 +127,8 @@ def _pages(directories: list[Directory]) -> list[Directory]:
     return pages
 
 
-def start_header(file: BinaryIO, directory: Directory) -> bytes:
-    """The header that the file would have if it began at `directory`. Empty if it does."""
+def header_for(file: BinaryIO, directory: Directory) -> bytes:
+    """A header that makes `directory` the file's first. Empty if it is the first already."""
     file.seek(0)
     actual = file.read(16)
     file.seek(0)
@@ -134,7 +137,7 @@ def start_header(file: BinaryIO, directory: Directory) -> bytes:
     return b"" if actual[size:].startswith(pointer) else actual[:size] + pointer
 
 
-class _Reheaded(io.BufferedReader):
+class _PatchedFile(io.BufferedReader):
     """A file that reads as if it began with `header`."""
 
     def __init__(self, file: BinaryIO, header: bytes) -> None:
@@ -150,13 +153,13 @@ class _Reheaded(io.BufferedReader):
 
 
 def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | None:
-    """The page at `header`, not yet decoded. None for samples that Pillow does not know."""
+    """The page that `header` points to, not yet decoded. None if Pillow cannot read its pixels."""
     try:
         # From a file object, not a path: Pillow maps a path into memory and then turns it wrongly.
-        image = TiffImagePlugin.TiffImageFile(_Reheaded(file, header) if header else file)
+        image = TiffImagePlugin.TiffImageFile(_PatchedFile(file, header) if header else file)
     except SyntaxError:
         return None
-    # libtiff would fill in what is missing from some compressions, and print about the others.
+    # Check that all the data is there, as libtiff pads a truncated image in some compressions.
     size = os.fstat(file.fileno()).st_size
     for starts, lengths in _EXTENTS:
         ends = map(operator.add, image.tag_v2.get(starts, ()), image.tag_v2.get(lengths, ()))
@@ -165,7 +168,7 @@ def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | 
     return image
 
 
-def mend_alpha(image: Image.Image) -> Image.Image:
+def recover_alpha(image: Image.Image) -> Image.Image:
     """Recover alpha from a grey TIFF stored in planes: Pillow leaves it in an unused byte."""
     if image.format != "TIFF" or image.mode not in ("LA", "La") or image.getchannel(1).getbbox():
         return image

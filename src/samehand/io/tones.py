@@ -11,7 +11,7 @@ from samehand.errors import PageError
 from samehand.io.formats import check_size
 
 _DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32)
-"""Bits that scanners fill. Files often store 12 bits in 16 without saying so."""
+"""The bit depths that scanners produce. Files often store 12 bits in 16 without saying so."""
 _CHANNELS = ((), (2,), (3,), (4,))
 _PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 
@@ -59,7 +59,7 @@ def flatten(image: Image.Image, mode: Literal["L", "RGB"]) -> Image.Image:
 def _from_deep_grey(image: Image.Image) -> Image.Image:
     values = np.asarray(image)
     grey = eight_bit(values)
-    # Pillow turns a white-is-zero TIFF round only up to 8 bits.
+    # Pillow inverts a white-is-zero TIFF only if it has 8 bits or fewer.
     if getattr(image, "tag_v2", {}).get(_PHOTOMETRIC) == _WHITE_IS_ZERO:
         grey = ~grey
     if "transparency" in image.info:

@@ -26,7 +26,7 @@ from samehand.pages.page import Box, Page, Scan
 __all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
 
 _budget = Budget(200_000_000)
-"""At about ten bytes a pixel from decoding to ink, two gigabytes."""
+"""About two gigabytes, as reading a page takes some ten bytes a pixel."""
 
 
 def read_page(page: Page, *, layout: bool = True) -> Scan:

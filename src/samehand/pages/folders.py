@@ -11,11 +11,11 @@ from samehand.pages.page import Page, Skipped
 
 COLLECTION_MARK = "collection.sqlite"
 
-_CLUTTER = frozenset(
+_SYSTEM_FILES = frozenset(
     {"Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 )
 _SIDECARS = frozenset({"xml", "txt", "json", "xmp", "md5", "hocr"}) | FOREIGN_SUFFIXES
-"""Files that are taken unopened for what they claim to be, if an image has the same stem."""
+"""Beside an image with the same stem, such a file is passed over without being opened."""
 _DIGITS = re.compile(r"([0-9]+)")
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
@@ -23,13 +23,14 @@ _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 def natural_order(names: Iterable[str]) -> list[str]:
     """Sort as a reader would: `2` before `10`, `2` before `2a`, and whatever the case."""
     ordered = sorted(names)
+    # Names of one pattern, such as 001.tif and 002.tif, are in order already.
     if len(set("\0".join(ordered).translate(_DIGITS_TO_ZERO).split("\0"))) > 1:
-        ordered.sort(key=natural_key)  # Names that differ only in digits are in order already.
+        ordered.sort(key=natural_key)
     return ordered
 
 
 def natural_key(name: str) -> str:
-    """What `natural_order` sorts by: each number is led by its length, so compares as one."""
+    """The sort key of `natural_order`. Numbers are prefixed with their length: 2 before 10."""
     parts = _DIGITS.split(name.casefold().replace(".", "\1"))
     for i in range(1, len(parts), 2):
         digits = parts[i].lstrip("0")
@@ -62,7 +63,7 @@ def _walk(folder: str, resolved: str, found: Listing, visited: set[str]) -> None
         return
     try:
         with os.scandir(resolved) as scan:
-            entries = {e.name: e for e in scan if e.name[0] != "." and e.name not in _CLUTTER}
+            entries = {e.name: e for e in scan if e.name[0] != "." and e.name not in _SYSTEM_FILES}
     except OSError as error:
         found.skipped.append(Skipped(printable(folder), cause_of(error)))
         return

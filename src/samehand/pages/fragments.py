@@ -26,7 +26,7 @@ WHOLE = Fragment()
 
 
 def split_fragment(text: str) -> tuple[str, Fragment]:
-    """Part a path or URL from its fragment. Any other `#` belongs to the name."""
+    """Split the fragment off a path or URL. Any other `#` belongs to the name."""
     match = _FRAGMENT.search(text) if "#" in text else None
     if not match:
         return text, WHOLE

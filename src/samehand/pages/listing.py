@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from samehand.pages.page import Page, Skipped
 
-_LISTED = 10  # Items that one note spells out.
+_LISTED = 10  # The most items that a note names.
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ class Page:
     region: Box | None = None
     writer: str | None = None
     document: str | None = None
-    """Pages of one document do not vouch for each other."""
+    """Pages of one document share pen and paper, so are no evidence about each other."""
     pixels: Pixels | None = field(default=None, compare=False, repr=False)
     """The image of a page that was given in memory: (height, width) grey, or (height, width, 3)."""
     turn: int | None = None

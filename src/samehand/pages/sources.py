@@ -31,19 +31,10 @@ from samehand.pages.folders import foreign_image, natural_order, printable, walk
 from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment, turned
 from samehand.pages.listing import Listing
 from samehand.pages.locating import Locator
+from samehand.pages.manifests import canvas_pages
 from samehand.pages.memory import memory_page
 from samehand.pages.page import Page, Skipped
 from samehand.pages.rows import Row, agreed, left_out, read_labels
-
-__all__ = [
-    "Listing",
-    "Source",
-    "each_source",
-    "find_pages",
-    "list_files",
-    "named_paths",
-    "split_file",
-]
 
 Source: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any] | Page
 
@@ -215,7 +206,7 @@ def _list_url(url: str, fragment: Fragment) -> Listing:
 
 
 def _list_manifest(manifest: dict[str, Any], name: str, fragment: Fragment) -> Listing:
-    canvases = iiif.canvas_pages(manifest, name)
+    canvases = canvas_pages(manifest, name)
     notes: list[str] = []
     if fragment.frames:
         canvases = [canvases[n - 1] for n in _existing(fragment.frames, len(canvases), name, notes)]

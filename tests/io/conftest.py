@@ -1,0 +1,1 @@
+from page_fixtures import grey, read, speckle, touch  # noqa: F401
