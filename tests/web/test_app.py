@@ -42,7 +42,7 @@ def test_other_hosts_and_origins_are_refused(visit, archive):
 
 def test_uploads_are_limited(visit, archive, monkeypatch):
     client = visit(archive)
-    monkeypatch.setattr(guard, "MOST_BYTES", 1000)
+    monkeypatch.setattr(guard, "MAX_BYTES", 1000)
     assert client.post("/add", files={"files": ("a.png", bytes(2000))}).status_code == 413
     assert client.post("/add", content=iter([b"of no stated length"])).status_code == 411
 

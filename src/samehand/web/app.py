@@ -16,41 +16,41 @@ from starlette.exceptions import HTTPException
 
 from samehand.errors import CollectionError, SamehandError
 from samehand.tasks.archive.collection import Collection
-from samehand.web import asking, browsing, labelling
-from samehand.web.bench import Bench
+from samehand.web import add, audit, labels, pages, pair, search
 from samehand.web.guard import Guard
-from samehand.web.subjects import AbsentError
+from samehand.web.references import NotFoundError
+from samehand.web.session import Session
 
 _USUAL_PORT = 8470
-_GRACE = 3  # seconds that requests may take to finish once the server is told to stop
+_GRACE = 3  # Seconds that requests may take to finish once the server is told to stop.
 
 
 def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> FastAPI:
     """The workbench for whoever has `token`, to be served on `host`."""
-    bench = Bench(collection)
+    session = Session(collection)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        bench.subjects.close()
+        session.references.close()
 
     def refuse(status: int, why: str) -> Response:
-        return bench.part("refused.html", status, why=why)
+        return session.part("refused.html", status, why=why)
 
     def explain(request: Request, error: Exception) -> Response:
         status, why = _status_and_cause(error)
         if "x-part" in request.headers:
-            return bench.part("trouble.html", status, why=why)
-        return bench.page("error.html", status, why=why)
+            return session.part("error_message.html", status, why=why)
+        return session.page("error.html", status, why=why)
 
     app = FastAPI(
-        openapi_url=None,  # And with it the documentation pages, which load from a CDN.
+        openapi_url=None,  # This also turns off FastAPI's own pages, which load from a CDN.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         lifespan=lifespan,
     )
-    app.state.bench = bench
-    for routes in browsing, asking, labelling:
-        app.include_router(routes.router)
+    app.state.session = session
+    for screen in pages, add, search, pair, audit, labels:
+        app.include_router(screen.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in SamehandError, HTTPException, RequestValidationError, Exception:
         app.add_exception_handler(kind, explain)
@@ -59,7 +59,7 @@ def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> F
 
 
 class Workbench:
-    """A server that is listening, and will answer once it is run. `link` opens it."""
+    """A server that holds its port, and answers once it is run. `link` is the address to open."""
 
     def __init__(self, collection: Collection, listener: socket.socket, host: str) -> None:
         token = secrets.token_urlsafe(24)
@@ -106,7 +106,7 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 def _status_and_cause(error: Exception) -> tuple[int, str]:
     match error:
-        case AbsentError():
+        case NotFoundError():
             return 404, str(error)
         case CollectionError():
             return 503, str(error)

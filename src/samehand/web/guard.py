@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BYTES = 1_000_000_000
+MAX_BYTES = 1_000_000_000
 """In one upload. A long book as one PDF fits."""
 
 _HEADERS = [
@@ -69,16 +69,16 @@ class Guard:
             return self._refuse(403, "That request came from another site, so nothing was done.")
         if "transfer-encoding" in headers:
             return self._refuse(411, "An upload must state its length.")
-        if int(headers.get("content-length", 0)) > MOST_BYTES:
+        if int(headers.get("content-length", 0)) > MAX_BYTES:
             return self._refuse(
                 413,
-                f"That is more than {MOST_BYTES // 10**6:,} MB at once. "
+                f"That is more than {MAX_BYTES // 10**6:,} MB at once. "
                 "Add it with 'samehand index' instead.",
             )
         return None
 
     def _answers_to(self, name: str) -> bool:
-        """A stranger's domain can be pointed at this machine, but an address cannot be."""
+        """Against DNS rebinding: anyone can point a domain at this machine, so none is trusted."""
         if is_loopback(name) or name == self._host:
             return True
         return not is_loopback(self._host) and (

@@ -4,8 +4,8 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const one = (selector, within = document) => within.querySelector(selector);
 const counted = (n, noun) => `${n.toLocaleString("en-GB")} ${noun}${n === 1 ? "" : "s"}`;
 
-const MOST_BYTES = Number(document.body.dataset.mostBytes) - 1e6; // Room for the form around them.
-const BATCH_FILES = 40; // Each request lays the collection's vectors out again.
+const MAX_BYTES = Number(document.body.dataset.maxBytes) - 1e6; // Less room for the form's own bytes.
+const BATCH_FILES = 40; // Files in one request. Each request rebuilds the search cache.
 const POLL_MS = 300;
 
 function notice(text) {
@@ -22,7 +22,7 @@ async function part(address, options = {}) {
   try {
     const response = await fetch(address, { ...options, headers: { "X-Part": "1" } });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    return response.ok ? [...page.body.childNodes] : all(".trouble", page);
+    return response.ok ? [...page.body.childNodes] : all(".error", page);
   } catch {
     return [notice("That did not reach the workbench. Check that it is still running, and that no folder was dropped.")];
   }
@@ -65,7 +65,7 @@ function* batches(files) {
   let batch = [];
   for (const file of files) {
     const bytes = batch.reduce((sum, held) => sum + held.size, file.size);
-    if (batch.length === BATCH_FILES || bytes > MOST_BYTES) {
+    if (batch.length === BATCH_FILES || bytes > MAX_BYTES) {
       yield batch;
       batch = [];
     }
@@ -76,9 +76,9 @@ function* batches(files) {
 
 async function add(chosen, writer) {
   const added = one("#added");
-  const files = chosen.filter((file) => file.size <= MOST_BYTES);
+  const files = chosen.filter((file) => file.size <= MAX_BYTES);
   const earlier = pagesAdded();
-  added.append(...chosen.filter((file) => file.size > MOST_BYTES).map(tooLarge));
+  added.append(...chosen.filter((file) => file.size > MAX_BYTES).map(tooLarge));
   let sent = 0;
   for (const batch of batches(files)) {
     const body = new FormData();
@@ -119,7 +119,7 @@ if (one("#add")) {
 if (one("#ask")) {
   onFiles(one("#ask"), ({ files, form }) => {
     if (files.length > 1) return form.after(notice("Drop one file at a time here."));
-    if (files[0].size > MOST_BYTES) return form.after(tooLarge(files[0]));
+    if (files[0].size > MAX_BYTES) return form.after(tooLarge(files[0]));
     showProgress(`Reading ${files[0].name}…`);
     form.submit();
   });

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from samehand.collection.labels import last_change
@@ -18,32 +18,32 @@ from samehand.report.templating import environment
 from samehand.tasks.archive.collection import Collection
 from samehand.tasks.audit import Findings
 from samehand.tasks.features import features
-from samehand.web.guard import MOST_BYTES
-from samehand.web.subjects import Subject, Subjects
+from samehand.web.guard import MAX_BYTES
+from samehand.web.references import References, Selection
 
-_DESCRIBED = 64  # dropped pages and regions whose vectors are kept
+_CACHED_VECTORS = 64  # Of dropped pages and regions, since several requests need each.
 
 
-class Bench:
+class Session:
     """One collection, open for one person."""
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self.subjects = Subjects(collection)
+        self.references = References(collection)
         self.templates = environment("samehand.web")
-        self.templates.globals.update(most_bytes=MOST_BYTES)
+        self.templates.globals.update(max_bytes=MAX_BYTES)
         self.progress: tuple[str, int, int] = "", 0, 0
-        """The stage of the upload in hand, its steps done, and its steps in all."""
+        """The running upload's stage, with how many of how many steps are done."""
         self.findings: Findings | None = None
         """The last audit, kept while it is worked through."""
         self._message: tuple[str, int] | None = None
         self._changes: dict[int, str] = {}
         self._gallery: tuple[object, Corpus] | None = None
         self._loading, self._labelling = threading.Lock(), threading.Lock()
-        self._describe = lru_cache(_DESCRIBED)(_describe)
+        self._describe = lru_cache(_CACHED_VECTORS)(_describe)
 
     def gallery(self) -> Corpus:
-        """All the stored pages. They are held, with their pooled writers, until any changes."""
+        """All the stored pages, loaded again only when the database has changed."""
         with self._loading:
             status = (self.collection.path / COLLECTION_MARK).stat()
             revision = status.st_mtime_ns, status.st_size, self.last_change()
@@ -51,11 +51,11 @@ class Bench:
                 self._gallery = revision, features(self.collection).corpus
             return self._gallery[1]
 
-    def corpus(self, subject: Subject) -> Corpus:
-        """A subject with its vector. A stored page's needs no original."""
-        if subject.entry is not None and subject.region is None:
-            return self.collection.subset(subject.entry)
-        return self._describe(subject, self.collection.model)
+    def corpus(self, selection: Selection) -> Corpus:
+        """A selection with its vector. A stored page's needs no original."""
+        if selection.entry is not None and selection.region is None:
+            return self.collection.subset(selection.entry)
+        return self._describe(selection, self.collection.model)
 
     def entry_id(self, page: Page) -> int | None:
         """The id of a page that a verb found, unless it has since been removed."""
@@ -72,7 +72,7 @@ class Bench:
         return self._changes.get(number, "One made earlier, or by a command")
 
     def relabel(self, change: Callable[[], int], words: Callable[[int], str]) -> None:
-        """Make a change that counts its pages, and offer to undo it on the next page shown."""
+        """Run `change`, which counts the pages it changed, and offer to undo it."""
         with self._labelling:
             if changed := change():
                 number = self.last_change()
@@ -100,21 +100,29 @@ class Bench:
         return self.part(template, status, message=message, collection=name, **context)
 
     def part(self, template: str, status: int = 200, **context: Any) -> Response:
-        """A template as it stands."""
+        """A template alone, such as a part of a screen that a script fetches."""
         text = self.templates.get_template(template).render(context)
         return HTMLResponse(text.encode(errors="backslashreplace"), status)
 
 
-def _describe(subject: Subject, model: Model) -> Corpus:
-    return features([subject.part()], model=model).corpus
+def _describe(selection: Selection, model: Model) -> Corpus:
+    return features([selection.part()], model=model).corpus
 
 
-def _bench_of(request: Request) -> Bench:
-    bench: Bench = request.app.state.bench
-    return bench
+def _session_of(request: Request) -> Session:
+    session: Session = request.app.state.session
+    return session
 
 
-TheBench = Annotated[Bench, Depends(_bench_of)]
+def _ticked(p: Annotated[list[int] | None, Form()] = None) -> list[int]:
+    if not p:
+        raise UsageError("tick at least one page first")
+    return p
+
+
+CurrentSession = Annotated[Session, Depends(_session_of)]
+Ticked = Annotated[list[int], Depends(_ticked)]
+"""The ids of the pages that a form names."""
 
 
 def go_back(request: Request) -> Response:
@@ -124,5 +132,5 @@ def go_back(request: Request) -> Response:
 
 
 def download(content: bytes, name: str, kind: str) -> Response:
-    """A file to save. `name` is ours, never a user's."""
+    """A file to save. `name` goes into a header unescaped, so it must not come from a user."""
     return Response(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)

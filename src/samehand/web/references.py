@@ -18,18 +18,22 @@ from samehand.pages.fragments import part_of
 from samehand.pages.page import Box, Page
 from samehand.tasks.archive.collection import Collection
 
-_DROPS_KEPT = 20  # files; the oldest is deleted to make room
+_DROPS_KEPT = 20  # Files. The oldest is deleted to make room.
 _REFERENCE = re.compile(r"(?:(?P<id>[0-9]{1,15})|(?P<drop>d[0-9a-f]{16})-(?P<frame>[0-9]{1,6}))")
 _REGION = re.compile(",".join([r"([0-9]{1,3}(?:\.[0-9]{1,6})?)"] * 4))
 
 
-class AbsentError(SamehandError):
+class NotFoundError(SamehandError):
     """An address names a page that the workbench does not have."""
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
-    """What a reference stands for: `12` or `d…-1`, then perhaps `@left,top,width,height`."""
+class Selection:
+    """A page or a region of one, and the reference that names it in an address.
+
+    A reference is a stored page's id (`12`), or a dropped file's key and page number (`d3f…-1`).
+    A region adds `@left,top,width,height`.
+    """
 
     reference: str
     whole: Page
@@ -59,8 +63,8 @@ class Subject:
         return part_of(self.whole, self.whole.frame, box)
 
 
-class Subjects:
-    """Dropped files lie in a private folder until the workbench stops, outside the collection."""
+class References:
+    """Looks references up, and keeps dropped files in a private folder until it is closed."""
 
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
@@ -86,28 +90,30 @@ class Subjects:
                 Path(self._drops.pop(next(iter(self._drops)))[0].source).unlink()
         return f"{key}-1"
 
-    def find(self, reference: str) -> Subject:
+    def find(self, reference: str) -> Selection:
         """What a reference names. No path is ever taken from it."""
         base, marked, region = reference.partition("@")
-        subject = self._whole(base)
-        return replace(subject, reference=reference, region=_region(region)) if marked else subject
+        selection = self._whole(base)
+        return (
+            replace(selection, reference=reference, region=_region(region)) if marked else selection
+        )
 
     def close(self) -> None:
         """Delete the dropped files."""
         self._folder.cleanup()
 
-    def _whole(self, reference: str) -> Subject:
+    def _whole(self, reference: str) -> Selection:
         match = _REFERENCE.fullmatch(reference)
         if match is None or match["id"]:
             entry = match and self._collection.entry(int(match["id"]))
             if not entry:
-                raise AbsentError("the collection holds no such page; it may have been removed")
-            return Subject(reference, entry.page, entry)
+                raise NotFoundError("the collection holds no such page; it may have been removed")
+            return Selection(reference, entry.page, entry)
         page, frames = self._drops.get(match["drop"], (None, 0))
         if page is None or not 1 <= int(match["frame"]) <= frames:
-            raise AbsentError("that dropped page is no longer kept; drop its file again")
+            raise NotFoundError("that dropped page is no longer kept; drop its file again")
         frame = int(match["frame"]) if frames > 1 else None
-        return Subject(reference, part_of(page, frame, None), frames=frames)
+        return Selection(reference, part_of(page, frame, None), frames=frames)
 
 
 def _region(text: str) -> tuple[float, ...]:

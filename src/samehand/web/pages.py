@@ -1,0 +1,84 @@
+"""The Pages screen, and the pictures that every screen shows."""
+
+import io
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+
+from samehand.errors import PageError
+from samehand.pages.decode import read_picture
+from samehand.report.drawing import excerpt_picture
+from samehand.report.pictures import EXCERPT_WIDTH, webp
+from samehand.tasks.explaining.exhibits import open_exhibit
+from samehand.web.references import NotFoundError, Selection
+from samehand.web.session import CurrentSession
+
+router = APIRouter()
+
+_PER_SCREEN = 60
+_LARGEST_PICTURE = 4000  # Pixels on a side. A browser still zooms smoothly at this size.
+
+
+@router.get("/")
+def browse(
+    session: CurrentSession,
+    writer: str = "",
+    name: str = "",
+    unlabelled: bool = False,
+    at: Annotated[int, Query(ge=1, lt=10**9)] = 1,
+) -> Response:
+    """One screenful of the pages that pass the filters."""
+    writer = "" if unlabelled else writer.strip()
+    found = session.collection.browse(
+        writer=writer or None,
+        unlabelled=unlabelled,
+        name=name.strip(),
+        offset=(at - 1) * _PER_SCREEN,
+        limit=_PER_SCREEN,
+    )
+    last = max(1, -(-found.total // _PER_SCREEN))
+    if at > last:  # As when the last pages of a filter have just been relabelled.
+        return browse(session, writer, name, unlabelled, last)
+    filters = {"writer": writer, "name": name, "unlabelled": "on" if unlabelled else ""}
+    query = urlencode({key: value for key, value in filters.items() if value})
+    return session.page("pages.html", found=found, filters=filters, query=query, at=at, last=last)
+
+
+@router.get("/thumbnails/{reference}")
+def thumbnail(session: CurrentSession, reference: str) -> Response:
+    """A stored page's thumbnail."""
+    entry = session.references.find(reference).entry
+    jpeg = entry and session.collection.thumbnail(entry.id)
+    if not jpeg:
+        raise NotFoundError("there is no picture of that page")
+    return Response(jpeg, media_type="image/jpeg")
+
+
+@router.get("/pictures/{reference}")
+def picture(session: CurrentSession, reference: str) -> Response:
+    """A page or a region to zoom into. The thumbnail stands in for an original that is offline."""
+    selection = session.references.find(reference)
+    with suppress(PageError):
+        jpeg = io.BytesIO()
+        read_picture(selection.part(), _LARGEST_PICTURE).save(jpeg, "JPEG", quality=88)
+        return Response(jpeg.getvalue(), media_type="image/jpeg")
+    return thumbnail(session, reference)
+
+
+@router.get("/excerpts/{reference}")
+def excerpt(session: CurrentSession, reference: str) -> Response:
+    """A few lines of a page, at one size of writing."""
+    with suppress(PageError):
+        if content := _excerpt(session.references.find(reference)):
+            return Response(content, media_type="image/webp")
+    return thumbnail(session, reference)
+
+
+@lru_cache(_PER_SCREEN)  # An audit's page is shown again after each finding is dealt with.
+def _excerpt(selection: Selection) -> bytes | None:
+    exhibit = open_exhibit(selection.part(), layout=True)
+    return webp(excerpt_picture(exhibit, EXCERPT_WIDTH)) if exhibit else None
