@@ -8,17 +8,19 @@ from typing import Annotated
 
 import typer
 
-from samehand.cli import (
-    asking,
-    collection,
-    demo,
-    experiment,
-    features,
-    grouping,
-    looking,
-    measuring,
-    serve,
-)
+from samehand.cli import collection, serve
+from samehand.cli.audit import audit
+from samehand.cli.cluster import cluster
+from samehand.cli.compare import compare
+from samehand.cli.demo import demo
+from samehand.cli.evaluate import evaluate
+from samehand.cli.experiment import experiment
+from samehand.cli.features import features
+from samehand.cli.identify import identify
+from samehand.cli.inspect import inspect
+from samehand.cli.options import register
+from samehand.cli.search import search
+from samehand.cli.train import train
 from samehand.version import __version__
 
 app = typer.Typer(
@@ -28,8 +30,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for commands in demo, asking, grouping, looking, collection, serve, features, measuring, experiment:
-    commands.add_commands(app)
+register(app, demo, "Start here")
+for question in identify, search, compare, cluster, audit, inspect:
+    register(app, question, "Ask about pages")
+collection.add_commands(app)
+serve.add_commands(app)
+for command in features, train, evaluate, experiment:
+    register(app, command, "Train and measure")
 
 
 def _print_version(asked: bool) -> None:

@@ -7,7 +7,7 @@ import typer
 
 import samehand
 from samehand.cli.options import COLLECTIONS, Json, Scheduler, file_option, reads_pages, register
-from samehand.cli.output import deliver, print_json
+from samehand.cli.output import print_json, print_result
 from samehand.cli.session import FAILED, conclude, inert, say
 from samehand.errors import UsageError
 from samehand.files import atomic_write
@@ -152,7 +152,7 @@ def check(
     """
     faults = samehand.Collection(collection).check(repair=repair)
     lines = [f"{fault.what}: {fault.fault}" for fault in faults] or ["No damage found."]
-    deliver(faults, (), (), as_json=as_json, csv=None, text=lines)
+    print_result(faults, lines, as_json)
     if not all(fault.repairable for fault in faults):
         say("Restore it from a backup, or export its labels and index a new collection.")
         raise typer.Exit(FAILED)

@@ -1,26 +1,27 @@
-"""The command that shows what samehand does, on synthetic pages."""
+"""`samehand demo`: what samehand does, shown on synthetic pages."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from samehand.cli.options import register
+from samehand.cli.options import folder_option
 from samehand.errors import UsageError, command_line
 from samehand.files import atomic_write
 from samehand.progress import track
 
-_KNOWN_HANDS = 12  # enough to be a population of their own
+_FOLDER = Path("samehand-demo")
+_KNOWN_HANDS = 12  # Enough to serve as the reference population too.
 _PAGES_EACH = 2
-_QUESTIONED = (3, 7, 13)  # the hands that write the questioned pages; the last is not known
+_QUESTIONED = (3, 7, 13)  # The hands of the questioned pages. The last is not a known one.
 _NOTICE = b"These pages are synthetic. 'samehand demo' drew them, and may draw them again.\n"
 
 
 def demo(
     context: typer.Context,
     folder: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", file_okay=False, help="Where to work.")
-    ] = Path("samehand-demo"),
+        Path, folder_option("-o", "--output", text="By default samehand-demo.")
+    ] = _FOLDER,
 ) -> None:
     """What does it do? Draws synthetic pages, asks who wrote some, and writes a report.
 
@@ -66,8 +67,3 @@ def _draw(known: Path, questioned: Path) -> None:
     for path, (hand, seed) in track(pages.items(), "Drawing pages", len(pages)):
         with atomic_write(path) as file:
             Image.fromarray(draw_page(hand, seed)).save(file, "PNG", compress_level=1)
-
-
-def add_commands(app: typer.Typer) -> None:
-    """Add this module's commands."""
-    register(app, demo, "Start here")

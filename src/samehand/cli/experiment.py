@@ -1,4 +1,4 @@
-"""The command that repeats the paper's experiments."""
+"""`samehand experiment`: the paper's experiments."""
 
 import dataclasses
 from pathlib import Path
@@ -8,8 +8,8 @@ import typer
 
 import samehand
 from samehand.cli.destinations import check_outputs
-from samehand.cli.options import RESEARCH, Json, NoAdapt, PagesArgument, Seed, reads_pages, register
-from samehand.cli.output import deliver
+from samehand.cli.options import Json, NoAdapt, PagesArgument, Seed, folder_option, reads_pages
+from samehand.cli.output import Outputs
 from samehand.cli.session import conclude, say
 from samehand.files import require_writable
 
@@ -21,17 +21,7 @@ def experiment(
         typer.Argument(metavar="NAME", help="table1, rotation, scale, graphemes or style."),
     ],
     pages: PagesArgument,
-    folder: Annotated[
-        Path,
-        typer.Option(
-            "-o",
-            "--output",
-            file_okay=False,
-            metavar="DIR",
-            help="The folder for NAME.csv and NAME.png.",
-            rich_help_panel="Output",
-        ),
-    ],
+    folder: Annotated[Path, folder_option("-o", "--output", text="For NAME.csv and NAME.png.")],
     train: Annotated[
         list[str] | None,
         typer.Option(metavar="PAGES", help="Train the paper's method on these pages first."),
@@ -73,12 +63,7 @@ def experiment(
         **options,
     )
     header = [field.name for field in dataclasses.fields(result[0])]
-    deliver(result, header, map(dataclasses.astuple, result), as_json=as_json, csv=table)
+    Outputs(as_json, table).deliver(result, header)
     write_plot(result, plot)
     say(f"Wrote {table} and {plot}.")
     conclude(result.run)
-
-
-def add_commands(app: typer.Typer) -> None:
-    """Add this module's commands."""
-    register(app, experiment, RESEARCH)

@@ -1,19 +1,10 @@
-"""The command that writes vectors."""
+"""`samehand features`: the pages' vectors."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 import samehand
-from samehand.cli.options import (
-    RESEARCH,
-    PagesArgument,
-    Scheduler,
-    file_option,
-    reads_pages,
-    register,
-)
+from samehand.cli.options import PagesArgument, Scheduler, file_option, reads_pages
 from samehand.cli.session import conclude, say
 
 
@@ -35,8 +26,3 @@ def features(
     result.save(output)
     say(f"Wrote {len(result.pages):,} × {len(result.names)} numbers to {output}.")
     conclude(result.run)
-
-
-def add_commands(app: typer.Typer) -> None:
-    """Add this module's commands."""
-    register(app, features, RESEARCH)

@@ -4,28 +4,32 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
 from samehand.cli.destinations import check_destinations
+from samehand.cli.output import Outputs
 from samehand.cli.session import session
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-ASK, COLLECTIONS, RESEARCH = "Ask about pages", "Keep an archive", "Train and measure"
-"""The headings under which the help lists the commands."""
+COLLECTIONS = "Keep an archive"
+"""The heading under which the help lists the commands for collections."""
 
 
-def _option(*names: str, text: str, panel: str | None = None, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=text, rich_help_panel=panel, metavar=metavar, show_default=False
-    )
+def _option(*names: str, text: str, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
 
 
-def file_option(*names: str, text: str, panel: str | None = "Output") -> Any:
+def file_option(*names: str, text: str) -> Any:
     """An option that names a file to write."""
-    return typer.Option(*names, help=text, rich_help_panel=panel, metavar="FILE", dir_okay=False)
+    return _option(*names, text=text, panel="Output", metavar="FILE", dir_okay=False)
+
+
+def folder_option(*names: str, text: str) -> Any:
+    """An option that names a folder to write in."""
+    return _option(*names, text=text, panel="Output", metavar="DIR", file_okay=False)
 
 
 PagesArgument = Annotated[
@@ -36,93 +40,87 @@ PagesArgument = Annotated[
         show_default=False,
     ),
 ]
+Reference = Annotated[
+    list[str] | None,
+    _option(text="Pages by other writers of the same script and period.", metavar="PAGES"),
+]
 Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel="Output")]
-Csv = Annotated[Path | None, file_option("--csv", text="Also write the result as a table.")]
-Report = Annotated[Path | None, file_option("--report", text="Also write an HTML report.")]
 NoAdapt = Annotated[bool, _option("--no-adapt", text="Do not learn from the searched pages.")]
 Scheduler = Annotated[
     str | None, _option(text="Read pages on the workers of this Dask scheduler.", metavar="ADDRESS")
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seed for random choices.")]
 
-_READING: dict[str, tuple[Any, Any]] = {
+_writers = functools.partial(_option, panel="Writers")
+_SHARED: dict[str, tuple[Any, ...]] = {
+    "as_json": get_args(Json),
+    "csv": (Path | None, file_option(text="Also write the result as a table.")),
+    "report": (Path | None, file_option(text="Also write an HTML report.")),
     "model": (str | None, _option(text="default, olbp or a model file.", metavar="MODEL")),
     "labels": (
         Path | None,
-        _option(text="A CSV, TSV or .xlsx of files and writers.", panel="Writers", metavar="FILE"),
+        _writers(text="A CSV, TSV or .xlsx of files and writers.", metavar="FILE"),
     ),
     "writer_pattern": (
         str | None,
-        _option(
-            text="Take writers from file names, as '^(\\d+)_'.", panel="Writers", metavar="REGEX"
-        ),
+        _writers(text="Take writers from file names, as '^(\\d+)_'.", metavar="REGEX"),
     ),
     "writers_from_folders": (
         bool,
-        _option(
-            "--writers-from-folders", text="Subfolders are named after writers.", panel="Writers"
-        ),
+        _writers("--writers-from-folders", text="Subfolders are named after writers."),
     ),
-    "file_column": (
-        str | None,
-        _option(text="The table's column of files.", panel="Writers", metavar="NAME"),
-    ),
-    "writer_column": (
-        str | None,
-        _option(text="The table's column of writers.", panel="Writers", metavar="NAME"),
-    ),
+    "file_column": (str | None, _writers(text="The table's column of files.", metavar="NAME")),
+    "writer_column": (str | None, _writers(text="The table's column of writers.", metavar="NAME")),
     "no_layout": (bool, _option("--no-layout", text="Ignore ALTO and PAGE XML beside images.")),
     "jobs": (
         int | None,
-        typer.Option(min=1, metavar="N", help="Pages read at once; by default one for each core."),
+        _option(text="Pages read at once; by default one for each core.", metavar="N", min=1),
     ),
 }
-WRITER_OPTIONS = (
-    "labels",
-    "writer_pattern",
-    "writers_from_folders",
-    "file_column",
-    "writer_column",
-)
+"""The type and the option of each parameter that `reads_pages` adds."""
+_OUTPUTS = "as_json", "csv", "report"
 
 
 def reads_pages(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Give a command's `**options` the library's `Options`, but for those it does `without`."""
+    """Add the options for reading pages, except those in `without`, to a command.
+
+    It receives them as `**options`, to pass to the library. A command with a parameter `outputs`
+    also gets `--json`, `--csv` and `--report`, and receives those as one `Outputs`.
+    """
 
     def decorate(command: Command) -> Command:
+        parameters = dict(inspect.signature(command).parameters)
+        del parameters["options"]
+        has_outputs = parameters.pop("outputs", None) is not None
+
         @functools.wraps(command)
         def with_options(**arguments: Any) -> None:
             if "no_layout" in arguments:
                 arguments["layout"] = not arguments.pop("no_layout")
+            if has_outputs:
+                arguments["outputs"] = Outputs(*map(arguments.pop, _OUTPUTS))
             command(**arguments)
 
-        signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        shared = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if kind is bool else None,
-                annotation=Annotated[kind, option],
-            )
-            for name, (kind, option) in _READING.items()
-            if name not in without
-        ]
-        with_options.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-        with_options.__annotations__ = {p.name: p.annotation for p in own + shared}
+        for name, (kind, option) in _SHARED.items():
+            if name not in without and (has_outputs or name not in _OUTPUTS):
+                parameters[name] = inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=False if kind is bool else None,
+                    annotation=Annotated[kind, option],
+                )
+        # Typer builds a command's options from these two.
+        with_options.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        with_options.__annotations__ = {p.name: p.annotation for p in parameters.values()}
         return with_options  # type: ignore[return-value]
 
     return decorate
 
 
 def register(
-    app: typer.Typer,
-    command: Callable[..., None],
-    panel: str | None = None,
-    *,
-    writes_labels: bool = False,
+    app: typer.Typer, command: Command, panel: str | None = None, *, writes_labels: bool = False
 ) -> None:
-    """Add a command, which then runs with progress bars, and with errors in place of tracebacks."""
+    """Add a command. It runs with its outputs checked, progress bars, and no tracebacks."""
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:

@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +13,50 @@ from samehand.cli.session import discard_output, inert
 from samehand.errors import SamehandError
 
 
-def deliver(
-    result: object,
-    header: Sequence[str],
-    rows: Iterable[Sequence[object]],
-    *,
-    as_json: bool,
-    csv: Path | None,
-    report: Path | None = None,
-    text: Iterable[str] | None = None,
-) -> None:
-    """Print the result's JSON, else its `text`, else the table, and write the files asked for."""
-    cells = [[_cell(value) for value in row] for row in rows] if csv or not as_json else []
-    if csv is not None:
-        write_table(csv, header, cells)
+@dataclasses.dataclass(frozen=True)
+class Outputs:
+    """What `--json`, `--csv` and `--report` asked for."""
+
+    as_json: bool = False
+    csv: Path | None = None
+    report: Path | None = None
+
+    def deliver(
+        self,
+        result: Any,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]] | None = None,
+        text: Iterable[str] | None = None,
+    ) -> None:
+        """Print the result's JSON, else `text`, else its table, and write the files.
+
+        Without `rows`, the header names attributes of the result's own rows.
+        """
+        rows = map(attrgetter(*header), result) if rows is None else rows
+        tabulated = text is None and not self.as_json
+        cells = [list(map(_cell, row)) for row in rows] if self.csv or tabulated else []
+        if self.csv:
+            write_table(self.csv, header, cells)
+        print_result(result, aligned(header, cells) if text is None else text, self.as_json)
+        if self.report:
+            from samehand.report import write_report
+
+            write_report(result, self.report)
+
+
+def print_result(result: object, lines: Iterable[str], as_json: bool) -> None:
+    """Print the result as JSON, or else the lines."""
     try:
         if as_json:
             print_json(result)
         else:
-            lines = aligned(header, cells) if text is None else text
             sys.stdout.writelines(inert(line) + "\n" for line in lines)
         sys.stdout.flush()
     except OSError as error:
         discard_output()
-        # A reader such as `head` may have seen enough, but files and messages are still wanted.
+        # A program such as `head` may close the pipe early. Files and messages are still wanted.
         if not isinstance(error, BrokenPipeError):
             raise SamehandError(f"cannot print the result: {error.strerror}") from error
-    if report is not None:
-        from samehand.report import write_report
-
-        write_report(result, report)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -63,7 +78,7 @@ def print_json(result: object) -> None:
 
 
 def plain(value: Any) -> Any:
-    """A result as JSON's own types: a page is its name, and fields for reports are dropped."""
+    """A result in JSON's types. A page becomes its name. Fields with `repr=False` are dropped."""
     if value is None or isinstance(value, str | bool | int):
         return value
     if isinstance(value, float):

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
 
-_PATIENCE = 0.4  # seconds before a bar appears; quick work shows none
-_LOG_EVERY = 10.0  # seconds between lines where standard error is not a terminal
+_BAR_DELAY = 0.4  # Seconds before a bar appears, so that quick work shows none.
+_LOG_EVERY = 10.0  # Seconds between lines of progress, where standard error is not a terminal.
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
 
 def inert(text: str) -> str:
-    """Text in which a file's name cannot move the cursor or recolour the terminal."""
+    """Text with its control characters escaped, so that a file's name cannot drive the terminal."""
     return text.translate(_CONTROLS)
 
 
@@ -96,7 +96,7 @@ def _announcing_compilation() -> Iterator[None]:
 
 
 class _Bars:
-    """One stage at a time: a bar on a terminal, and now and then a line in a log."""
+    """Shows the current stage: as a bar on a terminal, and otherwise as an occasional line."""
 
     def __init__(self) -> None:
         self._bar: Progress | None = None
@@ -112,7 +112,7 @@ class _Bars:
                 self._logged = now
                 left = (now - self._started) * (total - done) / done
                 say(f"{stage}: {done:,} of {total:,}, about {left:,.0f} s left")
-        elif now - self._started > _PATIENCE:
+        elif now - self._started > _BAR_DELAY:
             self._bar = self._bar or _open_bar(total)
             self._bar.update(self._bar.task_ids[0], description=stage, completed=done, total=total)
 

@@ -1,47 +1,28 @@
-"""The command that shows what the model sees."""
+"""`samehand inspect`: what the model sees of a page."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import samehand
-from samehand.cli.options import (
-    ASK,
-    WRITER_OPTIONS,
-    Csv,
-    Json,
-    PagesArgument,
-    Report,
-    reads_pages,
-    register,
-)
-from samehand.cli.output import deliver
+from samehand.cli.options import PagesArgument, folder_option, reads_pages
+from samehand.cli.output import Outputs
 from samehand.cli.session import conclude, say
 
 if TYPE_CHECKING:
     from samehand.pages.page import Page
 
 
-@reads_pages(without=("model", *WRITER_OPTIONS[:3]))
+@reads_pages(without=("model", "labels", "writer_pattern", "writers_from_folders"))
 def inspect(
     pages: PagesArgument,
     pictures: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--pictures",
-            metavar="DIR",
-            file_okay=False,
-            help="Write a picture of each page's steps: ink kept and dropped, and normalised.",
-            rich_help_panel="Output",
-        ),
+        folder_option("-o", "--pictures", text="Draw each page: ink kept, dropped and normalised."),
     ] = None,
-    as_json: Json = False,
-    csv: Csv = None,
-    report: Report = None,
+    *,
+    outputs: Outputs,
     **options: Any,
 ) -> None:
     """What does the model see: ink kept and dropped, size, skew, amount of writing?
@@ -49,19 +30,8 @@ def inspect(
     Example: samehand inspect leaf.jpg --pictures seen/
     """
     results = samehand.inspect(pages, **options)
-    header = (
-        "page",
-        "width",
-        "height",
-        "size",
-        "stroke",
-        "skew",
-        "letters",
-        "little_writing",
-        "kept",
-    )
-    rows = ([getattr(row, column) for column in header] for row in results)
-    deliver(results, header, rows, as_json=as_json, csv=csv, report=report)
+    header = "page width height size stroke skew letters little_writing kept"
+    outputs.deliver(results, header.split())
     if pictures is not None:
         _draw([row.page for row in results], pictures, options["layout"], options["jobs"])
         say(f"Wrote pictures to {pictures}.")
@@ -88,8 +58,3 @@ def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None)
             name = re.sub(r"[^\w.-]+", "_", PurePath(page.name).name)[:60]
             with atomic_write(folder / f"{number:04}-{name}.steps.png") as file:
                 picture.save(file, "PNG", compress_level=3)
-
-
-def add_commands(app: typer.Typer) -> None:
-    """Add this module's commands."""
-    register(app, inspect, ASK)

@@ -1,0 +1,54 @@
+"""`samehand compare`: the evidence that two pages are in one hand."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import samehand
+from samehand.cli.options import Reference, reads_pages
+from samehand.cli.output import Outputs, aligned
+from samehand.cli.session import conclude
+
+if TYPE_CHECKING:
+    from samehand.tasks.compare import Comparison
+
+
+@reads_pages()
+def compare(
+    a: Annotated[str | None, typer.Argument(metavar="PAGES", help="The questioned side.")] = None,
+    b: Annotated[str | None, typer.Argument(metavar="PAGES", help="The other side.")] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Pairs to compare, in columns a and b.")
+    ] = None,
+    reference: Reference = None,
+    pool: Annotated[bool, typer.Option("--pool", help="Take each side as one document.")] = False,
+    no_adapt: Annotated[bool, typer.Option("--no-adapt", hidden=True)] = False,
+    *,
+    outputs: Outputs,
+    **options: Any,
+) -> None:
+    """Same hand? How strong is the evidence?
+
+    Example: samehand compare will.jpg letter.jpg --reference other-wills/
+    """
+    del no_adapt  # Accepted so that scripts can pass it everywhere; a comparison never adapts.
+    results = samehand.compare(a, b, pairs=pairs, reference=reference or None, pool=pool, **options)
+    header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
+    outputs.deliver(results, header, text=_comparisons(results))
+    conclude(results.run)
+
+
+def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:
+    from samehand.evidence.ratios import ratio_text
+
+    rows = [
+        (p.a.name, p.b.name, p.distance, ratio_text(p.log10_lr, p.bound), p.verdict) for p in pairs
+    ]
+    yield from aligned(("a", "b", "distance", "likelihood ratio", "verdict"), rows)
+    yield ""
+    for population in dict.fromkeys(pair.population for pair in pairs if pair.population):
+        yield f"Ratios are relative to {population}."
+    for reason in dict.fromkeys(pair.reason for pair in pairs if pair.reason):
+        yield f"No ratio: {reason}."

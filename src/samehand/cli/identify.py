@@ -1,0 +1,84 @@
+"""`samehand identify`: which known writer wrote a page."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import samehand
+from samehand.cli.options import NoAdapt, PagesArgument, Reference, reads_pages
+from samehand.cli.output import Outputs, aligned
+from samehand.cli.session import conclude
+
+if TYPE_CHECKING:
+    from samehand.tasks.identify import Identification
+
+_SHOWN = 5  # Candidates printed for each query, unless --top says otherwise.
+
+
+@reads_pages()
+def identify(
+    pages: PagesArgument,
+    known: Annotated[
+        list[str], typer.Option(metavar="PAGES", help="Pages of known writers; may be repeated.")
+    ],
+    reference: Reference = None,
+    top: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Writers to list for each page; 0 is all."),
+    ] = None,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Ask only about pages that have no writer yet.")
+    ] = False,
+    no_adapt: NoAdapt = False,
+    *,
+    outputs: Outputs,
+    **options: Any,
+) -> None:
+    """Which known writer wrote this, if any?
+
+    Example: samehand identify letter.jpg --known scribes/
+    """
+    results = samehand.identify(
+        pages,
+        known,
+        reference=reference or None,
+        top=top,
+        unlabelled=unlabelled,
+        adapt=not no_adapt,
+        **options,
+    )
+    header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
+    rows = (row for answer in results for row in _candidate_rows(answer))
+    text = _identifications(results, _SHOWN if top is None else None)
+    outputs.deliver(results, header, rows, text=text)
+    conclude(results.run)
+
+
+def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
+    """A row for each candidate. A page with none still has its row."""
+    ranked: list[tuple[object, ...]] = [
+        (n, c.writer, c.distance, c.log10_lr) for n, c in enumerate(answer.candidates, 1)
+    ]
+    return [
+        (answer.query, answer.outcome, answer.writer, *cells, answer.reason)
+        for cells in ranked or [(None,) * 4]
+    ]
+
+
+def _identifications(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
+    from samehand.evidence.ratios import ratio_text
+
+    for answer in answers:
+        yield f"{answer.query}: {answer.outcome}" + (f" {answer.writer}" if answer.writer else "")
+        yield f"  {answer.reason}"
+        rows = [
+            (c.writer, c.distance, ratio_text(c.log10_lr, c.bound))
+            for c in answer.candidates[:shown]
+        ]
+        yield from (
+            f"    {line}" for line in aligned(("writer", "distance", "likelihood ratio"), rows)
+        )
+        yield ""
+    for population in dict.fromkeys(answer.population for answer in answers if answer.population):
+        yield f"Ratios are relative to {population}."
