@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from samehand.errors import SamehandError
+from samehand.errors import SamehandError, UsageError
 
 
 def require_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
@@ -23,6 +23,15 @@ def require_writable(path: str | os.PathLike[str], *, folder: bool = False) -> N
             raise OSError(f"the folder {home} is read-only")
         if not folder and _is_replaced(path) and not os.access(path, os.W_OK):
             raise OSError("the file is read-only")
+
+
+def require_html_name(path: str | os.PathLike[str]) -> None:
+    """Refuse a report's name if its extension would send it to a program that cannot open it."""
+    if Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise UsageError(
+            f"cannot write {path}: a report is HTML, so name it {Path(path).with_suffix('.html')}."
+            " For a PDF, open that in a browser and print it."
+        )
 
 
 @contextmanager

@@ -45,6 +45,11 @@ def contents(folder):
         (*SEARCH, "--report", TWO),
         (*SEARCH, "--csv", "out", "--report", "out"),
         (*SEARCH, "--csv", "out.xlsx"),
+        (*SEARCH, "--csv", "out.json"),
+        (*SEARCH, "--report", "out.pdf"),
+        (*SEARCH, "--report", "out.txt"),
+        (*SEARCH, "--csv", "style.csv"),
+        ("features", "pages", "-o", "style.csv"),
         ("compare", "--pairs", "pairs.csv", "--csv", "pairs.csv"),
         ("features", "style.csv", "-o", "style.csv"),
         ("train", "-o", ONE, TWO),
@@ -64,6 +69,41 @@ def test_labels_are_exported_over_an_earlier_export_and_nothing_else(cli):
     names = "labels.csv", "labels.csv", "pages/labels.csv", "kept/collection.sqlite"
     statuses = [cli("collection", "label", "kept", "--csv", name).exit_code for name in names]
     assert statuses == [0, 0, 2, 2]
+
+
+def test_an_export_replaces_stale_labels_but_not_typed_ones(cli, here):
+    def export():
+        return cli("collection", "label", "kept", "--csv", "form.csv").exit_code
+
+    samehand.index("kept", "pages")
+    export()
+    samehand.Collection("kept").label(ONE, "Corrected")
+    assert export() == 0
+    form = here / "form.csv"
+    assert form.read_text("utf-8-sig") == f"file,writer,document\n{ONE},Corrected,\n{TWO},,\n"
+    form.write_bytes(typed := form.read_bytes().replace(b",,", b",Typed,"))
+    assert (export(), form.read_bytes()) == (2, typed)
+    cli("collection", "label", "kept", "--labels", "form.csv")
+    assert (export(), form.read_bytes()) == (0, typed)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        (*SEARCH, "--csv"),
+        ("identify", ONE, "--known", "pages", "--csv"),
+        ("cluster", "pages", "--csv"),
+        ("features", "pages", "-o"),
+        ("evaluate", "pages", "--write-truth"),
+    ],
+)
+def test_a_result_may_replace_an_earlier_one(cli, words):
+    assert [cli(*words, "out.csv").exit_code for _ in range(2)] == [0, 0]
+
+
+def test_hands_that_were_given_names_are_not_replaced(cli, here):
+    (here / "out.csv").write_text(f"page,region,hand,strength,file\n{ONE},,Ann,0.9,{ONE}\n")
+    assert "out.csv is a labels table" in cli("cluster", "pages", "--csv", "out.csv").stderr
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from samehand.cli.options import COLLECTIONS, Json, Scheduler, file_option, read
 from samehand.cli.output import print_json, print_result
 from samehand.cli.session import FAILED, conclude, inert, say
 from samehand.errors import UsageError
-from samehand.files import atomic_write
 
 Folder = Annotated[
     Path, typer.Argument(metavar="COLLECTION", help="The collection's folder.", show_default=False)
@@ -117,8 +116,7 @@ def label(
     elif pages:
         print(f"Changed the labels of {_counted(opened.label(pages, writer))}.")
     if csv is not None:
-        with atomic_write(csv) as file:
-            file.write(opened.export_labels())
+        opened.export_labels(csv)
         say(f"Wrote the labels to {csv}.")
 
 

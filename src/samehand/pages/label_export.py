@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from samehand.errors import TableError, UsageError
 from samehand.files import atomic_write
 from samehand.io.download import is_url
+from samehand.io.formats import TABLE_SUFFIXES, suffix_of
 from samehand.io.tables import csv_bytes, read_table
 from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.listing import abridged, counted
@@ -17,6 +18,7 @@ from samehand.pages.rows import normal, read_labels
 
 _COLUMNS = "file", "writer", "document", "region", "page"
 _ALWAYS = 3  # The columns after these are written only if some row needs them.
+_MAX_LABEL_COLUMNS = 100  # A wider table holds feature vectors.
 
 
 def file_cell(page: Page, folder: str | os.PathLike[str] = "") -> str:
@@ -67,6 +69,23 @@ def write_labels(
         _require_replaceable(path, [*pages, *earlier])
     with atomic_write(path) as file:
         file.write(labels_csv(pages, os.path.dirname(path)))
+
+
+def has_typed_labels(path: Path) -> bool:
+    """Whether a file holds labels, other than those that a command put in its own result."""
+    if suffix_of(path.name) not in TABLE_SUFFIXES:
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        header = file.readline().strip().split(",")
+    if {"distance", "finding"} & set(header) or len(header) > _MAX_LABEL_COLUMNS:
+        return False
+    try:
+        writers = [row.writer for row in read_labels(path) if row.writer]
+    except TableError:
+        return False
+    # `cluster` numbers its hands, and so does `evaluate --write-truth`, which writes no header.
+    numbered = "strength" in header or header[-1].isdigit()
+    return not all(numbered and writer.isdigit() for writer in writers)
 
 
 def _require_replaceable(path: str | os.PathLike[str], held: list[Page]) -> None:

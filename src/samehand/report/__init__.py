@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from samehand.errors import UsageError
-from samehand.files import atomic_write
+from samehand.files import atomic_write, require_html_name
 from samehand.report.pictures import PagePictures
 from samehand.report.templating import environment
 
@@ -34,6 +34,7 @@ def render_report(result: Any) -> bytes:
 
 def write_report(result: object, path: str | os.PathLike[str]) -> None:
     """Write a verb's result as one HTML file that opens offline."""
+    require_html_name(path)
     content = render_report(result)
     with atomic_write(path) as file:
         file.write(content)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from sqlite3 import Connection
 from typing import BinaryIO, Unpack
@@ -15,12 +15,11 @@ from samehand.collection.labels import Label, Standing
 from samehand.collection.roots import Roots
 from samehand.collection.store import Store, is_collection, scalar
 from samehand.errors import UsageError
-from samehand.io.tables import csv_bytes
 from samehand.model.corpus import Corpus
 from samehand.model.extraction import require_current
 from samehand.model.model import Model
 from samehand.pages.folders import natural_order, printable
-from samehand.pages.fragments import is_local
+from samehand.pages.label_export import labels_csv, write_labels
 from samehand.pages.page import Page, Skipped
 from samehand.pages.rows import normal
 from samehand.tasks.archive.choosing import Chosen, choose, deleted, entry_of, is_online
@@ -29,9 +28,6 @@ from samehand.tasks.archive.labelling import label_stored
 from samehand.tasks.archive.uploads import drop_file, keep_file
 from samehand.tasks.reading import Options, Reader
 from samehand.tasks.results import Run
-
-LABEL_COLUMNS = "file", "writer", "document"
-"""Of the table that labels are exported as."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,13 +216,20 @@ class Collection:
         with self.store.writing() as db:
             return labels.undo(db)
 
-    def export_labels(self) -> bytes:
-        """A CSV of file, writer and document for every page, which `import_labels` reads back."""
+    def export_labels(self, path: str | os.PathLike[str] | None = None) -> bytes:
+        """A CSV of the pages and their labels, which `import_labels` reads back.
+
+        With `path` it is also saved, unless that would lose labels typed into a table there.
+        """
         with self.store.reading() as db:
-            where = f"{KEPT} ORDER BY file, frame, region"
-            pages = [entry.page for entry in catalogue.entries(db, self._roots(db), where)]
-        rows = ((p.key if is_local(p) else p.name, p.writer, p.document) for p in pages)
-        return csv_bytes(LABEL_COLUMNS, rows)
+            where = f"state = 'stored' OR ({KEPT} AND writer IS NOT NULL)"
+            held = catalogue.entries(db, self._roots(db), f"({where}) ORDER BY file, frame, region")
+            pages = {entry.id: entry.page for entry in held}
+            history = db.execute("SELECT page, writer, document FROM history").fetchall()
+        if path is not None:
+            earlier = [replace(pages[n], writer=w, document=d) for n, w, d in history if n in pages]
+            write_labels(path, list(pages.values()), earlier=earlier)
+        return labels_csv(pages.values())
 
     def upload(
         self, files: Iterable[tuple[str, bytes | BinaryIO]], writer: str | None = None
