@@ -1,10 +1,14 @@
-"""Fetching a URL once, politely, into the user's cache."""
+"""Downloading politely: few connections, retries, and a slower pace for a host that asks."""
 
 import hashlib
+import io
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -16,22 +20,79 @@ from samehand.version import __version__
 if TYPE_CHECKING:
     import httpx
 
+MAX_CONNECTIONS = 4
+"""Libraries block clients that open many."""
 MAX_DOWNLOAD_BYTES = 2 * 2**30
 """An uncompressed colour page at the pixel limit takes 1.2 GB."""
 
+_MAX_MEMORY_BYTES = 256 * 2**20  # A JPEG at the pixel limit takes about 100 MB.
 _SILENCE_SECONDS = 60  # Image servers may convert a master file before they answer.
 _CONNECT_SECONDS = 10
 _DOWNLOAD_SECONDS = 1800
-_PAUSES = (0.5, 1.0, 2.0)  # Seconds before each retry, unless the server names a time.
-_LONGEST_PAUSE = 120
-_PASSING = frozenset({408, 429, 500, 502, 503, 504})
+_RETRY_SECONDS = (0.5, 1.0, 2.0)  # The pause before each retry after a fault.
+_TEMPORARY = frozenset({408, 429, 500, 502, 503, 504})
 
-_connections = threading.Semaphore(4)  # Libraries block clients that open many.
-_resume_at: dict[str, float] = {}  # For each host that asked for a pause, when it ends.
+_MIN_GAP, _MAX_GAP = 1.0, 30.0  # Seconds between requests to a host that has just refused one.
+_RECOVERY = 0.8  # Each success multiplies the gap by this.
+_MAX_REFUSALS = 8  # Their gaps add up to 90 seconds, which outlasts a limit counted by the minute.
+_MAX_PAUSE = 120  # Seconds. If a host wants more, its pages fail and the run ends sooner.
+_REST_SECONDS = 600  # A host that refuses everything is left alone for this long.
+
+cluster_limit: ContextVar[AbstractContextManager[object]] = ContextVar(
+    "cluster_limit",
+    default=nullcontext(),  # noqa: B039
+)
+"""On a worker, a semaphore of `MAX_CONNECTIONS` that the whole cluster shares."""
+_process_limit = threading.Semaphore(MAX_CONNECTIONS)
 
 
 class RefusedError(PageError):
-    """The server answered, and asking again would not help."""
+    """The server answered with an error, or with something other than what was asked for."""
+
+
+class BusyError(RefusedError):
+    """The server kept answering with an error that may pass, such as 429 or 503."""
+
+
+class _Pace:
+    """Spaces the requests to one host, with exponential backoff when it limits its rate."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._gap = 0.0
+        self._next_request = 0.0
+        self.refusals = 0  # Since the last success.
+
+    def wait(self) -> float:
+        """Sleep until the host may be asked again. Returns the gap that was kept."""
+        while True:
+            with self._lock:
+                seconds = self._next_request - time.time()
+                if seconds <= 0:
+                    self._next_request = time.time() + self._gap
+                    return self._gap
+            if seconds > _MAX_PAUSE:
+                raise PageError(
+                    f"the server needs a pause of {seconds / 60:,.0f} minutes; run the command"
+                    " again then, and it will resume"
+                )
+            time.sleep(seconds)
+
+    def slow_down(self, gap: float, not_before: float) -> None:
+        """Double the `gap` that was refused. Requests that were refused together double it once."""
+        with self._lock:
+            self._gap = max(self._gap, _MIN_GAP, min(2 * gap, _MAX_GAP))
+            self.refusals += 1
+            pause = self._gap if self.refusals < 2 * _MAX_REFUSALS else _REST_SECONDS
+            self._next_request = max(self._next_request, not_before, time.time() + pause)
+
+    def speed_up(self) -> None:
+        with self._lock:
+            self._gap *= _RECOVERY
+            self.refusals = 0
+
+
+_paces: dict[bytes, _Pace] = defaultdict(_Pace)
 
 
 def is_url(text: str) -> bool:
@@ -39,39 +100,74 @@ def is_url(text: str) -> bool:
     return text[:8].lower().startswith(("http://", "https://"))
 
 
-def cache_path(url: str) -> Path:
-    """Where the download of `url` is kept."""
+def with_lower_scheme(url: str) -> str:
+    """`HTTP://…` as `http://…`, so that one address has one spelling."""
+    scheme, _, rest = url.partition(":")
+    return f"{scheme.lower()}:{rest}"
+
+
+def cache_path(key: str) -> Path:
+    """Where the download of an address is kept."""
     import platformdirs
 
     folder = os.environ.get("SAMEHAND_CACHE") or platformdirs.user_cache_dir("samehand")
-    return Path(folder, "downloads", hashlib.sha256(url.encode(errors="replace")).hexdigest())
+    return Path(folder, "downloads", hashlib.sha256(key.encode(errors="replace")).hexdigest())
 
 
-def fetch(url: str, target: Path, check: Callable[[BinaryIO], object]) -> Path:
-    """Download to `target`, unless `check` raises for what came, such as a page to sign in on."""
+@contextmanager
+def caching(path: Path) -> Iterator[BinaryIO]:
+    """Take one of the connections, and yield a file that is kept at `path` if the block succeeds.
+
+    Every `fetch` and `get` belongs in such a block.
+    """
+    try:
+        with _process_limit, cluster_limit.get(), atomic_write(path) as file:
+            yield file
+    except PageError:
+        raise
+    except SamehandError as error:
+        raise PageError(f"{error}; set SAMEHAND_CACHE to a folder with room") from error
+
+
+def get(url: str) -> tuple[bytes, str]:
+    """Like `fetch`, into memory. Returns the content and the address that it came from."""
+    final = fetch(url, content := io.BytesIO(), _MAX_MEMORY_BYTES)
+    return content.getvalue(), final
+
+
+def fetch(url: str, file: BinaryIO, limit: int = MAX_DOWNLOAD_BYTES) -> str:
+    """Replace the content of `file` with that of `url`. Returns the address after redirects."""
     import httpx
 
+    pauses, refusals = list(_RETRY_SECONDS), 0
     try:
-        host = httpx.URL(url).netloc.decode()
-        for pause in (*_PAUSES, None):
-            with _connections:
-                _wait_for(host)
-                try:
-                    with _client().stream("GET", url) as response:
-                        if response.is_success:
-                            _save(response, target, check)
-                            return target
-                    fault = f"the server answered {response.status_code} {response.reason_phrase}"
-                    if response.status_code not in _PASSING:
-                        raise RefusedError(f"{fault}; check the address, and that it is public")
-                    _resume_at[host] = max(_resume_at.get(host, 0), _retry_time(response))
-                except (httpx.TimeoutException, httpx.NetworkError, httpx.ProtocolError) as error:
-                    fault = f"the download failed ({error or type(error).__name__})"
-            if pause is not None:
-                time.sleep(pause)
+        pace = _paces[httpx.URL(url).netloc]
+        while True:
+            gap = pace.wait()
+            try:
+                with _client().stream("GET", url) as response:
+                    if response.is_success:
+                        _save(response, file, limit)
+                        pace.speed_up()
+                        return str(response.url)
+            except (httpx.TimeoutException, httpx.NetworkError, httpx.ProtocolError) as error:
+                kind, fault = PageError, f"the download failed ({error or type(error).__name__})"
+            else:
+                kind = BusyError
+                fault = f"the server answered {response.status_code} {response.reason_phrase}"
+                if response.status_code not in _TEMPORARY:
+                    raise RefusedError(f"{fault}; check the address, and that it is public")
+                if response.status_code == 429 or "Retry-After" in response.headers:
+                    pace.slow_down(gap, _retry_time(response))
+                    refusals += 1
+                    if max(refusals, pace.refusals) < _MAX_REFUSALS:
+                        continue
+                    pauses.clear()
+            if not pauses:
+                raise kind(f"{fault}; run the command again later, and it will resume")
+            time.sleep(pauses.pop(0))
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, OverflowError) as error:
-        raise PageError(f"it cannot be downloaded ({error}); check the address") from error
-    raise PageError(f"{fault}; run the command again later, and it will resume")
+        raise RefusedError(f"it cannot be downloaded ({error}); check the address") from error
 
 
 @cache
@@ -85,17 +181,6 @@ def _client() -> "httpx.Client":
     )
 
 
-def _wait_for(host: str) -> None:
-    seconds = _resume_at.get(host, 0) - time.time()
-    if seconds > _LONGEST_PAUSE:
-        raise PageError(
-            f"the server asked for a pause of {seconds / 60:,.0f} minutes; run the command again"
-            " then, and it will resume"
-        )
-    if seconds > 0:
-        time.sleep(seconds)
-
-
 def _retry_time(response: "httpx.Response") -> float:
     """When Retry-After, in seconds or as a date, lets us ask again."""
     from email.utils import mktime_tz, parsedate_tz
@@ -107,24 +192,18 @@ def _retry_time(response: "httpx.Response") -> float:
     return mktime_tz(date) if date else 0
 
 
-def _save(response: "httpx.Response", target: Path, check: Callable[[BinaryIO], object]) -> None:
-    too_large = PageError(f"the download is over the limit of {MAX_DOWNLOAD_BYTES >> 30} GB")
+def _save(response: "httpx.Response", file: BinaryIO, limit: int) -> None:
+    too_large = PageError(f"the download is over the limit of {limit >> 20:,} MB")
     length = response.headers.get("Content-Length", "")
-    if length.isdecimal() and int(length) > MAX_DOWNLOAD_BYTES:
+    if length.isdecimal() and int(length) > limit:
         raise too_large
     deadline = time.monotonic() + _DOWNLOAD_SECONDS
-    try:
-        with atomic_write(target) as file:
-            for chunk in response.iter_bytes():
-                file.write(chunk)
-                if file.tell() > MAX_DOWNLOAD_BYTES:
-                    raise too_large
-                if time.monotonic() > deadline:
-                    raise PageError(f"the download took over {_DOWNLOAD_SECONDS // 60} minutes")
-            file.flush()
-            with Path(file.name).open("rb") as written:
-                check(written)
-    except PageError:
-        raise
-    except SamehandError as error:
-        raise PageError(f"{error}; set SAMEHAND_CACHE to a folder with room") from error
+    file.seek(0)
+    file.truncate()
+    for chunk in response.iter_bytes():
+        file.write(chunk)
+        if file.tell() > limit:
+            raise too_large
+        if time.monotonic() > deadline:
+            raise PageError(f"the download took over {_DOWNLOAD_SECONDS // 60} minutes")
+    file.flush()

@@ -12,9 +12,10 @@ from PIL import Image
 
 from samehand.arrays import Pixels
 from samehand.errors import PageError
-from samehand.io import download, iiif
 from samehand.io.budget import Budget
+from samehand.io.download import is_url
 from samehand.io.formats import cause_of, check_size, format_of, stamp_of
+from samehand.io.iiif.fetching import fetch_image
 from samehand.io.images import decoding, open_image, raster_of
 from samehand.io.layout import Layout, read_layout
 from samehand.io.raster import Raster, stretch
@@ -57,7 +58,13 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
     turn = marked.turn if page.turn is None else page.turn
     used = zones or turn != page.turn
     return Scan(
-        grey, (box.x, box.y), zones, xml if used else None, turn, partial(_colour, page, box)
+        grey,
+        origin=(box.x, box.y),
+        text=zones,
+        layout=xml if used else None,
+        turn=turn,
+        colour=partial(_colour, page, box),
+        right_to_left=page.canvas is not None and page.canvas.right_to_left,
     )
 
 
@@ -111,12 +118,12 @@ def _file(page: Page) -> Iterator[BufferedReader]:
     if page.source.startswith("memory:"):
         raise PageError("it was given in memory, and its pixels were not kept")
     try:
-        path = iiif.fetch_image(page.source) if download.is_url(page.source) else page.source
+        path = fetch_image(page.source, page.canvas) if is_url(page.source) else page.source
         file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise PageError(cause_of(error)) from error
     with file, decoding():
-        if page.indexed and not download.is_url(page.source):
+        if page.indexed and not is_url(page.source):
             _check_unchanged(file, *page.indexed)
         yield file
 

@@ -181,6 +181,8 @@ def _from_pattern(pattern: str, pages: list[Page]) -> _Labels:
         name = bare_name(page)
         if is_local(page) or is_url(name):
             name = os.path.basename(name)
+        elif page.canvas:
+            name = page.canvas.label
         if match := regex.search(normal(name) or ""):
             found[page.key] = normal(match[group]), normal(match.groupdict().get("document"))
     return found

@@ -1,91 +1,68 @@
-"""The canvases of a IIIF Presentation 2 or 3 manifest, as pages."""
+"""The canvases of a IIIF manifest as pages, with names that tell one manuscript from another."""
 
-from collections import Counter
-from typing import Any
+import re
+import textwrap
+from collections.abc import Iterable
+from urllib.parse import unquote
 
 from samehand.errors import PageError
 from samehand.io.download import is_url
-from samehand.io.formats import MAX_FRAMES
-from samehand.io.iiif import MALFORMED, NOT_A_MANIFEST, api_version, as_list, first, type_of
-from samehand.pages.fragments import part_of, split_fragment
-from samehand.pages.page import Page, Skipped
+from samehand.io.iiif import Canvas, Painting
+from samehand.io.iiif.jsonld import text_of
+from samehand.io.iiif.manifest import Manifest
+from samehand.io.iiif.service import Request
+from samehand.pages.fragments import part_of
+from samehand.pages.listing import Listing, abridged
+from samehand.pages.page import Box, Page, Skipped
+
+_TITLE_LENGTH = 40  # Characters. Some titles are a whole catalogue entry.
+_COMMON_PART = re.compile(r"(?i)(manifests?|iiif|presentation|index|api|json|v?[23](\.\d)?)?")
+"""A part of a manifest's address that does not tell which manuscript it is."""
 
 
-def canvas_pages(manifest: dict[str, Any], name: str) -> list[Page | Skipped]:
-    """One entry for each canvas, in order. An `info.json` counts as a manifest of one."""
-    if type_of(manifest) == "Collection":
-        raise PageError("this is a IIIF collection; give the address of one of its manifests")
-    try:
-        if manifest.get("protocol") == "http://iiif.io/api/image":
-            return [_page(name, {"service": manifest})]
-        sequence = first(manifest.get("sequences"))
-        canvases = sequence["canvases"] if sequence else manifest["items"]
-        labels = [_label(c.get("label")) or f"canvas {n}" for n, c in enumerate(canvases, 1)]
-    except MALFORMED as error:
-        raise PageError(NOT_A_MANIFEST) from error
-    if not 0 < len(canvases) <= MAX_FRAMES:
-        raise PageError(f"the manifest has {len(canvases):,} canvases, not 1 to {MAX_FRAMES:,}")
-
-    uses = Counter(labels)
-    pages: list[Page | Skipped] = []
-    for number, (canvas, label) in enumerate(zip(canvases, labels, strict=True), 1):
-        shown = label if uses[label] == 1 else f"{label} ({number})"
+def canvas_pages(manifest: Manifest, numbers: Iterable[int], given: str) -> Listing:
+    """A page for each of these canvases, counted from 1. `given` is how the user named it."""
+    found, composed = Listing(), []
+    book = _book_name(manifest, given)
+    first_shown: dict[str, tuple[Painting, ...]] = {}
+    for number in numbers:
+        name = given if manifest.is_image else f"{book}/{manifest.labels[number - 1]}"
         try:
-            pages.append(_page(shown, _painting(canvas)))
-        except MALFORMED:
-            pages.append(Skipped(shown, "the canvas has no image"))
+            canvas = manifest.canvas(number)
         except PageError as error:
-            pages.append(Skipped(shown, str(error)))
-    return pages
+            found.skipped.append(Skipped(name, str(error)))
+            continue
+        if not canvas.paintings:
+            found.skipped.append(Skipped(name, "the canvas has no image", "blank"))
+            continue
+        source, crop = _source(canvas), canvas.paintings[0].crop
+        is_composed = len(canvas.paintings) > 1
+        shown = canvas.paintings if is_composed else ()
+        if first_shown.setdefault(source, shown) != shown:  # Such as a leaf with its flap lifted.
+            source += f"#canvas={number}"
+        if is_composed:
+            composed.append(name)
+        region = Box(*crop) if crop and not is_composed else None
+        found.pages.append(part_of(Page(name, source, canvas=canvas), None, region))
+    if composed:
+        found.notes.append(f"Put together from several images: {abridged(composed)}.")
+    return found
 
 
-def _label(value: Any) -> str:
-    """The first text of a string, a list, a version 2 `@value` or a version 3 language map."""
-    value = first(value)
-    if isinstance(value, dict):
-        return _label(value.get("@value") or value.get("none") or next(iter(value.values()), None))
-    text = "" if value is None else str(value)
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+def _source(canvas: Canvas) -> str:
+    """The address that identifies a canvas. Collections hold it, so this rule must not change."""
+    painting = canvas.paintings[0]
+    request = Request.parse(painting.address)
+    is_first_api = request is not None and request.version == 1
+    return painting.fallback if is_first_api and painting.fallback else painting.address
 
 
-def _painting(canvas: dict[str, Any]) -> dict[str, Any]:
-    """The canvas's first image, or the default of a choice, with any `selector` of a part."""
-    if "images" in canvas:
-        image = first(canvas["images"])["resource"]
-    else:
-        annotations = [note for page in canvas["items"] for note in page.get("items", ())]
-        bodies = [body for note in annotations for body in as_list(note.get("body"))]
-        image = first([b for b in bodies if type_of(b) not in ("TextualBody", "Sound", "Video")])
-    if type_of(image) == "Choice":
-        image = image.get("default") or first(image.get("items") or image["item"])
-    if type_of(image) != "SpecificResource":
-        return dict(image)
-    whole = image.get("source") or image["full"]
-    described = {"id": whole} if isinstance(whole, str) else dict(whole)
-    return described | {"selector": image.get("selector")}
-
-
-def _page(name: str, image: dict[str, Any]) -> Page:
-    url, fragment = split_fragment(image.get("id") or image.get("@id") or "")
-    # The resource is often a reduced copy, so its service comes first, unless `#xywh=` counts
-    # the resource's own pixels.
-    if not fragment.region:
-        url = _service_address(image) or url
-    if not url:
-        raise PageError("the canvas has no image")
-    if not is_url(url):
-        raise PageError("the address of its image does not begin with http:// or https://")
-    scheme, _, rest = url.partition(":")
-    return part_of(Page(name, f"{scheme.lower()}:{rest}"), None, fragment.region)
-
-
-def _service_address(image: dict[str, Any]) -> str | None:
-    """The request to an image's service for what the canvas shows, such as half of an opening."""
-    selectors = [s for s in as_list(image.get("selector")) if type_of(s) == "ImageApiSelector"]
-    part = first(selectors) or {}
-    region, rotation = part.get("region", "full"), part.get("rotation", 0)
-    for service in as_list(image.get("service")):
-        if isinstance(service, dict) and (version := api_version(service)):
-            base = (service.get("id") or service["@id"]).removesuffix("/info.json").rstrip("/")
-            return f"{base}/{region}/{'max' if version == 3 else 'full'}/{rotation}/default.jpg"
-    return None
+def _book_name(manifest: Manifest, given: str) -> str:
+    """The manuscript's title and, as titles repeat, the part of its address that identifies it."""
+    address = next(filter(is_url, (manifest.source, manifest.id)), given)
+    parts = [re.sub(r"\.json(ld)?$", "", part) for part in re.split(r"[/\\?&=]", address)]
+    mark = next((part for part in parts[::-1] if not _COMMON_PART.fullmatch(part)), parts[-1])
+    mark = text_of(unquote(mark))
+    title = textwrap.shorten(manifest.title, _TITLE_LENGTH, placeholder="…").lstrip("…")
+    name = f"{title} ({mark})" if title and title != mark else mark
+    return name.replace("/", "-")

@@ -56,8 +56,14 @@ class Finder:
         self._paths: dict[str, set[str]] = defaultdict(set)
         self._endings: dict[tuple[int, int], dict[str, set[str]]] = {}
         self._shown: dict[str, set[str]] = defaultdict(set)
+        self.manifests: dict[str, dict[int, list[Page]]] = defaultdict(dict)
+        """The pages of each IIIF manifest, by the numbers of their canvases."""
         here = os.getcwd()
         for page in pages:
+            if canvas := page.canvas:
+                self.manifests[canvas.manifest].setdefault(canvas.number, []).append(page)
+                self._paths[canvas.manifest.replace("\\", "/")].add(canvas.manifest)
+                self._paths[canvas.label.replace("\\", "/")].add(page.source)
             name = bare_name(page)
             self._shown[name.replace("\\", "/")].add(page.source)
             if is_local(page):
@@ -134,7 +140,7 @@ def match_rows(
     `copies`, a table none of whose paths lead to these pages is taken to describe copies of them.
     """
     finder = Finder(pages, folder)
-    frames: dict[str, dict[int, list[Page]]] = defaultdict(dict)
+    frames: dict[str, dict[int, list[Page]]] = defaultdict(dict, finder.manifests)
     for page in pages:
         frames[page.source].setdefault(page.frame or 1, []).append(page)
     exact = [_by_path(finder, row.file) for row in rows]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from samehand.arrays import Pixels
+from samehand.io.iiif import Canvas
 from samehand.io.zones import Zone
 
 
@@ -22,7 +23,7 @@ class Page:
     """One image or a region of it and, where known, its writer."""
 
     name: str
-    """How the page is shown: its path as given, with any fragment, or its IIIF canvas label."""
+    """How the page is shown: its path as given, or `MANUSCRIPT/LABEL`, with any fragment."""
     source: str
     """The file's resolved path, the image's URL, or `memory:` and a number."""
     frame: int | None = None
@@ -37,6 +38,8 @@ class Page:
     """Degrees clockwise that make the writing upright, if the user has said: 0, 90, 180 or 270."""
     indexed: tuple[int, int, str] | None = field(default=None, compare=False, repr=False)
     """The size, time in nanoseconds and SHA-256 of its file when a collection read it."""
+    canvas: Canvas | None = field(default=None, compare=False, repr=False)
+    """What its IIIF manifest says about it."""
 
     def __str__(self) -> str:
         return self.name
@@ -85,6 +88,8 @@ class Scan:
     """
     colour: Callable[[], Pixels | None] = lambda: None
     """Decodes the same pixels again as (height, width, 3) RGB. None for a grey image."""
+    right_to_left: bool = False
+    """Whether its IIIF manifest says that the book is read from right to left."""
 
 
 @dataclass(frozen=True, slots=True)

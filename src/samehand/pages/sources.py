@@ -4,7 +4,7 @@ import glob
 import io
 import os
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeGuard
@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from samehand.errors import PageError, TableError, UsageError
-from samehand.io import iiif
-from samehand.io.download import is_url
+from samehand.io.download import is_url, with_lower_scheme
 from samehand.io.formats import (
     FOREIGN_SUFFIXES,
     IMAGE_SUFFIXES,
@@ -26,6 +25,9 @@ from samehand.io.formats import (
     sniff,
     suffix_of,
 )
+from samehand.io.iiif.fetching import fetch_source
+from samehand.io.iiif.jsonld import read_json
+from samehand.io.iiif.manifest import Manifest
 from samehand.pages.decode import count_frames
 from samehand.pages.folders import foreign_image, natural_order, printable, walk
 from samehand.pages.fragments import WHOLE, Fragment, part_of, split_fragment, turned
@@ -96,7 +98,7 @@ def find_pages(
 def split_file(page: Page) -> list[Page]:
     """The pages in a listed file. One that holds a single page has no frame number."""
     is_canvas = is_url(page.source) and not is_url(page.name)
-    if page.pixels is not None or is_canvas:
+    if page.pixels is not None or page.canvas or is_canvas:
         return [page]
     count = count_frames(page)
     if page.frame is not None:
@@ -114,7 +116,8 @@ def list_files(
     if isinstance(source, Page):
         return Listing([source])
     if isinstance(source, Image.Image | np.ndarray):
-        return _listing([memory_page(source)])
+        page = memory_page(source)
+        return Listing([page]) if isinstance(page, Page) else Listing(skipped=[page])
     if not isinstance(source, str | os.PathLike):
         raise _wrong_type(source)
     text = os.fsdecode(source)
@@ -153,11 +156,6 @@ def _is_image(path: str) -> bool:
         return True  # Reading it as one will name the cause.
 
 
-def _listing(entries: Sequence[Page | Skipped]) -> Listing:
-    pages = [entry for entry in entries if isinstance(entry, Page)]
-    return Listing(pages, [entry for entry in entries if isinstance(entry, Skipped)])
-
-
 def _list_named(text: str) -> Listing:
     found = Listing()
     try:
@@ -192,25 +190,23 @@ def _list_path(path: str, fragment: Fragment) -> Listing:
         return Listing(skipped=[foreign_image(path)])
     if suffix_of(path) in ("json", "jsonld") and not _is_image(path):
         with open(path, "rb") as file:
-            return _list_manifest(iiif.read_json(file), name, fragment)
+            return _list_manifest(Manifest(read_json(file), os.path.realpath(path)), name, fragment)
     return _select(Listing([Page(name, os.path.realpath(path))]), fragment)
 
 
 def _list_url(url: str, fragment: Fragment) -> Listing:
-    scheme, _, rest = url.partition(":")
-    source = f"{scheme.lower()}:{rest}"
-    manifest = iiif.fetch_source(source)
-    if manifest is None:
+    source = with_lower_scheme(url)
+    document = fetch_source(source)
+    if document is None:
         return _select(Listing([Page(url, source)]), fragment)
-    return _list_manifest(manifest, url, fragment)
+    return _list_manifest(Manifest(document, source), url, fragment)
 
 
-def _list_manifest(manifest: dict[str, Any], name: str, fragment: Fragment) -> Listing:
-    canvases = canvas_pages(manifest, name)
-    notes: list[str] = []
-    if fragment.frames:
-        canvases = [canvases[n - 1] for n in _existing(fragment.frames, len(canvases), name, notes)]
-    return _select(replace(_listing(canvases), notes=notes), replace(fragment, frames=None))
+def _list_manifest(manifest: Manifest, name: str, fragment: Fragment) -> Listing:
+    found, count = Listing(), len(manifest.labels)
+    numbers = _existing(fragment.frames or range(1, count + 1), count, name, found.notes)
+    found.extend(canvas_pages(manifest, numbers, name))
+    return _select(found, replace(fragment, frames=None))
 
 
 def _select(files: Listing, fragment: Fragment) -> Listing:
@@ -220,13 +216,14 @@ def _select(files: Listing, fragment: Fragment) -> Listing:
     found = replace(files, pages=[])
     for file in files.pages:
         file, frames = turned(file, fragment.turn), fragment.frames
+        region = fragment.region or file.region
         try:
             if frames and len(frames) > 1:
                 frames = _existing(frames, count_frames(file), file.name, found.notes)
         except PageError as error:
             found.skipped.append(Skipped(file.name, str(error)))
         else:
-            found.pages.extend(part_of(file, frame, fragment.region) for frame in frames or [None])
+            found.pages.extend(part_of(file, frame, region) for frame in frames or [None])
     return found
 
 

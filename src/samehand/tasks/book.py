@@ -75,7 +75,7 @@ def _read_lines(
     if writing is None:
         return None
     lines = []
-    for line in find_lines(writing, right_to_left=right_to_left):
+    for line in find_lines(writing, right_to_left=right_to_left or scan.right_to_left):
         if model.method == "olbp":
             vector, length = read_ink(inked(line.coverage), model), np.nan
         else:

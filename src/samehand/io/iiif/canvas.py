@@ -1,0 +1,53 @@
+"""What a manifest says about one leaf."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import TypeAlias
+
+Rectangle: TypeAlias = tuple[int, int, int, int]
+"""Left, top, width and height."""
+
+
+@dataclass(frozen=True, slots=True)
+class Painting:
+    """One image on a canvas."""
+
+    address: str
+    """The request to its image service if it has one, or else its own address."""
+    fallback: str | None = None
+    """Its own address, if it has a service too. This is often a reduced copy."""
+    crop: Rectangle | None = None
+    """The part of the download that is shown, in its pixels."""
+    target: Rectangle | None = None
+    """Where it lies, in the canvas's units. None if it fills the canvas."""
+
+
+@dataclass(frozen=True, slots=True)
+class Canvas:
+    """A canvas: which one it is, and how to get its picture."""
+
+    manifest: str
+    """The manifest's address, or its resolved path."""
+    number: int
+    """Its place in the manifest, from 1."""
+    label: str
+    """Followed by its number in brackets, if the manifest repeats the label."""
+    paintings: tuple[Painting, ...]
+    """From the bottom up. Most canvases have one."""
+    size: tuple[int, int] | None = None
+    """Width and height in its own units, which are often the pixels of its largest image."""
+    right_to_left: bool = False
+
+    def to_json(self) -> str:
+        """For a collection to keep, so that it can read the page again without the manifest."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Canvas":
+        """The inverse of `to_json`."""
+        fields = json.loads(text, object_hook=_with_tuples)
+        return cls(**fields | {"paintings": tuple(Painting(**p) for p in fields["paintings"])})
+
+
+def _with_tuples(fields: dict[str, object]) -> dict[str, object]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

@@ -1,0 +1,149 @@
+"""Getting the largest image that a service will give: whole if it can, and else from tiles."""
+
+import io
+import math
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from PIL import Image
+
+from samehand.errors import PageError
+from samehand.io.download import BusyError, RefusedError, get
+from samehand.io.formats import MAX_PIXELS, check_size, is_cut_jpeg, sniff
+from samehand.io.iiif.jsonld import MALFORMED, read_json
+from samehand.io.iiif.service import Request, Tiling, api_version
+from samehand.io.images import decoding, open_image
+
+_FULL_ENOUGH = 0.96  # Of the pixels wanted. Servers round sizes in different ways.
+_MAX_TILES = 10_000  # A page at the pixel limit has 6,100 tiles of 256 pixels.
+_JPEG_MAX_SIDE = 65_500
+
+_tile_hosts: set[str] = set()
+"""Hosts that gave tiles after being too busy for a whole image. They are asked for tiles first."""
+
+
+def largest_image(request: Request) -> bytes:
+    """The content of an image file, at full size unless the service has no way to give that."""
+    request = _with_info(request)
+    if not request.info:
+        return checked(get(request.address)[0])
+    host = urlsplit(request.base).netloc
+    if host in _tile_hosts and (tiled := _from_tiles(request, None)):
+        return tiled
+
+    whole, failure = _first_image(request.largest_addresses())
+    if not whole:
+        whole, _ = _first_image(request.listed_addresses())
+    size = image_size(whole) if whole else None
+    if whole and size and math.prod(size) >= _FULL_ENOUGH * math.prod(request.box[2:]):
+        return whole
+    if tiled := _from_tiles(request, size):
+        if isinstance(failure, BusyError):
+            _tile_hosts.add(host)
+        return tiled
+    if not whole:
+        raise failure
+    return whole
+
+
+def checked(content: bytes) -> bytes:
+    """`content`, if it is a whole image. What is not must stay out of the cache."""
+    kind = sniff(io.BytesIO(content))
+    if not kind:
+        raise RefusedError("the server sent something other than an image; check that it is public")
+    if kind == "JPEG" and is_cut_jpeg(content):
+        raise BusyError("the server sent a truncated image; run the command again")
+    return content
+
+
+def image_size(content: bytes) -> tuple[int, int]:
+    """Width and height, from the header."""
+    with decoding(), io.BytesIO(content) as file:
+        return open_image(file, sniff(file) or "", None).size
+
+
+def encoded(picture: Image.Image) -> bytes:
+    """A picture that we put together, as a file. Its parts were JPEG, so little is lost."""
+    file = io.BytesIO()
+    if max(picture.size) > _JPEG_MAX_SIDE:
+        picture.save(file, "PNG")
+    else:
+        picture.save(file, "JPEG", quality=95, subsampling=0)
+    return file.getvalue()
+
+
+def decoded(content: bytes) -> Image.Image:
+    """A downloaded image in RGB."""
+    with decoding(), io.BytesIO(content) as file:
+        raster = open_image(file, sniff(file) or "", None)
+        check_size(*raster.size)
+        return raster.load("RGB", 1)
+
+
+def _with_info(request: Request) -> Request:
+    """The request with its service's `info.json`, if there is one that makes sense."""
+    with suppress(RefusedError, *MALFORMED):
+        content, address = get(f"{request.base}/info.json")
+        info = read_json(io.BytesIO(content))
+        # A service that wants a sign-in may redirect to another, which has a public version.
+        base = address.removesuffix("/info.json") if address.endswith("/info.json") else None
+        version = api_version(info) or request.version
+        described = replace(request, base=base or request.base, version=version, info=info)
+        if min(described.box[2:]) > 0 and described.largest_addresses():
+            return described
+    return request
+
+
+def _first_image(addresses: list[str]) -> tuple[bytes | None, RefusedError]:
+    """The first of these that the server gives, and why it did not give the one before."""
+    failure = RefusedError()
+    for address in addresses:
+        try:
+            return checked(get(address)[0]), failure
+        except BusyError as error:
+            return None, error  # Another way of asking for as much would fare no better.
+        except RefusedError as error:
+            failure = error
+    return None, failure
+
+
+def _from_tiles(request: Request, given: tuple[int, int] | None) -> bytes | None:
+    """The image put together from tiles, if they beat the size that was `given` whole."""
+    pixels = math.prod(request.box[2:])
+    tilings = []
+    if given and not request.is_static and pixels <= MAX_PIXELS:
+        # A size that the server has just given needs far fewer requests than its listed tiles.
+        # Multiples of 16 keep the JPEG blocks of the tiles and of the whole in line.
+        tilings.append(Tiling(*(max(16, side - side % 16) for side in given)))
+    with suppress(*MALFORMED):
+        tilings += filter(None, [request.listed_tiling()])
+    for tiling in tilings:
+        is_finer = not given or math.prod(given) < _FULL_ENOUGH * pixels / tiling.factor**2
+        if is_finer and 0 < pixels <= _MAX_TILES * tiling.width * tiling.height * tiling.factor**2:
+            with suppress(RefusedError):
+                return encoded(_turned(_stitched(request, tiling), request.rotation))
+    return None
+
+
+def _stitched(request: Request, tiling: Tiling) -> Image.Image:
+    left, top, width, height = (math.ceil(n / tiling.factor) for n in request.box)
+    picture = Image.new("RGB", (width, height), "white")
+    for number, (address, (x, y, w, h)) in enumerate(request.tiles(tiling)):
+        try:
+            tile = decoded(checked(get(address)[0]))
+        except BusyError as error:
+            # Once tiles have come, the full size is worth another run. A smaller one would stay.
+            raise PageError(str(error)) if number else error from None
+        if max(abs(tile.width - w), abs(tile.height - h)) > 1:
+            raise RefusedError("the server sent a tile of the wrong size")
+        picture.paste(tile, (x - left, y - top))
+    return picture
+
+
+def _turned(picture: Image.Image, rotation: str) -> Image.Image:
+    """Apply the Image API's rotation: degrees clockwise, after mirroring if it begins with `!`."""
+    if rotation.startswith("!"):
+        picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    degrees = float(rotation.lstrip("!"))
+    return picture.rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
