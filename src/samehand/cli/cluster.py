@@ -7,12 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import NoAdapt, PagesArgument, reads_pages
+from samehand.cli.options import PagesArgument, reads_pages
 from samehand.cli.output import Outputs, write_table
-from samehand.cli.session import conclude, say
 
 
-@reads_pages()
+@reads_pages(adapts=True)
 def cluster(
     pages: PagesArgument,
     hands: Annotated[
@@ -24,7 +23,6 @@ def cluster(
     right_to_left: Annotated[
         bool, typer.Option("--right-to-left", help="With --in-order: the right column is first.")
     ] = False,
-    no_adapt: NoAdapt = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -36,12 +34,7 @@ def cluster(
     from samehand.pages.listing import counted
 
     results = samehand.cluster(
-        pages,
-        hands=hands,
-        in_order=in_order,
-        right_to_left=right_to_left,
-        adapt=not no_adapt,
-        **options,
+        pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
     header = "page", "region", "hand", "strength"
     rows = [(row.page, row.region, row.hand, row.strength) for row in results]
@@ -51,8 +44,7 @@ def cluster(
         # The column `file` makes it a labels table, wherever it is saved.
         files = [file_cell(row.page, csv.parent) for row in results]
         write_table(csv, (*header, "file"), ((*r, f) for r, f in zip(rows, files, strict=True)))
-    dataclasses.replace(outputs, csv=None).deliver(results, header, rows)
     changes = sum(before.hand != row.hand for before, row in pairwise(results))
     along = f", with {counted(changes, 'change')}" if in_order else ""
-    say(f"{counted(results.hands, 'hand')}{along}.")
-    conclude(results.run)
+    summary = f"{counted(results.hands, 'hand')}{along}."
+    dataclasses.replace(outputs, csv=None).deliver(results, header, rows, summary=summary)

@@ -9,7 +9,6 @@ import typer
 import samehand
 from samehand.cli.options import Reference, reads_pages
 from samehand.cli.output import Outputs, aligned
-from samehand.cli.session import conclude
 
 if TYPE_CHECKING:
     from samehand.tasks.compare import Comparison
@@ -24,7 +23,8 @@ def compare(
     ] = None,
     reference: Reference = None,
     pool: Annotated[bool, typer.Option("--pool", help="Take each side as one document.")] = False,
-    no_adapt: Annotated[bool, typer.Option("--no-adapt", hidden=True)] = False,
+    # Accepted so that scripts can pass it to every command. A comparison never adapts.
+    _no_adapt: Annotated[bool, typer.Option("--no-adapt", hidden=True)] = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -33,11 +33,9 @@ def compare(
 
     Example: samehand compare will.jpg letter.jpg --reference other-wills/
     """
-    del no_adapt  # Accepted so that scripts can pass it everywhere; a comparison never adapts.
-    results = samehand.compare(a, b, pairs=pairs, reference=reference or None, pool=pool, **options)
+    results = samehand.compare(a, b, pairs=pairs, reference=reference, pool=pool, **options)
     header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
     outputs.deliver(results, header, text=_comparisons(results))
-    conclude(results.run)
 
 
 def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 import samehand
-from samehand.cli.options import NoAdapt, PagesArgument, file_option, reads_pages
+from samehand.cli.options import PagesArgument, file_option, reads_pages
 from samehand.cli.output import Outputs
-from samehand.cli.session import conclude
 
 
-@reads_pages()
+@reads_pages(adapts=True)
 def evaluate(
     pages: PagesArgument,
     queries: Annotated[
@@ -22,7 +21,6 @@ def evaluate(
         Literal["l1", "l2", "cosine"] | None,
         typer.Option(help="How to compare the vectors of your own .npz."),
     ] = None,
-    no_adapt: NoAdapt = False,
     write_matrix: Annotated[
         Path | None, file_option("--write-matrix", text="Distances for the ICDAR 2019 evaluator.")
     ] = None,
@@ -39,9 +37,8 @@ def evaluate(
     """
     result = samehand.evaluate(
         pages,
-        queries=queries or None,
+        queries=queries,
         metric=metric,
-        adapt=not no_adapt,
         write_matrix=write_matrix,
         write_truth=write_truth,
         **options,
@@ -61,4 +58,3 @@ def evaluate(
         ("different writers, ratio 10 or more %", result.different_over_10),
     ]
     outputs.deliver(result, ("measure", "value"), rows)
-    conclude(result.run)

@@ -8,13 +8,12 @@ import typer
 
 import samehand
 from samehand.cli.destinations import check_outputs
-from samehand.cli.options import Json, NoAdapt, PagesArgument, Seed, folder_option, reads_pages
+from samehand.cli.options import Json, PagesArgument, Seed, folder_option, reads_pages
 from samehand.cli.output import Outputs
-from samehand.cli.session import conclude, say
 from samehand.files import require_writable
 
 
-@reads_pages(without=("model",))
+@reads_pages(adapts=True, without=("model",))
 def experiment(
     name: Annotated[
         Literal["table1", "rotation", "scale", "graphemes", "style"],
@@ -38,7 +37,6 @@ def experiment(
         int | None,
         typer.Option(metavar="N", help="Between levels: 1 degree, or 5 points of percent."),
     ] = None,
-    no_adapt: NoAdapt = False,
     seed: Seed = 0,
     as_json: Json = False,
     **options: Any,
@@ -53,17 +51,8 @@ def experiment(
     check_outputs([table], [pages, train, options["labels"]])
     require_writable(plot)
     result = samehand.experiment(
-        name,
-        pages,
-        train=train or None,
-        models=models or (),
-        step=step,
-        adapt=not no_adapt,
-        seed=seed,
-        **options,
+        name, pages, train=train, models=models or (), step=step, seed=seed, **options
     )
     header = [field.name for field in dataclasses.fields(result[0])]
-    Outputs(as_json, table).deliver(result, header)
     write_plot(result, plot)
-    say(f"Wrote {table} and {plot}.")
-    conclude(result.run)
+    Outputs(as_json, table).deliver(result, header, summary=f"Wrote {table} and {plot}.")

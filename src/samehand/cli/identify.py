@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import NoAdapt, PagesArgument, Reference, reads_pages
+from samehand.cli.options import PagesArgument, Reference, reads_pages
 from samehand.cli.output import Outputs, aligned
-from samehand.cli.session import conclude
 
 if TYPE_CHECKING:
     from samehand.tasks.identify import Identification
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 _SHOWN = 5  # Candidates printed for each query, unless --top says otherwise.
 
 
-@reads_pages()
+@reads_pages(adapts=True)
 def identify(
     pages: PagesArgument,
     known: Annotated[
@@ -30,7 +29,6 @@ def identify(
     unlabelled: Annotated[
         bool, typer.Option("--unlabelled", help="Ask only about pages that have no writer yet.")
     ] = False,
-    no_adapt: NoAdapt = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -40,19 +38,12 @@ def identify(
     Example: samehand identify letter.jpg --known scribes/
     """
     results = samehand.identify(
-        pages,
-        known,
-        reference=reference or None,
-        top=top,
-        unlabelled=unlabelled,
-        adapt=not no_adapt,
-        **options,
+        pages, known, reference=reference, top=top, unlabelled=unlabelled, **options
     )
     header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
     rows = (row for answer in results for row in _candidate_rows(answer))
     text = _identifications(results, _SHOWN if top is None else None)
     outputs.deliver(results, header, rows, text=text)
-    conclude(results.run)
 
 
 def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import samehand
 from samehand.cli.options import PagesArgument, folder_option, reads_pages
 from samehand.cli.output import Outputs
-from samehand.cli.session import conclude, say
 
 if TYPE_CHECKING:
     from samehand.pages.page import Page
@@ -31,11 +30,10 @@ def inspect(
     """
     results = samehand.inspect(pages, **options)
     header = "page width height size stroke skew letters little_writing kept"
-    outputs.deliver(results, header.split())
     if pictures is not None:
         _draw([row.page for row in results], pictures, options["layout"], options["jobs"])
-        say(f"Wrote pictures to {pictures}.")
-    conclude(results.run)
+    summary = f"Wrote pictures to {pictures}." if pictures else None
+    outputs.deliver(results, header.split(), summary=summary)
 
 
 def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None) -> None:

@@ -45,7 +45,6 @@ Reference = Annotated[
     _option(text="Pages by other writers of the same script and period.", metavar="PAGES"),
 ]
 Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel="Output")]
-NoAdapt = Annotated[bool, _option("--no-adapt", text="Do not learn from the searched pages.")]
 Scheduler = Annotated[
     str | None, _option(text="Read pages on the workers of this Dask scheduler.", metavar="ADDRESS")
 ]
@@ -71,6 +70,7 @@ _SHARED: dict[str, tuple[Any, ...]] = {
     ),
     "file_column": (str | None, _writers(text="The table's column of files.", metavar="NAME")),
     "writer_column": (str | None, _writers(text="The table's column of writers.", metavar="NAME")),
+    "no_adapt": (bool, _option("--no-adapt", text="Do not learn from the searched pages.")),
     "no_layout": (bool, _option("--no-layout", text="Ignore ALTO and PAGE XML beside images.")),
     "jobs": (
         int | None,
@@ -81,28 +81,31 @@ _SHARED: dict[str, tuple[Any, ...]] = {
 _OUTPUTS = "as_json", "csv", "report"
 
 
-def reads_pages(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def reads_pages(
+    *, adapts: bool = False, without: tuple[str, ...] = ()
+) -> Callable[[Command], Command]:
     """Add the options for reading pages, except those in `without`, to a command.
 
-    It receives them as `**options`, to pass to the library. A command with a parameter `outputs`
-    also gets `--json`, `--csv` and `--report`, and receives those as one `Outputs`.
+    It receives them as `**options`, in the form that the library takes. One that `adapts` also has
+    `--no-adapt`. One with a parameter `outputs` receives `--json`, `--csv` and `--report` in that.
     """
 
     def decorate(command: Command) -> Command:
         parameters = dict(inspect.signature(command).parameters)
         del parameters["options"]
         has_outputs = parameters.pop("outputs", None) is not None
+        omitted = {*without, *(() if adapts else ["no_adapt"]), *(() if has_outputs else _OUTPUTS)}
 
         @functools.wraps(command)
         def with_options(**arguments: Any) -> None:
-            if "no_layout" in arguments:
-                arguments["layout"] = not arguments.pop("no_layout")
+            for name in {"no_adapt", "no_layout"} - omitted:
+                arguments[name.removeprefix("no_")] = not arguments.pop(name)
             if has_outputs:
                 arguments["outputs"] = Outputs(*map(arguments.pop, _OUTPUTS))
             command(**arguments)
 
         for name, (kind, option) in _SHARED.items():
-            if name not in without and (has_outputs or name not in _OUTPUTS):
+            if name not in omitted:
                 parameters[name] = inspect.Parameter(
                     name,
                     inspect.Parameter.KEYWORD_ONLY,

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from samehand.cli.session import discard_output, inert
+from samehand.cli.session import conclude, discard_output, inert, say
 from samehand.errors import SamehandError
 
 
@@ -27,10 +27,12 @@ class Outputs:
         header: Sequence[str],
         rows: Iterable[Sequence[object]] | None = None,
         text: Iterable[str] | None = None,
+        summary: str | None = None,
     ) -> None:
-        """Print the result's JSON, else `text`, else its table, and write the files.
+        """End a command: print its result, write its files, and give its messages and exit status.
 
-        Without `rows`, the header names attributes of the result's own rows.
+        The result is printed as JSON, else as `text`, else as its table. Without `rows`, the header
+        names attributes of the result's own rows. The `summary` goes to standard error.
         """
         rows = map(attrgetter(*header), result) if rows is None else rows
         tabulated = text is None and not self.as_json
@@ -42,6 +44,9 @@ class Outputs:
             from samehand.report import write_report
 
             write_report(result, self.report)
+        if summary:
+            say(summary)
+        conclude(result.run)
 
 
 def print_result(result: object, lines: Iterable[str], as_json: bool) -> None:

@@ -5,19 +5,17 @@ from typing import Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import NoAdapt, PagesArgument, reads_pages
+from samehand.cli.options import PagesArgument, reads_pages
 from samehand.cli.output import Outputs
-from samehand.cli.session import conclude
 
 
-@reads_pages()
+@reads_pages(adapts=True)
 def search(
     pages: PagesArgument,
     within: Annotated[
         list[str], typer.Option("--in", metavar="PAGES", help="Pages to search; may be repeated.")
     ],
     top: Annotated[int, typer.Option(min=0, metavar="N", help="Matches to show; 0 is all.")] = 10,
-    no_adapt: NoAdapt = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -26,7 +24,7 @@ def search(
 
     Example: samehand search letter.jpg --in archive/ --top 5
     """
-    results = samehand.search(pages, within, top=top, adapt=not no_adapt, **options)
+    results = samehand.search(pages, within, top=top, **options)
     header = "query", "rank", "page", "writer", "distance"
     rows = (
         (ranking.query, rank, match.page, match.writer, match.distance)
@@ -34,4 +32,3 @@ def search(
         for rank, match in enumerate(ranking.matches, 1)
     )
     outputs.deliver(results, header, rows)
-    conclude(results.run)
