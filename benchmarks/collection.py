@@ -17,8 +17,8 @@ from samehand.collection import cache, records
 from samehand.collection.roots import Roots
 from samehand.collection.store import outdate_cache
 from samehand.kernels import usable_cores
-from samehand.model.extraction import Reading
-from samehand.model.projection import unit
+from samehand.model.encoders import Reading
+from samehand.model.views import unit
 from samehand.neighbours import nearest
 from samehand.pages.page import Page
 

@@ -13,11 +13,14 @@ import numpy as np
 
 import samehand
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import Reading, in_parallel, read_scan
+from samehand.model.encoders import Reading
 from samehand.pages.decode import read_page
+from samehand.pages.log import Log
 from samehand.pages.page import Scan
+from samehand.parallel import in_parallel
 from samehand.tasks.features import load_vectors
-from samehand.tasks.reading import Reader
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.sides import Side
 
 # pip compiles what it installs. Without bytecode, every process would time Python's parser.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -28,6 +31,11 @@ def data(name):
     if not os.environ.get("SAMEHAND_DATA"):
         sys.exit("Set SAMEHAND_DATA to the folder of real pages.")
     return Path(os.environ["SAMEHAND_DATA"]) / name
+
+
+def listed(name):
+    """The pages of such a folder, with their writers."""
+    return labelled_pages({}, Log(), [Side(sources=[data(name)])])[0]
 
 
 @cache
@@ -49,7 +57,7 @@ def corpus(name, model="default", layout=True):
     file = scratch() / f"{name.replace('/', '-')}-{model.fingerprint[:12]}-{layout}.npz"
     if not file.exists():
         samehand.features(data(name), model=model, layout=layout).save(file)
-    return load_vectors(file, None)[0]
+    return load_vectors(file, None, model)
 
 
 def altered(name, how, alter, count=None, model="default"):
@@ -57,18 +65,18 @@ def altered(name, how, alter, count=None, model="default"):
     model = samehand.Model.load(model)
     file = scratch() / f"{name.replace('/', '-')}-{model.fingerprint[:12]}-{how}-{count}.npz"
     if not file.exists():
-        pages = Reader({}).locate(data(name))[0][:count]
+        pages = listed(name)[:count]
 
         def read(number):
             grey = alter(read_page(pages[number]).grey, np.random.default_rng(number))
-            return read_scan(Scan(np.ascontiguousarray(grey)), model)
+            return model.encoder.read(Scan(np.ascontiguousarray(grey)))
 
         readings = list(in_parallel(read, range(len(pages)), None))
         # A page in which no writing is found counts against the method: it matches nothing.
         lost = Reading(np.zeros(model.width, np.float32), 1.0, 1.0)
         found = Corpus.of(pages, [reading or lost for reading in readings], model)
         samehand.features(found, model=model).save(file)
-    return load_vectors(file, None)[0]
+    return load_vectors(file, None, model)
 
 
 def seconds(work, repeats=3):

@@ -19,7 +19,7 @@ import samehand
 from samehand.ink.lines import find_lines
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus, encode
-from samehand.model.projection import unit
+from samehand.model.views import unit
 from samehand.pages.decode import decoded
 from samehand.pages.page import Page
 

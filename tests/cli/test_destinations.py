@@ -10,7 +10,7 @@ import pytest
 import samehand
 from samehand.errors import SamehandError
 from samehand.files import atomic_write
-from samehand.tasks.reading import Reader
+from samehand.model.scanner import Scanner
 
 ONE, TWO = "pages/hand01_page1.png", "pages/hand02_page1.png"
 SEARCH = "search", ONE, "--in", "pages"
@@ -30,7 +30,7 @@ def here(samples, tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_reading(monkeypatch):
-    monkeypatch.setattr(Reader, "_extract", lambda *_: pytest.fail("pages were read"))
+    monkeypatch.setattr(Scanner, "outcomes", lambda *_: pytest.fail("pages were read"))
 
 
 def contents(folder):

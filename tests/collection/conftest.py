@@ -80,11 +80,11 @@ def writers():
 @pytest.fixture
 def decodes(collection, monkeypatch):
     """The names of the pages that indexing decodes from now on."""
-    names, on_scan = [], indexing.on_scan
+    names, scan_page = [], indexing.scan_page
 
     def counting(work, page, **options):
         names.append(page.name)
-        return on_scan(work, page, **options)
+        return scan_page(work, page, **options)
 
-    monkeypatch.setattr(indexing, "on_scan", counting)
+    monkeypatch.setattr(indexing, "scan_page", counting)
     return names

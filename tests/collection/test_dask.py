@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import samehand
-from samehand.model import workers
+from samehand import parallel
 from samehand.progress import watching
 
 pytest.importorskip("distributed")
@@ -84,7 +84,7 @@ def test_losing_the_scheduler_keeps_what_was_read(dask, scans):
 
 def test_a_scheduler_without_fit_workers_is_named(dask, scans, cli, monkeypatch):
     address, _ = dask(0)
-    monkeypatch.setattr(workers, "_WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "_WORKER_SECONDS", 0.2)
     assert "has no workers" in cli("index", "c", scans, "--scheduler", address).stderr
     Path("bare.py").write_text("import sys\nsys.modules['samehand'] = None")
     dask(1, "--preload", "bare.py")

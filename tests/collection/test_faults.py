@@ -136,17 +136,17 @@ def test_a_disk_that_fills_while_the_cache_is_written(scans, answers, finishes, 
 
 
 def test_files_that_change_or_vanish_mid_run(scans, finishes, monkeypatch):
-    on_scan = indexing.on_scan
+    scan_page = indexing.scan_page
 
     def meddle(work, page, **options):
-        outcome = on_scan(work, page, **options)
+        outcome = scan_page(work, page, **options)
         if page.name == ONE:
             Image.fromarray(draw_page(9, 1, lines=3)).save(ONE)
             Path(TWO).unlink()
         return outcome
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "on_scan", meddle)
+        patch.setattr(indexing, "scan_page", meddle)
         done = samehand.index("c", scans, jobs=1)
     causes = [failure.cause[:10] for failure in samehand.Collection("c").info().failures]
     assert (done.pages, causes) == (22, ["it changed", "no such fi"])

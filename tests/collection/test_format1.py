@@ -18,7 +18,7 @@ FORMAT_1 = Path(__file__).with_name("format1")
 
 def test_a_model_of_format_1_opens_whole():
     model = samehand.Model.load(FORMAT_1 / "format1.model")
-    assert (model.method, model.extraction, model.width) == ("default", 1, 16)
+    assert (model.method, model.descriptor, model.width) == ("default", 1, 16)
     assert model.trained_on["writers"] == model.calibration.writers == 60
     assert model.fingerprint.startswith("b0f68cfbf26eec08")
 

@@ -13,9 +13,9 @@ from PIL import Image
 
 import samehand
 from samehand.collection import cache, catalogue
+from samehand.descriptors.versions import DESCRIPTOR_VERSIONS
 from samehand.errors import CollectionError, UsageError
 from samehand.model import adapting
-from samehand.model.model import EXTRACTION
 from samehand.pages import decode
 from samehand.synthetic.pages import draw_page
 
@@ -198,12 +198,12 @@ def test_a_model_with_the_same_vectors_needs_no_reading(collection, decodes):
 
 def test_after_an_upgrade_it_searches_and_says_how_to_refresh(collection, answers, monkeypatch):
     before, old = answers(collection), collection.model
-    monkeypatch.setitem(EXTRACTION, "default", old.extraction + 1)
+    monkeypatch.setitem(DESCRIPTOR_VERSIONS, "default", old.descriptor + 1)
     assert answers("c") == before
     for new_pages in lambda: samehand.search(ONE, "c"), lambda: samehand.index("c", ONE):
         with pytest.raises(CollectionError, match="samehand index c --model default"):
             new_pages()
-    assert samehand.index("c", model=replace(old, extraction=old.extraction + 1)).read == 24
+    assert samehand.index("c", model=replace(old, descriptor=old.descriptor + 1)).read == 24
     assert not collection.info().outdated
 
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from samehand.evidence.gaps import gap_table, pair_gaps
+from samehand.evidence.population import Population
 from samehand.evidence.ratios import choose_evidence, ratio_text, verdict
-from samehand.model.calibration import gap_table, pair_gaps
+from samehand.evidence.specimens import Specimens
 from samehand.model.model import Model
-from samehand.model.population import Population
-from samehand.model.specimens import Specimens
 
 
 def strangers(count, shared=0.0):

@@ -2,7 +2,7 @@ import numpy as np
 
 from samehand.metrics import Codes, retrieval
 from samehand.model import adapting
-from samehand.model.projection import unit
+from samehand.model.views import unit
 from samehand.neighbours import distances
 
 

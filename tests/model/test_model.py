@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import samehand
+from samehand.descriptors.versions import DESCRIPTOR_VERSIONS
 from samehand.errors import ModelError
 from samehand.ink import distort
-from samehand.model import model as models
 from samehand.model.model import Model
 from samehand.neighbours import distances
 from samehand.synthetic.pages import draw_page
@@ -37,8 +37,8 @@ def test_the_shipped_model_is_small_current_and_saved_whole(tmp_path):
         lambda content: b"file,writer\n",
         lambda content: content[: len(content) // 2],
         lambda content: content[:90_000] + bytes(50) + content[90_050:],
-        lambda content: with_header(content, projections=1),
-        lambda content: with_header(content, method="other"),
+        lambda content: with_header(content, projections=["scanned"]),
+        lambda content: with_header(content, format=1),
     ],
 )
 def test_a_damaged_model_is_named(damage):
@@ -46,21 +46,22 @@ def test_a_damaged_model_is_named(damage):
         Model.from_bytes(damage(Model.load().to_bytes()), "mine.model")
 
 
-def test_a_newer_model_names_its_release():
-    content = with_header(Model.load("olbp").to_bytes(), format=99, release="9.0")
+@pytest.mark.parametrize("change", [{"format": 99}, {"method": "other"}, {"descriptor": 99}])
+def test_a_newer_model_names_its_release(change):
+    content = with_header(Model.load("olbp").to_bytes(), release="9.0", **change)
     with pytest.raises(ModelError, match=r"newer release, samehand 9\.0"):
         Model.from_bytes(content, "mine.model")
 
 
 def test_an_outdated_model_opens_but_reads_no_pages(monkeypatch):
     content = Model.load("olbp").to_bytes()
-    monkeypatch.setitem(models.EXTRACTION, "olbp", 99)
+    monkeypatch.setitem(DESCRIPTOR_VERSIONS, "olbp", 99)
     with pytest.raises(ModelError, match="samehand train"):
         samehand.features(draw_page(1), model=Model.from_bytes(content, "old.model"))
 
 
 def test_projecting_equals_the_matrix_product_alone_or_in_a_batch():
-    projection = Model.load().projections[0]
+    projection = Model.load().encoder.normalised
     rows = np.random.default_rng(0).random((3, len(projection.mean)), np.float32) / 30
     expected = (rows - projection.mean) @ projection.weights
     assert projection(rows) == pytest.approx(expected, abs=1e-3)

@@ -6,10 +6,10 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
-from samehand.hands.grouping import noise
 from samehand.ink.distort import change_pen
 from samehand.model.corpus import Corpus
-from samehand.model.projection import unit
+from samehand.model.variation import sampling_noise
+from samehand.model.views import unit
 from samehand.pages.page import Page
 from samehand.synthetic.pages import draw_page
 
@@ -24,10 +24,11 @@ def corpus_at(points, letters=300):
     """Pages whose normalised view lies at `points`, give or take the noise of their letters."""
     letters = np.broadcast_to(np.float32(letters), len(points))
     rng = np.random.default_rng(1)
-    points = points + np.sqrt(noise(letters))[:, None] * rng.normal(size=points.shape)
+    points = points + np.sqrt(sampling_noise(letters))[:, None] * rng.normal(size=points.shape)
     pages = [Page(f"{n}.png", f"{n}.png") for n in range(len(points))]
     lengths = np.linalg.norm(points, axis=1)
-    return Corpus(pages, np.tile(unit(np.float32(points)), 2), letters, lengths, "views")
+    vectors, flaws = np.tile(unit(np.float32(points)), 2), np.zeros(len(points), np.uint8)
+    return Corpus(pages, vectors, letters, lengths, samehand.Model.load(), flaws=flaws)
 
 
 def scribes(count):

@@ -7,7 +7,7 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
-from samehand.model import extraction
+from samehand.model import scanner
 from samehand.report.experiment import plot
 from samehand.synthetic.pages import draw_page
 
@@ -44,9 +44,9 @@ def test_table1_is_what_train_and_evaluate_give(pages, teaching):
 
 
 def test_rotation_decodes_each_page_once(pages, monkeypatch):
-    opened, decoded = [], extraction.decoded
+    opened, decoded = [], scanner.decoded
     monkeypatch.setattr(
-        extraction, "decoded", lambda page, layout: opened.append(page) or decoded(page)
+        scanner, "decoded", lambda page, layout: opened.append(page) or decoded(page)
     )
     table = samehand.experiment("rotation", pages, models=["olbp", "default"], step=15)
     assert len(opened) == 8

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from samehand.model.corpus import Corpus
+from samehand.model.model import Model
 from samehand.pages.page import Page
 from samehand.tasks.experiments.rows import Judge, style_p_value
 
@@ -15,8 +16,7 @@ def placed(pages, places):
     """Pages at points on a line. One placed at None is lost."""
     kept = [n for n, place in enumerate(places) if place is not None]
     vectors = np.array([places[n] for n in kept], np.float32).reshape(-1, 1)
-    unmeasured = np.full(len(kept), np.nan, np.float32)
-    return Corpus([pages[n] for n in kept], vectors, unmeasured, unmeasured, "l1")
+    return Corpus.of_vectors([pages[n] for n in kept], vectors, Model.load("olbp"))
 
 
 def test_the_papers_counts_give_its_p_value():

@@ -7,7 +7,7 @@ from PIL import Image
 import samehand
 from samehand.descriptors.fused import FAMILIES, describe
 from samehand.ink.normalise import View, normalised
-from samehand.model.projection import unit
+from samehand.model.views import unit
 from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.tasks.explaining.explain import explain
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each, erased
@@ -81,7 +81,7 @@ def population(samples):
 def test_an_effect_is_the_change_in_the_pooled_score(samples, population):
     first, second = ([samples / f"hand0{n}_page{p}.png" for p in (1, 2)] for n in (1, 2))
     result = samehand.compare(first, second, pool=True, reference=population)
-    basis, project = result[0].basis, result.run.model.projections[0]
+    basis, project = result[0].basis, result.run.model.encoder.normalised
     leaf, beside = explain(basis, result.run).sides[0].leaves
     number = int(np.abs(leaf.effects).argmax())
 

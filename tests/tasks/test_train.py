@@ -3,6 +3,7 @@ import pytest
 
 import samehand
 from samehand.errors import UsageError
+from samehand.model.encoders import OlbpEncoder
 from samehand.pages.page import Page
 from samehand.synthetic.pages import draw_page
 
@@ -40,10 +41,12 @@ def test_a_small_set_says_so_and_a_seed_repeats_it():
 
 def test_the_papers_method(samples):
     model = samehand.train(samples, method="olbp", radius=4, components=10, generations=5).model
-    assert (model.radius, model.metric, model.width) == (4, "l1", 10)
+    assert (model.encoder.radius, model.metric, model.width) == (4, "l1", 10)
     page = draw_page(1)
-    raw = samehand.features(page, model=samehand.Model("olbp", model.extraction, radius=4)).vectors
-    assert np.array_equal(samehand.features(page, model=model).vectors, model.projections[0](raw))
+    raw = samehand.features(page, model=samehand.Model.of(OlbpEncoder(4))).vectors
+    assert np.array_equal(
+        samehand.features(page, model=model).vectors, model.encoder.component(raw)
+    )
 
 
 def test_training_says_what_it_needs(samples):

@@ -38,16 +38,14 @@ def inspect(
 
 def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None) -> None:
     from samehand.files import atomic_write
-    from samehand.model.extraction import map_scans
+    from samehand.model.scanner import Scanner
     from samehand.pages.page import Skipped
     from samehand.report.steps import steps_picture
     from samehand.tasks.inspect import steps
 
-    drawn = map_scans(
-        lambda scan: steps_picture(found) if (found := steps(scan)) else None,
+    drawn = Scanner(layout=layout, jobs=jobs).outcomes(
+        lambda _, scan: steps_picture(found) if (found := steps(scan)) else None,
         pages,
-        layout=layout,
-        jobs=jobs,
         stage="Drawing",
     )
     for number, (page, picture) in enumerate(zip(pages, drawn, strict=True), 1):

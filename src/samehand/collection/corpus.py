@@ -91,7 +91,7 @@ class StoredCorpus(Corpus):
     @cached_property
     def adapted(self) -> tuple[Adaptation, Floats] | None:
         """What these pages teach, and their adapted vectors. None where there is no adapting."""
-        return self.learnt or (adapt(self.vectors) if self.metric == "views" else None)
+        return self.learnt or (adapt(self.vectors) if self.model.encoder.adapts else None)
 
     def find(self, pages: Sequence[Page]) -> Ints:
         """The row that holds each of `pages`, by identity, or -1."""
@@ -124,7 +124,9 @@ def subset(store: Store, db: Connection, ids: Sequence[int]) -> StoredCorpus:
     """A few stored pages, straight from the database."""
     pages = StoredPages(store, Roots(db, store.folder), np.array(ids, np.int64))
     letters, lengths, vectors = cache.fetch(store, db, pages.ids)
-    return StoredCorpus(pages, vectors, letters, lengths, store.model(db).metric)
+    return StoredCorpus(
+        pages, vectors, letters, lengths, store.model(db), flaws=np.zeros(len(ids), np.uint8)
+    )
 
 
 def load(store: Store) -> tuple[StoredCorpus, Model]:
@@ -134,4 +136,5 @@ def load(store: Store) -> tuple[StoredCorpus, Model]:
         arrays = cache.cached(store, db) or cache.gathered(store, db)
         pages = StoredPages(store, Roots(db, store.folder), arrays.ids)
     columns = arrays.vectors, arrays.letters, arrays.lengths
-    return StoredCorpus(pages, *columns, model.metric, arrays.adapted), model
+    flaws = np.zeros(len(pages), np.uint8)
+    return StoredCorpus(pages, *columns, model, arrays.adapted, flaws=flaws), model

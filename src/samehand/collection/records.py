@@ -9,7 +9,7 @@ from typing import NamedTuple
 from samehand.collection.catalogue import AMONG, folded, numbers, part_columns
 from samehand.collection.roots import Roots
 from samehand.collection.store import outdate_cache, put_model, put_setting, scalar, tag
-from samehand.model.extraction import Reading
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
 from samehand.pages.folders import printable
 from samehand.pages.fragments import is_local

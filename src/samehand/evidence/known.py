@@ -9,9 +9,8 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.evidence.ratios import specimens_of
+from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.model.corpus import Corpus, encode
-from samehand.model.specimens import Specimens, pool_vectors
 from samehand.neighbours import distances, nearest
 from samehand.pages.page import Page
 
@@ -32,7 +31,7 @@ class Pool:
     @cached_property
     def specimen(self) -> Specimens:
         """The pages as one specimen."""
-        return specimens_of(self.gallery.take(self.rows)).pooled([np.arange(len(self.rows))])
+        return Specimens.of(self.gallery.take(self.rows)).pooled([np.arange(len(self.rows))])
 
 
 class Contender(NamedTuple):
@@ -51,7 +50,7 @@ class KnownWriters:
         order = np.argsort(self._codes, kind="stable")
         groups = np.split(order, np.searchsorted(self._codes[order], range(len(self.names))))[1:]
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
-        self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.metric)
+        self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.model.encoder)
         self._by_image: dict[tuple[str, int | None], list[tuple[int, Page]]] = {}
         for row, page in enumerate(gallery.pages):
             if page.writer:
@@ -63,7 +62,7 @@ class KnownWriters:
         A writer whose pages hold the query's own writing is pooled again without those pages.
         """
         gallery = self._gallery
-        codes, apart = nearest(vectors, self._vectors, gallery.metric, top + 1)
+        codes, apart = nearest(vectors, self._vectors, gallery.model.metric, top + 1)
         found = []
         for number, page in enumerate(pages):
             beside = self._by_image.get((page.source, page.frame), ())
@@ -77,9 +76,9 @@ class KnownWriters:
                 if len(rest := np.setdiff1d(self._pools[code].rows, own)):
                     kept = [np.arange(len(rest))]
                     vector = pool_vectors(
-                        self._searched[rest], gallery.letters[rest], kept, gallery.metric
+                        self._searched[rest], gallery.letters[rest], kept, gallery.model.encoder
                     )
-                    distance = distances(vectors[[number]], vector, gallery.metric).item()
+                    distance = distances(vectors[[number]], vector, gallery.model.metric).item()
                     writers.append(Contender(distance, Pool(self.names[code], rest, gallery)))
             found.append(sorted(writers, key=lambda writer: writer.distance)[:top])
         return found

@@ -7,19 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.model.calibration import (
-    FAMILIAR,
-    Calibration,
-    gap_table,
-    nearest_gap,
-    pair_gaps,
-    sureness_of,
-    terms,
-)
+from samehand.evidence.gaps import FAMILIAR, gap_table, nearest_gap, pair_gaps, sureness_of, terms
+from samehand.evidence.population import FEWEST_HANDS, MOST_PAGES, Population
+from samehand.evidence.specimens import Specimens
+from samehand.model.calibration import Calibration
 from samehand.model.corpus import Corpus, encode
 from samehand.model.model import Model
-from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
-from samehand.model.specimens import Specimens
 from samehand.pages.listing import counted
 from samehand.pages.page import Page
 
@@ -80,7 +73,7 @@ class Evidence:
         gaps = pair_gaps(specimens, first, second, calibration.noise)
         by_score = terms(score, sureness) @ calibration.score_weights
         by_gap = terms(gaps, sureness) @ calibration.gap_weights
-        familiar = self._gaps(specimens) <= self._strange
+        familiar = self._gaps(specimens) <= self._outlier_distance
         # Pages that are both unlike the population score highly for that alone. So a ratio goes no
         # further than the gap between the pages allows, or a little where the population is apt.
         chosen = self.members is not None
@@ -96,10 +89,10 @@ class Evidence:
         )
 
     @cached_property
-    def _strange(self) -> float:
+    def _outlier_distance(self) -> float:
         """The gap from the nearest hands beyond which writing is unlike the population."""
         if self.members is None:
-            return self.calibration.strange
+            return self.calibration.outlier_distance
         return float(np.quantile(self._gaps(self.population.specimens), FAMILIAR))
 
 
@@ -154,11 +147,6 @@ def choose_evidence(
     return Evidence(calibration, population, description, None, {})
 
 
-def specimens_of(corpus: Corpus) -> Specimens:
-    """What evidence sees of each page."""
-    return Specimens.of(corpus.vectors, corpus.lengths, corpus.letters)
-
-
 def verdict(log10_lr: float) -> str:
     """A ratio in words."""
     words = next(words for limit, words in VERBAL_SCALE if 10 ** abs(log10_lr) < limit)
@@ -186,7 +174,7 @@ def _from_pages(
     sample = corpus.take(_sample(corpus))
     # By content, so that a ratio does not depend on the pages' names or on the order given.
     sample = sample.take(np.argsort(sample.lengths, kind="stable"))
-    specimens = specimens_of(sample)
+    specimens = Specimens.of(sample)
     hands = _guess_hands(specimens, encode(sample.writers)[1][0], calibration)
     # A compared page that stayed in the population would make its own writer's likeness look usual.
     rows = {page.key: row for row, page in enumerate(sample.pages)}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.evidence.ratios import choose_evidence, specimens_of
+from samehand.evidence.ratios import choose_evidence
+from samehand.evidence.specimens import Specimens
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
 from samehand.model.corpus import Corpus, encode, overlapping
-from samehand.model.model import Model
 
 _MOST_PAIRS = 100_000  # of each kind; enough to measure a rate of a tenth of a percent
 
@@ -51,9 +51,9 @@ class Validation:
         )
 
 
-def validate(model: Model, corpus: Corpus, queries: Ints, gallery: Ints) -> Validation | None:
+def validate(corpus: Corpus, queries: Ints, gallery: Ints) -> Validation | None:
     """Weigh pairs of a query row and a gallery row as `compare` would. None if none can be."""
-    evidence = choose_evidence(model, None, corpus)
+    evidence = choose_evidence(corpus.model, None, corpus)
     if isinstance(evidence, str):
         return None
     writers, documents = encode(corpus.writers)[1][0], encode(corpus.documents)[1][0]
@@ -68,7 +68,7 @@ def validate(model: Model, corpus: Corpus, queries: Ints, gallery: Ints) -> Vali
     rows, local = np.unique([first, second], return_inverse=True)
     paired = corpus.take(rows)
     hands = np.array([evidence.hand_of(page) for page in paired.pages])
-    ratios = evidence.weigh(specimens_of(paired), hands, *local.reshape(2, -1))
+    ratios = evidence.weigh(Specimens.of(paired), hands, *local.reshape(2, -1))
     owners = writers[first][ratios.supported]
     same = owners == writers[second][ratios.supported]
     if same.all() or not same.any():

@@ -14,11 +14,10 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.hands.graph import by_appearance, connected, means
-from samehand.hands.grouping import Grouping, group, noise, place
+from samehand.hands.grouping import Grouping, group, place
 from samehand.hands.linkage import Groups, link_pairs
 from samehand.model.corpus import Corpus
-from samehand.model.model import Model
-from samehand.model.projection import unit
+from samehand.model.variation import sampling_noise
 
 _WORTH_A_CUT = 1.9  # what a cut must explain, where chance explains 1
 _SHORTEST_RUN = 40  # letters; fewer say too little to be a piece of their own
@@ -33,17 +32,17 @@ _AT_A_BREAK = 1.0  # in the units of a cut: hands change between columns more of
 
 
 def follow(
-    lines: Corpus, pages: Ints, columns: Ints, model: Model, hands: int | None, *, adapt: bool
+    lines: Corpus, pages: Ints, columns: Ints, hands: int | None, *, adapt: bool
 ) -> Grouping:
     """Each line's hand. `pages` and `columns` number those of the lines, through the whole book."""
-    found = _sort(lines, pages, columns, model, None, adapt)
+    found = _sort(lines, pages, columns, None, adapt)
     main = _established(found.hands, pages, lines.letters)
     if len(np.unique(found.hands[main])) < (hands or 1):
         main[:] = True
     if main.all() and hands is None:
         return found
     rows = np.flatnonzero(main)
-    found = _sort(lines.take(rows), pages[rows], columns[rows], model, hands, adapt)
+    found = _sort(lines.take(rows), pages[rows], columns[rows], hands, adapt)
     # An aside goes with the line before it, or at the head of a page with the line after.
     before = np.maximum(np.cumsum(main) - 1, 0)
     after = np.minimum(np.cumsum(main) - main, len(rows) - 1)
@@ -58,17 +57,15 @@ def _established(hands: Ints, pages: Ints, letters: Floats) -> Bools:
     return np.isin(hands, hands[(long | (share >= _ASIDE_SHARE))[runs]])
 
 
-def _sort(
-    lines: Corpus, pages: Ints, columns: Ints, model: Model, hands: int | None, adapt: bool
-) -> Grouping:
-    points = place(lines, model).centres
+def _sort(lines: Corpus, pages: Ints, columns: Ints, hands: int | None, adapt: bool) -> Grouping:
+    points = place(lines).centres
     weights = _weights(points, lines.letters)
     starts = np.zeros(len(lines), bool)
     for start, stop in _spans(pages):
         page = slice(start, stop)
         starts[page][_cuts(points[page], weights[page], lines.letters[page])] = True
     pieces = np.cumsum(starts) - 1
-    placed = place(pooled(lines, pieces), model)
+    placed = place(pooled(lines, pieces))
     neighbours = np.arange(len(placed) - 1)[:, None] + np.arange(2)
 
     def sorted_runs(limit: float) -> Grouping:
@@ -77,7 +74,7 @@ def _sort(
         runs = link_pairs(placed, neighbours, limits, hands or 1)[pieces]
         runs = _settled(runs, points, weights, columns)
         corpus = pooled(lines, runs)
-        whole = place(corpus, model)
+        whole = place(corpus)
         found = group(corpus, whole, hands, adapt=adapt)
         return (found if hands else _with_strays(found, whole)).take(runs)
 
@@ -98,15 +95,12 @@ def _with_strays(found: Grouping, runs: Groups) -> Grouping:
 
 def pooled(lines: Corpus, runs: Ints) -> Corpus:
     """One row for each run of lines: their mean, with the longer lines counting for more."""
-    pages = [lines.pages[start] for start, _ in _spans(runs)]
+    encoder = lines.model.encoder
+    raw = means(encoder.unscaled(lines.vectors, lines.lengths), runs, lines.letters)
+    vectors, lengths = encoder.scaled(raw)
+    first_lines = lines.take(np.array([start for start, _ in _spans(runs)]))
     letters = np.bincount(runs, lines.letters).astype(float)
-    vectors = means(lines.vectors, runs, lines.letters)
-    if lines.metric != "views":
-        return Corpus(pages, vectors, letters, np.full(len(pages), np.nan), lines.metric)
-    half = vectors.shape[1] // 2
-    normalised = means(lines.vectors[:, :half] * lines.lengths[:, None], runs, lines.letters)
-    vectors = np.hstack([unit(normalised), unit(vectors[:, half:])])
-    return Corpus(pages, vectors, letters, np.linalg.norm(normalised, axis=1), lines.metric)
+    return replace(first_lines, vectors=vectors, letters=letters, lengths=lengths)
 
 
 def _spans(numbers: Ints) -> list[tuple[int, int]]:
@@ -116,7 +110,7 @@ def _spans(numbers: Ints) -> list[tuple[int, int]]:
 
 def _weights(points: Floats, letters: Floats) -> Floats:
     """One over each line's noise, at the level that this book's successive lines show."""
-    expected = noise(letters)
+    expected = sampling_noise(letters)
     steps = np.diff(points, axis=0)
     seen = np.vecdot(steps, steps) / (expected[1:] + expected[:-1])
     level = np.median(seen[seen > 0]) if seen.any() else 1

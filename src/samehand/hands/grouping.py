@@ -1,10 +1,4 @@
-"""Sorting pages into hands.
-
-The default model's normalised view, at its full length, is measured in units of how much one
-writer varies. A squared distance there, less what the choice of letters explains, is called a gap.
-It is about 0.2 within a hand and 2 between hands, and an unfamiliar script, which moves all pages
-alike, does not change it. So one limit tells one hand from many.
-"""
+"""Sorting pages into hands by their gaps, which `model.variation` defines."""
 
 from dataclasses import dataclass, replace
 
@@ -15,17 +9,10 @@ from samehand.hands.graph import by_appearance, nearest_others
 from samehand.hands.linkage import Groups, link
 from samehand.hands.scripts import across_scripts
 from samehand.model.corpus import Corpus
-from samehand.model.model import Model
-from samehand.neighbours import distances
 
 _LIMIT = 1.0  # the widest gap within a hand, where there is no other hand
 _CAUTION = 0.085  # less for each e-fold of hands, among which some are alike by chance
 _TIGHTEST = 0.4  # the limit among very many hands
-_NOISE = 18.5, -0.78  # a * letters ** b: how far a sample lies from its hand, squared
-_NOISE_ALLOWED = 0.8  # of the usual noise, since some samples have less
-_PAGE_VARIES = 0.15  # what even the longest page differs from its hand by, squared
-_ODD = 4.0  # squared distance from the middle of the set; odder writing also varies more
-_L1_UNIT = 0.6  # the distance between the paper's untrained features that makes a gap of 1
 _SMALL_FIRST = 0.5  # added for each e-fold of writing, so that no stray page uses up one of N hands
 _RIVALS = 5  # neighbouring groups that each page is tried against, for its strength
 
@@ -52,7 +39,7 @@ def group(corpus: Corpus, points: Groups, hands: int | None, *, adapt: bool) -> 
     found = link(points, limits)
     groups = points.merged(found)
     joined = None
-    if adapt and corpus.metric == "views":
+    if adapt and corpus.model.encoder.adapts:
         joined = across_scripts(corpus.vectors, found, groups, hands)
     two_scripts = joined is not None and joined.max() + 1 < len(groups)
     if joined is None:
@@ -71,33 +58,9 @@ def widest_gap(hands: Ints | int) -> Floats:
     return np.asarray(np.maximum(_LIMIT - _CAUTION * np.log(np.maximum(hands, 1)), _TIGHTEST))
 
 
-def noise(letters: Floats) -> Floats:
-    """The squared distance by which the choice of so many letters moves a sample."""
-    return np.asarray(_NOISE[0] * np.maximum(letters, 1.0) ** _NOISE[1])
-
-
-def place(corpus: Corpus, model: Model) -> Groups:
+def place(corpus: Corpus) -> Groups:
     """The pages as points, between which gaps are measured."""
-    if corpus.metric != "views":
-        centres = np.asarray(corpus.vectors / _l1_unit(corpus.vectors, model), np.float32)
-        return Groups(centres, np.zeros(len(corpus)), np.ones(len(corpus)), "l1")
-    half = corpus.vectors.shape[1] // 2
-    centres = corpus.vectors[:, :half] * (corpus.lengths / half**0.5).astype(np.float32)[:, None]
-    centres -= centres.mean(axis=0, dtype=float)
-    oddness = np.maximum(1, np.vecdot(centres, centres) / _ODD)
-    centres /= np.sqrt(oddness)[:, None]
-    chance = noise(corpus.letters)
-    return Groups(centres, -_NOISE_ALLOWED * chance / oddness, 1 / (chance + _PAGE_VARIES), "l2")
-
-
-def _l1_unit(vectors: Floats, model: Model) -> float:
-    """A trained model has a scale of its own, which is found by undoing its projection."""
-    if model.method != "olbp" or not model.projections:
-        return _L1_UNIT
-    sample = np.asarray(vectors[:: 1 + len(vectors) // 200])
-    features = sample @ np.linalg.pinv(model.projections[0].weights)
-    trained, untrained = (float(distances(v, v, "l1").mean()) for v in (sample, features))
-    return _L1_UNIT * trained / untrained if untrained else _L1_UNIT
+    return Groups(*corpus.model.encoder.place(corpus.vectors, corpus.lengths, corpus.letters))
 
 
 def _strengths(points: Groups, found: Ints, groups: Groups, hands: Ints) -> Floats:

@@ -11,8 +11,8 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.hands.graph import connected, means, members, nearest_others
 from samehand.hands.linkage import Groups
+from samehand.model import views
 from samehand.model.adapting import FEWEST_PAGES, SAMPLE, fit_adaptation
-from samehand.model.projection import unit
 from samehand.neighbours import nearest
 
 _FEWEST_GROUPS = 4  # two hands in two scripts; fewer show no pattern
@@ -78,7 +78,7 @@ def _across(adapted: Floats, side: Bools, rows: Ints) -> tuple[Ints, Floats]:
     match, apart = np.empty(len(rows), np.intp), np.empty(len(rows))
     for asking in side[rows], ~side[rows]:
         others = rows[~asking]
-        found, far = nearest(adapted[rows[asking]], adapted[others], "views", 1)
+        found, far = nearest(adapted[rows[asking]], adapted[others], views.METRIC, 1)
         match[asking], apart[asking] = others[found[:, 0]], far[:, 0]
     return match, apart
 
@@ -92,7 +92,7 @@ def _sides(typical: Floats, adapted: Floats, groups: Groups) -> Bools | None:
         return None
     first = first[:: 1 + len(first) // SAMPLE]
     second = match[first]
-    _, strengths, directions = np.linalg.svd(unit(typical[first] - typical[second]), False)
+    _, strengths, directions = np.linalg.svd(views.unit(typical[first] - typical[second]), False)
     aligned = (strengths[0] ** 2 - 1) / (len(first) - 1)
     if aligned < _ALIGNED or np.median(groups.gaps(first, groups, second)) > _USUAL_GAP:
         return None
@@ -105,4 +105,4 @@ def _centred(vectors: Floats, side: Bools) -> Floats:
     centred = vectors.copy()
     for rows in side, ~side:
         centred[rows] -= vectors[rows].sum(axis=0) / (rows.sum() + 2)
-    return unit(centred.reshape(len(vectors), 2, -1)).reshape(vectors.shape)
+    return views.join(views.stack(centred))

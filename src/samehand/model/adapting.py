@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.model.projection import unit
+from samehand.model import views
 from samehand.neighbours import distances, nearest
 
 FEWEST_PAGES = 20
@@ -42,8 +42,8 @@ class Adaptation:
         """Map vectors, (n, 2k), to where the adapted pages lie."""
         mapped = np.empty(vectors.shape, np.float32)
         for start in range(0, len(vectors), _BLOCK):
-            views = _views(vectors[start : start + _BLOCK]) - self.centres[:, None]
-            mapped[start : start + _BLOCK] = np.hstack(list(unit(views @ self.matrices)))
+            centred = views.stack(vectors[start : start + _BLOCK]) - self.centres[:, None]
+            mapped[start : start + _BLOCK] = views.join(centred @ self.matrices)
         return mapped
 
 
@@ -59,8 +59,8 @@ def adapt(vectors: Floats) -> tuple[Adaptation, Floats] | None:
 def fit_adaptation(vectors: Floats) -> Adaptation:
     """Fit the map, on a sample where there are many pages."""
     sample = np.asarray(vectors[_sample(len(vectors))], np.float32)
-    centres = _views(sample).sum(axis=1) / np.float32(len(sample) + _CENTRE_PRIOR)
-    centred = _views(sample) - centres[:, None]
+    centres = views.stack(sample).sum(axis=1) / np.float32(len(sample) + _CENTRE_PRIOR)
+    centred = views.stack(sample) - centres[:, None]
     adaptation = Adaptation(centres, _whitening(centred, _TOTAL_FLOOR, _TOTAL_POWER))
     for _ in range(_ROUNDS):
         first, second, _ = convincing_pairs(adaptation(sample), *_TEACHING)
@@ -80,8 +80,8 @@ def convincing_pairs(vectors: Floats, within: int, margin: float) -> tuple[Ints,
     """
     count = len(vectors)
     rows = np.arange(count)[:, None]
-    neighbours, found = nearest(vectors, vectors, "views", within + 1)
-    strangers = distances(vectors, vectors[:: max(1, count // 128)], "views")
+    neighbours, found = nearest(vectors, vectors, views.METRIC, within + 1)
+    strangers = distances(vectors, vectors[:: max(1, count // 128)], views.METRIC)
     low, usual, high = np.quantile(strangers, [0.25, 0.5, 0.75], axis=1)
     deviation = np.mean(high - low) / 1.349
     needed = (NormalDist().inv_cdf(1 - 1 / count) + margin) * deviation
@@ -98,7 +98,7 @@ def _drawn_together(vectors: Floats) -> Floats:
         drawn = vectors.copy()
         np.add.at(drawn, first, pull * vectors[second])
         np.add.at(drawn, second, pull * vectors[first])
-        vectors = np.hstack(list(unit(_views(drawn))))
+        vectors = views.join(views.stack(drawn))
     return vectors
 
 
@@ -108,11 +108,6 @@ def _sample(count: int) -> Ints:
         return np.arange(count)
     starts = np.linspace(0, count - 8, SAMPLE // 8).astype(np.intp)
     return np.unique(starts[:, None] + np.arange(8))
-
-
-def _views(vectors: Floats) -> Floats:
-    """(n, 2k) as (2, n, k)."""
-    return np.asarray(vectors).reshape(len(vectors), 2, -1).swapaxes(0, 1)
 
 
 def _whitening(rows: Floats, floor: float, power: float) -> Floats:

@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.ink.suitability import Flaw
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.adapting import Adaptation, adapt
-from samehand.model.extraction import Reading
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
-from samehand.neighbours import Metric
 from samehand.pages.page import Page
+
+_COLUMNS = "vectors", "letters", "lengths", "flaws"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +23,15 @@ class Corpus:
 
     pages: Sequence[Page]
     vectors: Floats
-    """Before any adapting."""
+    """(pages, width), before any adapting."""
     letters: Floats
     lengths: Floats
-    metric: Metric
-    model: Model | None = field(default=None, kw_only=True)
-    """What made the vectors. Known for a corpus that the user holds and may give to any verb."""
+    model: Model
+    """What made the vectors."""
+    flaws: Ints = field(kw_only=True)
+    """uint8: each page's `Flaw`."""
+    confirmations: Bools | None = field(default=None, kw_only=True)
+    """What `confirmed` gives, for pages that were taken out of a collection."""
 
     @staticmethod
     def of(pages: Sequence[Page], readings: Sequence[Reading], model: Model) -> "Corpus":
@@ -36,8 +41,16 @@ class Corpus:
             np.array([reading.vector for reading in readings], np.float32).reshape(-1, model.width),
             np.array([reading.letters for reading in readings], np.float32),
             np.array([reading.length for reading in readings], np.float32),
-            model.metric,
+            model,
+            flaws=np.array([reading.flaw for reading in readings], np.uint8),
         )
+
+    @staticmethod
+    def of_vectors(pages: Sequence[Page], vectors: Floats, model: Model) -> "Corpus":
+        """Pages of which only the vectors are known. All are taken to be suitable."""
+        unmeasured = np.full(len(pages), np.nan, np.float32)
+        flaws = np.zeros(len(pages), np.uint8)
+        return Corpus(pages, vectors, unmeasured, unmeasured, model, flaws=flaws)
 
     def __len__(self) -> int:
         return len(self.pages)
@@ -55,7 +68,16 @@ class Corpus:
     @cached_property
     def confirmed(self) -> Bools:
         """Which pages' labels the user has checked and stands by. Only a collection keeps that."""
-        return np.zeros(len(self), bool)
+        return np.zeros(len(self), bool) if self.confirmations is None else self.confirmations
+
+    @property
+    def suitable(self) -> Bools:
+        """Which pages were read well enough to weigh. The others are only ranked."""
+        return np.equal(self.flaws, Flaw.NONE)
+
+    def reason(self, row: int) -> str | None:
+        """Why a page is not `suitable`, or None."""
+        return Flaw(int(self.flaws[row])).reason
 
     @property
     def little_writing(self) -> Bools:
@@ -65,7 +87,7 @@ class Corpus:
     @cached_property
     def adapted(self) -> tuple[Adaptation, Floats] | None:
         """What these pages teach, and their adapted vectors. None where there is no adapting."""
-        return adapt(self.vectors) if self.metric == "views" else None
+        return adapt(self.vectors) if self.model.encoder.adapts else None
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -88,23 +110,21 @@ class Corpus:
 
     def take(self, rows: Ints) -> "Corpus":
         """Some of the pages, in the order given."""
-        return type(self)(
-            self._pages_at(rows),
-            self.vectors[rows],
-            self.letters[rows],
-            self.lengths[rows],
-            self.metric,
-            model=self.model,
-        )
+        columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
+        if self.confirmations is not None:
+            columns["confirmations"] = self.confirmations[rows]
+        return type(self)(self._pages_at(rows), model=self.model, **columns)
 
     def _pages_at(self, rows: Ints) -> Sequence[Page]:
         return [self.pages[row] for row in rows.tolist()]
 
     def relabelled(self, pages: Sequence[Page]) -> "Corpus":
-        """The same rows, as `pages` that carry other writers."""
-        return Corpus(
-            pages, self.vectors, self.letters, self.lengths, self.metric, model=self.model
-        )
+        """The same rows, as `pages` that carry other writers. A changed label is not confirmed."""
+        confirmed = self.confirmed.copy()
+        for row in np.flatnonzero(confirmed).tolist():
+            confirmed[row] = pages[row].writer == self.writers[row]
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return Corpus(pages, model=self.model, confirmations=confirmed, **columns)
 
 
 def joined(parts: Sequence[Corpus]) -> Corpus:
@@ -115,14 +135,12 @@ def joined(parts: Sequence[Corpus]) -> Corpus:
         if len(whole) == 0:
             whole = part
         elif len(new):
-            whole = Corpus(
-                [*whole.pages, *new.pages],
-                np.concatenate([whole.vectors, new.vectors]),
-                np.concatenate([whole.letters, new.letters]),
-                np.concatenate([whole.lengths, new.lengths]),
-                whole.metric,
-                model=whole.model,
-            )
+            columns = {
+                name: np.concatenate([getattr(whole, name), getattr(new, name)])
+                for name in _COLUMNS
+            }
+            columns["confirmations"] = np.concatenate([whole.confirmed, new.confirmed])
+            whole = Corpus([*whole.pages, *new.pages], model=whole.model, **columns)
     return whole
 
 

@@ -1,4 +1,4 @@
-"""The model: how a page becomes a vector, and how vectors are compared."""
+"""The model: how a page becomes a vector, and how a likeness becomes a ratio."""
 
 import hashlib
 import os
@@ -7,18 +7,15 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from samehand.descriptors.olbp import DEFAULT_RADIUS, FEATURE_NAMES
+from samehand.descriptors.versions import DESCRIPTOR_VERSIONS
 from samehand.errors import ModelError
 from samehand.files import atomic_write
 from samehand.model import storage
 from samehand.model.calibration import Calibration
-from samehand.model.projection import Projection
+from samehand.model.encoders import Encoder, OlbpEncoder
 from samehand.neighbours import Metric
 
 Method: TypeAlias = Literal["default", "olbp"]
-
-EXTRACTION: dict[str, int] = {"default": 1, "olbp": 1}
-"""The version of each method's code from page to descriptor. Raise it when their values change."""
 
 _SHIPPED = Path(__file__).with_name("default.model")
 
@@ -27,16 +24,18 @@ _SHIPPED = Path(__file__).with_name("default.model")
 class Model:
     """A method with what it has learnt. Get one from `Model.load` or `samehand.train`."""
 
-    method: Method
-    extraction: int
-    projections: tuple[Projection, ...] = field(default=(), repr=False)
-    """The default method has two, normalised and as scanned. The paper's has one or none."""
-    radius: float | None = None
-    """Of the paper's operator."""
+    encoder: Encoder = field(repr=False)
+    descriptor: int | None
+    """The version of the descriptor that it was made for. None for vectors from elsewhere."""
     calibration: Calibration | None = field(default=None, repr=False)
     trained_on: dict[str, Any] = field(default_factory=dict)
     name: str = "unsaved model"
     """How it is shown: `default`, `olbp` or its path."""
+
+    @staticmethod
+    def of(encoder: Encoder, **rest: Any) -> "Model":
+        """A model for this release's descriptor."""
+        return Model(encoder, DESCRIPTOR_VERSIONS.get(encoder.method), **rest)
 
     @staticmethod
     def load(model: "str | os.PathLike[str] | Model" = "default") -> "Model":
@@ -46,7 +45,7 @@ class Model:
         if model == "default":
             return _shipped()
         if model == "olbp":
-            return Model("olbp", EXTRACTION["olbp"], radius=DEFAULT_RADIUS, name="olbp")
+            return Model.of(OlbpEncoder(), name="olbp")
         try:
             with Path(model).expanduser().open("rb") as file:
                 content = file.read(storage.MAX_BYTES + 1)
@@ -60,11 +59,11 @@ class Model:
     @staticmethod
     def from_bytes(content: bytes, name: str) -> "Model":
         """The model in a file's content. `name` is for messages."""
-        return Model(**storage.unpack(content, name), name=name)
+        return Model(*storage.unpack(content, name), name=name)
 
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
-        return storage.pack(**{key: getattr(self, key) for key in storage.FIELDS})
+        return storage.pack(self.encoder, self.descriptor, self.calibration, self.trained_on)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, whole or not at all."""
@@ -72,17 +71,19 @@ class Model:
             file.write(self.to_bytes())
 
     @property
-    def metric(self) -> Metric:
-        """How its vectors are compared."""
-        return "views" if self.method == "default" else "l1"
+    def method(self) -> str:
+        """`default` or `olbp`, or `external` for vectors from a user's own file."""
+        return self.encoder.method
 
     @property
+    def metric(self) -> Metric:
+        """How its vectors are compared."""
+        return self.encoder.metric
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """A name for each number in a vector."""
-        views = ("normalised", "scanned") if self.method == "default" else ("component",)
-        projected = zip(views, self.projections, strict=False)
-        names = [f"{view}_{n + 1}" for view, part in projected for n in range(len(part.scale))]
-        return tuple(names or FEATURE_NAMES)
+        return self.encoder.names
 
     @property
     def width(self) -> int:
@@ -91,14 +92,24 @@ class Model:
 
     @property
     def outdated(self) -> bool:
-        """Whether it expects other extraction code, and so cannot read new pages."""
-        return self.extraction != EXTRACTION[self.method]
+        """Whether its descriptor is gone from this release, so that it cannot read new pages."""
+        return self.descriptor != DESCRIPTOR_VERSIONS.get(self.method)
+
+    def require_current(self) -> None:
+        """Refuse to go on towards reading pages if the model is `outdated`."""
+        if self.outdated:
+            raise ModelError(
+                f"the model {self.name} was made for a descriptor that this release no longer has, "
+                "so it cannot read new pages. Train it again on the same pages with 'samehand "
+                "train'. A collection then takes the new one with 'samehand index --model'."
+            )
 
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 that is equal exactly where two models' vectors may be compared."""
-        digest = hashlib.sha256(f"{self.method} {self.extraction} {self.radius}".encode())
-        for projection in self.projections:
+        # Collections and feature files store it, so this recipe must never change.
+        digest = hashlib.sha256(f"{self.method} {self.descriptor} {self.encoder.settings}".encode())
+        for projection in self.encoder.projections.values():
             for array in projection.mean, projection.matrix, projection.scale:
                 digest.update(array.tobytes())
         return digest.hexdigest()

@@ -9,9 +9,9 @@ from typing import TypeVar
 from PIL import Image
 
 from samehand.errors import PageError
-from samehand.model.extraction import in_parallel
 from samehand.pages.decode import content_hash, read_picture
 from samehand.pages.page import Page
+from samehand.parallel import in_parallel
 from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
 from samehand.tasks.archive.collection import Collection

@@ -14,10 +14,12 @@ from samehand.hands.linkage import Groups
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
+from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.duplicates import find_duplicates
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.options import Options, Pages, scanner_for
+from samehand.tasks.results import Results, Run
 
 Kind: TypeAlias = Literal["wrong_label", "two_names", "two_hands", "duplicate"]
 
@@ -52,15 +54,15 @@ class Findings(Results[Finding]):
 
 def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Findings:
     """Find labels that the writing contradicts, and pages that are there twice."""
-    reader = Reader(options)
-    [corpus] = reader.read(pages)
-    points = place(corpus, reader.model)
-    duplicates = find_duplicates(reader, corpus, points)
+    log = Log()
+    [corpus] = read_inputs(options, log, pages)
+    points = place(corpus)
+    duplicates = find_duplicates(corpus, points, scanner_for(options, log))
     findings = list(_duplicates(corpus, duplicates))
     names, [writers] = encode(corpus.writers)
     rows, adapted = np.flatnonzero(writers >= 0), False
     if len(rows) < 2:
-        reader.notes.append(
+        log.notes.append(
             "There are no labels to compare, so only duplicates were sought. Name the writers with "
             "--labels FILE, --writer-pattern REGEX or --writers-from-folders."
         )
@@ -70,7 +72,7 @@ def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Fi
             points, adapted = _as_points(corpus.adapted[1]), True
         if len(rows) < len(corpus):
             points = points.take(rows)
-            reader.notes.append(
+            log.notes.append(
                 f"{counted(len(corpus) - len(rows), 'page')} without a label could only be checked "
                 "for duplicates; 'samehand identify' suggests writers."
             )
@@ -78,8 +80,8 @@ def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Fi
         labelled = writers[rows], found.hands[rows], sources[rows], corpus.confirmed[rows]
         findings += [_worded(d, corpus, rows, names) for d in find_doubts(points, *labelled)]
     findings.sort(key=lambda finding: -finding.strength)
-    run = reader.run(adapted=adapted)
-    return Findings(findings, run, corpus.pages, corpus.vectors, corpus.metric)
+    run = Run.of(options, log, corpus.model, [corpus], adapted=adapted)
+    return Findings(findings, run, corpus.pages, corpus.vectors, corpus.model.metric)
 
 
 def _as_points(adapted: Floats) -> Groups:

@@ -8,14 +8,14 @@ from itertools import groupby
 import numpy as np
 
 from samehand.arrays import Ints
-from samehand.ink.binarise import inked
 from samehand.ink.lines import find_lines
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import Reading, read_coverage, read_ink, require_current
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
-from samehand.pages.page import Box, Scan
-from samehand.tasks.reading import Pages, Reader
+from samehand.model.scanner import Scanner
+from samehand.pages.page import Box, Page, Scan
+from samehand.tasks.inputs import NO_WRITING
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,36 +53,34 @@ class Book:
         return Box(*corner.tolist(), *(boxes[:, 2:].max(axis=0) - corner).tolist())
 
 
-def read_book(reader: Reader, pages: Pages, *, right_to_left: bool) -> Book:
+def read_book(
+    pages: Sequence[Page], model: Model, scanner: Scanner, *, right_to_left: bool
+) -> Book:
     """Describe every line of the pages, in reading order."""
-    [located] = reader.locate(pages)
-    require_current(reader.model)
-    work = partial(_read_lines, model=reader.model, right_to_left=right_to_left)
-    read = list(reader.scan(work, located))
+    model.require_current()
+    work = partial(_read_lines, model=model, right_to_left=right_to_left)
+    read = list(scanner.results(work, pages))
     if not read:
-        raise reader.failure("there is no page with writing to work on.")
+        raise scanner.log.failure(NO_WRITING)
     numbers = np.repeat(np.arange(len(read)), [len(lines) for _, lines in read])
     readings, columns, boxes = zip(*(line for _, lines in read for line in lines), strict=True)
-    corpus = Corpus.of([read[number][0] for number in numbers], readings, reader.model)
+    corpus = Corpus.of([read[number][0] for number in numbers], readings, model)
     breaks = (np.diff(numbers, prepend=0) != 0) | (np.diff(columns, prepend=0) != 0)
     return Book(corpus, numbers, np.cumsum(breaks), np.array(boxes))
 
 
 def _read_lines(
-    scan: Scan, model: Model, right_to_left: bool
+    page: Page, scan: Scan, model: Model, right_to_left: bool
 ) -> Sequence[tuple[Reading, int, Ints]] | None:
     writing = find_writing(scan, every_hand=True)
     if writing is None:
         return None
     lines = []
     for line in find_lines(writing, right_to_left=right_to_left or scan.right_to_left):
-        if model.method == "olbp":
-            vector, length = read_ink(inked(line.coverage), model), np.nan
-        else:
-            vector, length = read_coverage(line.coverage, line.skew, model)
+        reading = model.encoder.encode(line.coverage, line.skew, line.letters)
         x, y, w, h = line.box
         box = np.array([x, y, x + w, y + h]) * writing.reduction + np.tile(scan.origin, 2)
-        lines.append((Reading(vector, line.letters, length), line.column, box))
+        lines.append((reading, line.column, box))
     return lines
 
 

@@ -12,10 +12,14 @@ from samehand.hands.grouping import Grouping, group, place
 from samehand.model.corpus import Corpus
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
+from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
 from samehand.tasks.book import read_book
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.options import Options, Pages, scanner_for
+from samehand.tasks.results import Results, Run
+from samehand.tasks.sides import choose_model, open_sides
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,36 +69,41 @@ def cluster(
         raise UsageError(f"hands must be at least 1, not {hands}")
     if right_to_left and not in_order:
         raise UsageError("--right-to-left says how a book is read, so it needs --in-order")
-    reader = Reader(options)
+    log = Log()
     if in_order:
-        corpus, regions, found = _in_order(reader, pages, hands, right_to_left, adapt)
+        corpus, regions, found = _in_order(options, log, pages, hands, right_to_left, adapt)
     else:
-        [corpus] = reader.read(pages)
+        [corpus] = read_inputs(options, log, pages)
         regions = [None] * len(corpus)
-        found = group(corpus, place(corpus, reader.model), hands, adapt=adapt)
+        found = group(corpus, place(corpus), hands, adapt=adapt)
     count = int(found.hands.max()) + 1
     if hands is not None and count < hands:
         parts = counted(count, "distinct run" if in_order else "page")
-        raise reader.failure(f"{parts} cannot be sorted into {hands:,} hands; ask for fewer.")
+        raise log.failure(f"{parts} cannot be sorted into {hands:,} hands; ask for fewer.")
     if found.two_scripts:
-        reader.notes.append(
+        log.notes.append(
             "The writing falls into two scripts or languages, and hands were matched across them "
             "(--no-adapt turns that off)."
         )
     if len(corpus) == 1 and not in_order:
-        reader.notes.append("One page is one hand. To look for a change within it, add --in-order.")
+        log.notes.append("One page is one hand. To look for a change within it, add --in-order.")
     columns = (found.hands + 1).tolist(), found.strengths.tolist(), corpus.little_writing.tolist()
     rows = list(map(Stint, corpus.pages, regions, *columns))
-    run = reader.run(adapted=found.two_scripts)
-    return Hands(rows, run, in_order, corpus.vectors, corpus.metric)
+    run = Run.of(
+        options, log, corpus.model, [] if in_order else [corpus], adapted=found.two_scripts
+    )
+    return Hands(rows, run, in_order, corpus.vectors, corpus.model.metric)
 
 
 def _in_order(
-    reader: Reader, pages: Pages, hands: int | None, right_to_left: bool, adapt: bool
+    options: Options, log: Log, pages: Pages, hands: int | None, right_to_left: bool, adapt: bool
 ) -> tuple[Corpus, list[Box | None], Grouping]:
     """A row for each run of a hand on a page."""
-    book = read_book(reader, pages, right_to_left=right_to_left)
-    found = follow(book.lines, book.pages, book.columns, reader.model, hands, adapt=adapt)
+    sides = open_sides(options, log, pages)
+    [listed] = labelled_pages(options, log, sides)
+    model, scanner = choose_model(options, sides), scanner_for(options, log)
+    book = read_book(listed, model, scanner, right_to_left=right_to_left)
+    found = follow(book.lines, book.pages, book.columns, hands, adapt=adapt)
     lines, regions = zip(*book.parts(found.hands), strict=True)
     corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
     return corpus, list(regions), found.take(np.array([part.start for part in lines]))

@@ -14,17 +14,20 @@ from samehand.evidence.ratios import (
     Basis,
     Evidence,
     choose_evidence,
-    specimens_of,
     verdict,
 )
+from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.corpus import Corpus, joined, overlapping
-from samehand.model.specimens import pool_vectors
 from samehand.neighbours import paired_distances
 from samehand.pages.labels import read_pairs
+from samehand.pages.log import Log
 from samehand.pages.page import Page
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.labelling import list_pages
+from samehand.tasks.options import Options, Pages
+from samehand.tasks.results import Results, Run
+from samehand.tasks.sides import open_sides
 
 MOST_PAIRS = 2_000_000
 """In one run. Their results take about a gigabyte."""
@@ -68,27 +71,30 @@ def compare(
     """
     if (a is None, b is None) != (pairs is not None,) * 2:
         raise UsageError("compare takes two sets of pages, or else a table of pairs")
-    reader = Reader(options)
+    log = Log()
     references = [] if reference is None else [reference]
     if pairs is not None:
         cells = read_pairs(pairs)
         if not cells:
             raise TableError(f"{pairs} has no pairs below its header")
         named = list(dict.fromkeys(cell for row in cells for cell in row))
-        corpus, *others = reader.read(named, *references)
-        rows = {cell: corpus.find(reader.listed(cell)) for cell in named}
+        sides = corpus, *others = read_inputs(options, log, named, *references)
+        rows = {
+            cell: corpus.find(list_pages(options, log, *open_sides(options, log, cell)))
+            for cell in named
+        }
         crossings = [(rows[x][rows[x] >= 0], rows[y][rows[y] >= 0]) for x, y in cells]
     else:
         assert a is not None and b is not None
-        left, right, *others = reader.read(a, b, *references)
+        sides = left, right, *others = read_inputs(options, log, a, b, *references)
         corpus = joined([left, right])
         crossings = [(corpus.find(left.pages), corpus.find(right.pages))]
 
     crossings = [(x, y) for x, y in crossings if len(x) and len(y)]
     if not crossings:
-        raise reader.failure("there is no pair of pages with writing to compare.")
+        raise log.failure("there is no pair of pages with writing to compare.")
     if not pool and (count := sum(len(x) * len(y) for x, y in crossings)) > MOST_PAIRS:
-        raise reader.failure(
+        raise log.failure(
             f"that is {count:,} pairs, past the limit of {MOST_PAIRS:,}: use search or identify."
         )
     if pool:
@@ -105,8 +111,9 @@ def compare(
     population = others[0] if others else None
     members = [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
     pooled = members if pool else []
-    evidence = choose_evidence(reader.model, population, *given, compared=[corpus], pooled=pooled)
-    return Comparisons(_weigh(corpus, groups, members, first, second, evidence), reader.run())
+    evidence = choose_evidence(corpus.model, population, *given, compared=[corpus], pooled=pooled)
+    comparisons = _weigh(corpus, groups, members, first, second, evidence)
+    return Comparisons(comparisons, Run.of(options, log, corpus.model, sides))
 
 
 def _weigh(
@@ -118,12 +125,12 @@ def _weigh(
     evidence: Evidence | str,
 ) -> list[Comparison]:
     shown = [_as_one(pages) for pages in members]
-    vectors = pool_vectors(corpus.vectors, corpus.letters, groups, corpus.metric)
-    distances = paired_distances(vectors, first, second, corpus.metric).tolist()
+    vectors = pool_vectors(corpus.vectors, corpus.letters, groups, corpus.model.encoder)
+    distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
     brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in groups]
     if isinstance(evidence, Evidence):
         hands = np.array([max(map(evidence.hand_of, pages)) for pages in members])
-        ratios = evidence.weigh(specimens_of(corpus).pooled(groups), hands, first, second)
+        ratios = evidence.weigh(Specimens.of(corpus).pooled(groups), hands, first, second)
         log10_lrs = ratios.log10_lr.tolist()
 
     comparisons = []

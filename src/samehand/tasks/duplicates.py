@@ -1,6 +1,7 @@
 """Pages that are there twice: copies, and rescans at another size, crop or darkness."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from samehand.hands.linkage import Groups
 from samehand.ink.overlay import Tracing, coincidence, trace
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import in_parallel, on_scan
+from samehand.model.scanner import Scanner, scan_page
 from samehand.pages.listing import counted
-from samehand.pages.page import Scan
+from samehand.pages.page import Page, Scan
+from samehand.parallel import in_parallel
 from samehand.progress import track
-from samehand.tasks.reading import Reader
 
 MOST_OVERLAID = 1000
 """Pairs whose images are read again and laid over each other, the most alike first."""
@@ -28,7 +29,9 @@ _COINCIDING = 0.75  # rescans correlate above 0.85, and one writer's repeats of 
 _BATCH = 64  # pairs whose tracings are held at once
 
 
-def find_duplicates(reader: Reader, corpus: Corpus, points: Groups) -> dict[tuple[int, int], float]:
+def find_duplicates(
+    corpus: Corpus, points: Groups, scanner: Scanner
+) -> dict[tuple[int, int], float]:
     """Each pair of rows that show one page, the earlier first, and how strongly they do."""
     near = nearest_others(points.centres, _NEIGHBOURS)
     own = np.broadcast_to(np.arange(len(points))[:, None], near.shape)
@@ -44,37 +47,37 @@ def find_duplicates(reader: Reader, corpus: Corpus, points: Groups) -> dict[tupl
     ranked = pairs[suspect][np.argsort(unlike[suspect], kind="stable")]
     ranked = ranked[np.sort(np.unique(ranked, axis=0, return_index=True)[1])]
     chosen, unread = np.unique(ranked[:MOST_OVERLAID], axis=0), 0
-    overlaid = track(_overlaid(reader, corpus, chosen), "Looking for rescans", len(chosen))
+    overlaid = track(_overlaid(scanner, corpus, chosen), "Looking for rescans", len(chosen))
     for agreement, (a, b) in zip(overlaid, chosen.tolist(), strict=True):
         if agreement is None:
             unread += 1
         elif agreement > _COINCIDING:
             found[a, b] = agreement
     if unread:
-        reader.notes.append(
+        scanner.log.notes.append(
             f"The images of {counted(unread, 'similar pair')} could not be read again, "
             "so a rescan among them may be missed."
         )
     if len(ranked) > MOST_OVERLAID:
-        reader.notes.append(
+        scanner.log.notes.append(
             f"Of {len(ranked):,} similar pairs, the {MOST_OVERLAID:,} most alike were checked for "
             "rescans. Close copies are found among all; audit a part at a time to check the rest."
         )
     return found
 
 
-def _overlaid(reader: Reader, corpus: Corpus, pairs: Ints) -> Iterator[float | None]:
+def _overlaid(scanner: Scanner, corpus: Corpus, pairs: Ints) -> Iterator[float | None]:
     """How well each pair's ink coincides. None where an image is out of reach."""
-    layout, jobs = reader.options.get("layout", True), reader.options.get("jobs")
+    read, jobs = partial(scan_page, _trace, layout=scanner.layout), scanner.jobs
     for start in range(0, len(pairs), _BATCH):
         rows, places = np.unique(pairs[start : start + _BATCH], return_inverse=True)
         pages = [corpus.pages[row] for row in rows.tolist()]
-        tracings = list(in_parallel(lambda page: on_scan(_trace, page, layout=layout), pages, jobs))
+        tracings = [tracing for tracing, _ in in_parallel(read, pages, jobs)]
         batch = [(tracings[a], tracings[b]) for a, b in places.reshape(-1, 2)]
         yield from in_parallel(lambda pair: _agreement(*pair), batch, jobs)
 
 
-def _trace(scan: Scan) -> Tracing | None:
+def _trace(page: Page, scan: Scan) -> Tracing | None:
     writing = find_writing(scan)
     return None if writing is None else trace(writing)
 

@@ -15,11 +15,15 @@ from samehand.evidence.validation import Validation, validate
 from samehand.files import atomic_write, require_writable
 from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import Corpus, encode, for_search, joined, overlapping
+from samehand.model.encoders import ExternalEncoder
+from samehand.model.model import Model
 from samehand.neighbours import Metric, distance_blocks
+from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.features import load_vectors
-from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.options import Options, Pages
 from samehand.tasks.results import Run
 
 _MISTAKES = 12  # kept for the report
@@ -82,27 +86,17 @@ def evaluate(
         raise UsageError("the evaluator's matrix is of every page against all: leave out queries")
     for path in filter(None, (write_matrix, write_truth)):
         require_writable(path)
-    reader = Reader(options)
-    files = [_vectors_file(side, metric) for side in (pages, queries) if side is not None]
-    if metric is not None and not all(files):
-        raise UsageError("a metric applies only to an .npz; a model compares its own vectors")
-    if queries is not None and files[0] and files[1] and None in (files[0][1], files[1][1]):
-        _require_distinct_names(files[0][0], files[1][0])
-    sides = [file[0] if file else side for file, side in zip(files, (pages, queries), strict=False)]
-    corpora = reader.read(*(side for side in sides if side is not None))
-    gallery, asked = corpora[0], corpora[-1]
-    makers = {file[1] if file else reader.model.fingerprint for file in files}
-    if len(makers) > 1 or asked.vectors.shape[1] != gallery.vectors.shape[1]:
-        raise reader.failure("the queries and the pages were not described by the same model.")
-    if makers != {reader.model.fingerprint} and options.get("model"):
-        raise UsageError(f"these vectors were not made by the model {reader.model.name}")
+    log = Log()
+    arguments = [pages] if queries is None else [pages, queries]
+    sides = read_inputs(options, log, *_with_vector_files(arguments, metric, options, log))
+    gallery, asked = sides[0], sides[-1]
 
     _, writers = encode(asked.writers, gallery.writers)
     _, documents = encode(asked.documents, gallery.documents)
     if writers[0].max() < 0 or writers[1].max() < 0:
-        raise reader.need_writers("evaluating needs pages whose writers are known")
+        raise log.need_writers("evaluating needs pages whose writers are known")
     query_vectors, vectors, adapted = for_search(asked, gallery, adapt=adapt)
-    blocks = distance_blocks(query_vectors, vectors, gallery.metric)
+    blocks = distance_blocks(query_vectors, vectors, gallery.model.metric)
     rows = track((row for block in blocks for row in block), "Ranking", len(asked))
     names = _evaluator_names(gallery) if write_matrix or write_truth else []
     if write_matrix:
@@ -116,17 +110,13 @@ def evaluate(
     if write_truth:
         _write_truth(names, gallery, write_truth)
     if found.top1 is None:
-        reader.notes.append(
+        log.notes.append(
             "There is nothing to score: that needs two writers, and two pages by one of them "
             "from different documents."
         )
 
-    validation = None
-    if makers == {reader.model.fingerprint} and gallery.metric == reader.model.metric:
-        both = joined([gallery, asked])
-        validation = validate(reader.model, both, both.find(asked.pages), np.arange(len(gallery)))
-    elif gallery.metric == "views" and None not in makers:
-        reader.notes.append("To measure ratios too, give the --model that made these vectors.")
+    both = joined([gallery, asked])
+    validation = validate(both, both.find(asked.pages), np.arange(len(gallery)))
     errors = sorted(found.errors, key=lambda error: error.wrong_distance - error.right_distance)[
         :_MISTAKES
     ]
@@ -150,14 +140,39 @@ def evaluate(
         validation=validation,
         mistakes=mistakes,
         first_ranks=found.first_ranks,
-        run=reader.run(adapted=adapted),
+        run=Run.of(options, log, gallery.model, sides, adapted=adapted),
     )
 
 
-def _vectors_file(side: Pages, metric: Metric | None) -> tuple[Corpus, str | None] | None:
-    path = side[0] if isinstance(side, list | tuple) and len(side) == 1 else side
+def _with_vector_files(
+    arguments: list[Pages], metric: Metric | None, options: Options, log: Log
+) -> list[Pages]:
+    """The same arguments, with each that names an `.npz` replaced by the corpus in that file."""
+    paths = [_npz_path(argument) for argument in arguments]
+    if metric is not None and not all(paths):
+        raise UsageError("a metric applies only to an .npz; a model compares its own vectors")
+    if not any(paths):
+        return arguments
+    model = Model.load(options.get("model") or "default")
+    files = {path: load_vectors(path, metric, model) for path in paths if path}
+    for corpus in files.values():
+        if isinstance(encoder := corpus.model.encoder, ExternalEncoder):
+            if options.get("model"):
+                raise UsageError(f"these vectors were not made by the model {model.name}")
+            makers = {other.model.fingerprint for other in files.values()}
+            if len(makers) > 1 or not all(paths):
+                raise log.failure("the queries and the pages were not described by the same model.")
+            if encoder.maker is None and len(files) == 2:
+                _require_distinct_names(*files.values())
+            elif encoder.maker is not None and encoder.adapts:
+                log.notes.append("To measure ratios too, give the --model that made these vectors.")
+    return [files[path] if path else side for path, side in zip(paths, arguments, strict=True)]
+
+
+def _npz_path(argument: Pages) -> str | None:
+    path = argument[0] if isinstance(argument, list | tuple) and len(argument) == 1 else argument
     if isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz"):
-        return load_vectors(path, metric)
+        return os.fspath(path)
     return None
 
 

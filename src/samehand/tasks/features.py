@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -15,11 +15,15 @@ from samehand.errors import PageError, SamehandError, UsageError
 from samehand.files import atomic_write
 from samehand.io.tables import write_csv
 from samehand.model.corpus import Corpus
+from samehand.model.encoders import ExternalEncoder
+from samehand.model.model import Model
 from samehand.model.storage import ARCHIVE_ERRORS
 from samehand.neighbours import Metric
 from samehand.pages.fragments import split_fragment
+from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
-from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.options import Options, Pages
 from samehand.tasks.results import Run
 
 _TEXTS = "pages", "keys", "writers", "documents"
@@ -66,16 +70,16 @@ class Features:
                 names=self.names,
                 letters=corpus.letters,
                 lengths=corpus.lengths,
-                metric=corpus.metric,
+                metric=corpus.model.metric,
                 model=self.run.model.fingerprint,
             )
 
 
 def features(pages: Pages, *, scheduler: str | None = None, **options: Unpack[Options]) -> Features:
     """Describe each page as the model does, here or on the workers of a Dask `scheduler`."""
-    reader = Reader(options, scheduler)
-    (corpus,) = reader.read(pages)
-    return Features(replace(corpus, model=reader.model), reader.run())
+    log = Log()
+    [corpus] = read_inputs(options, log, pages, scheduler=scheduler)
+    return Features(corpus, Run.of(options, log, corpus.model, [corpus]))
 
 
 def check_suffix(path: str | os.PathLike[str]) -> str:
@@ -86,8 +90,8 @@ def check_suffix(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def load_vectors(path: str | os.PathLike[str], metric: Metric | None) -> tuple[Corpus, str | None]:
-    """The pages in anybody's `.npz`, and the fingerprint of the model if it is one of ours."""
+def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Model) -> Corpus:
+    """The pages in anybody's `.npz`. Unless `model` made the file, they get an external model."""
     try:
         with np.load(Path(path).expanduser(), allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -118,8 +122,12 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None) -> tuple[C
     )
     pages = [Page(name, *_place(key), w or None, d or None) for name, key, w, d in columns]
     letters, lengths = arrays.get("letters", unmeasured), arrays.get("lengths", unmeasured)
-    fingerprint = str(arrays["model"]) if "model" in arrays else None
-    return Corpus(pages, vectors, letters, lengths, metric), fingerprint
+    maker = str(arrays["model"]) if "model" in arrays else None
+    if (maker, metric, vectors.shape[1]) != (model.fingerprint, model.metric, model.width):
+        encoder = ExternalEncoder(metric, vectors.shape[1], maker)
+        model = Model.of(encoder, name=f"the vectors in {path}")
+    flaws = np.zeros(len(pages), np.uint8)
+    return Corpus(pages, vectors, letters, lengths, model, flaws=flaws)
 
 
 def _texts(array: NDArray[Any]) -> list[str]:

@@ -13,16 +13,17 @@ from samehand.evidence.ratios import (
     Basis,
     Evidence,
     choose_evidence,
-    specimens_of,
     verdict,
 )
+from samehand.evidence.specimens import Specimens
 from samehand.model.corpus import Corpus, for_search, joined
-from samehand.model.specimens import Specimens
 from samehand.pages.listing import counted
+from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.options import Options, Pages
+from samehand.tasks.results import Results, Run
 
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
 
@@ -85,21 +86,23 @@ def identify(
     """
     if top is not None and top < 0:
         raise UsageError(f"top cannot be negative, but is {top}; 0 lists every writer")
-    reader = Reader(options)
+    log = Log()
     references = [] if reference is None else [reference]
-    queries, gallery, *others = reader.read(pages, known, *references, known=1)
+    sides = queries, gallery, *others = read_inputs(
+        options, log, pages, known, *references, known=1
+    )
     if not any(gallery.writers):
-        raise reader.need_writers("none of the known pages has a writer")
+        raise log.need_writers("none of the known pages has a writer")
     rows = np.flatnonzero([not (unlabelled and writer) for writer in queries.writers])
     if len(rows) == 0:
-        reader.notes.append("Every page already has a writer.")
+        log.notes.append("Every page already has a writer.")
     writers = known_writers(gallery, adapt=adapt)
     evidence = choose_evidence(
-        reader.model, others[0] if others else None, gallery, compared=(gallery, queries)
+        gallery.model, others[0] if others else None, gallery, compared=(gallery, queries)
     )
     # Other queries count only as a last resort, since an answer should not depend on them.
     if isinstance(evidence, Evidence) and evidence.members is None:
-        evidence = choose_evidence(reader.model, None, joined([gallery, queries]))
+        evidence = choose_evidence(gallery.model, None, joined([gallery, queries]))
 
     listed = top or len(writers.names)
     if top is None:
@@ -120,7 +123,8 @@ def identify(
             answers.append(
                 Identification(query, outcome, named, reason, candidates, population, bool(brief))
             )
-    return Identifications(answers, reader.run(adapted=adapt and gallery.adapted is not None))
+    adapted = adapt and gallery.adapted is not None
+    return Identifications(answers, Run.of(options, log, gallery.model, sides, adapted=adapted))
 
 
 def _weigh(
@@ -135,7 +139,7 @@ def _weigh(
     if isinstance(evidence, Evidence) and pools:
         hands = [evidence.hand_of(page) for page in queries.pages]
         hands += [evidence.hand_of(pool.pages[0]) for pool in pools.values()]
-        specimens = Specimens.joined([specimens_of(queries), *(p.specimen for p in pools.values())])
+        specimens = Specimens.joined([Specimens.of(queries), *(p.specimen for p in pools.values())])
         ratios = evidence.weigh(specimens, np.array(hands), first, second)
         log10_lrs = ratios.log10_lr.tolist()
 

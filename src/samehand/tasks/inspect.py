@@ -1,8 +1,6 @@
 """What does the model see?"""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Unpack
 
 from samehand.arrays import Pixels
@@ -10,9 +8,12 @@ from samehand.ink.binarise import inked
 from samehand.ink.measure import measure_size
 from samehand.ink.normalise import normalised
 from samehand.ink.writing import LITTLE_WRITING, Writing, all_ink, find_writing
+from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.options import Options, Pages, scanner_for
+from samehand.tasks.results import Results, Run
+from samehand.tasks.sides import choose_model, open_sides
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +54,14 @@ class Inspections(Results[Inspection]):
 
 def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     """Measure each page's writing."""
-    reader = Reader(options)
-    found = reader.scan(_measure, reader.locate(pages)[0])
-    rows = [inspection_of(page) for page, inspection_of in found]
-    if not rows and (not reader.skipped or reader.run().unreadable):
-        raise reader.failure("there is no page with writing to inspect.")
-    return Inspections(rows, reader.run())
+    log = Log()
+    sides = open_sides(options, log, pages)
+    [listed] = labelled_pages(options, log, sides)
+    rows = [row for _, row in scanner_for(options, log).results(_measure, listed)]
+    run = Run.of(options, log, choose_model(options, sides))
+    if not rows and (not run.skipped or run.unreadable):
+        raise log.failure("there is no page with writing to inspect.")
+    return Inspections(rows, run)
 
 
 def steps(scan: Scan) -> Steps | None:
@@ -77,14 +80,13 @@ def _every_mark(scan: Scan, writing: Writing) -> Pixels:
     return inked(all_ink(scan, writing.reduction)[0]) | inked(writing.coverage)
 
 
-def _measure(scan: Scan) -> Callable[[Page], Inspection] | None:
-    """An inspection that lacks only its page."""
+def _measure(page: Page, scan: Scan) -> Inspection | None:
     writing = find_writing(scan)
     if writing is None:
         return None
     kept = inked(writing.coverage)
-    return partial(
-        Inspection,
+    return Inspection(
+        page,
         width=scan.grey.shape[1],
         height=scan.grey.shape[0],
         size=round(measure_size(kept) * writing.reduction, 1),

@@ -7,7 +7,9 @@ from typing import TypeVar, overload
 
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
+from samehand.pages.log import Log
 from samehand.pages.page import Skipped
+from samehand.tasks.options import Options
 
 Row = TypeVar("Row")
 
@@ -24,6 +26,26 @@ class Run:
     sides: tuple[Corpus, ...] = field(default=(), repr=False, compare=False)
     collections: tuple[Path, ...] = field(default=(), repr=False)
     """With `layout` and the `sides` that were read, what a report needs to show the pages."""
+
+    @staticmethod
+    def of(
+        options: Options,
+        log: Log,
+        model: Model,
+        sides: Sequence[Corpus] = (),
+        *,
+        adapted: bool = False,
+    ) -> "Run":
+        """The record of a run that has ended. What the log repeats is kept once."""
+        return Run(
+            model,
+            adapted,
+            skipped=tuple(dict.fromkeys(log.skipped)),
+            notes=tuple(dict.fromkeys(log.notes)),
+            layout=options.get("layout", True),
+            sides=tuple(sides),
+            collections=tuple(dict.fromkeys(log.collections)),
+        )
 
     @property
     def unreadable(self) -> tuple[Skipped, ...]:

@@ -7,9 +7,11 @@ from samehand.arrays import Floats, Ints
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus, for_search
 from samehand.neighbours import nearest
+from samehand.pages.log import Log
 from samehand.pages.page import Page
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.options import Options, Pages
+from samehand.tasks.results import Results, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +42,12 @@ def search(
     """Rank the pages `within` by their distance from each of `pages`. `top=0` ranks them all."""
     if top < 0:
         raise UsageError(f"top cannot be negative, but is {top}; 0 ranks every page")
-    reader = Reader(options)
-    queries, gallery = reader.read(pages, within)
+    log = Log()
+    queries, gallery = read_inputs(options, log, pages, within)
     top = top or len(gallery)
     asked, searched, adapted = for_search(queries, gallery, adapt=adapt)
     # One more than wanted, since a page is never its own match.
-    rows, distances = nearest(asked, searched, gallery.metric, top + 1)
+    rows, distances = nearest(asked, searched, gallery.model.metric, top + 1)
     rankings = []
     for number, (query, brief) in enumerate(
         zip(queries.pages, queries.little_writing, strict=True)
@@ -54,10 +56,14 @@ def search(
         matches = _matches(query, gallery, found, apart)
         # Nor are its regions, or the page that it is a region of, and there may be many.
         while len(matches) < top and len(found) < len(gallery):
-            (found,), (apart,) = nearest(asked[[number]], searched, gallery.metric, 4 * len(found))
+            (found,), (apart,) = nearest(
+                asked[[number]], searched, gallery.model.metric, 4 * len(found)
+            )
             matches = _matches(query, gallery, found, apart)
         rankings.append(Ranking(query, matches[:top], bool(brief)))
-    return Rankings(rankings, reader.run(adapted=adapted))
+    return Rankings(
+        rankings, Run.of(options, log, gallery.model, (queries, gallery), adapted=adapted)
+    )
 
 
 def _matches(query: Page, gallery: Corpus, rows: Ints, distances: Floats) -> tuple[Match, ...]:

@@ -3,22 +3,27 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import Unpack, get_args
 
 import numpy as np
 
 from samehand.descriptors.olbp import DEFAULT_RADIUS
 from samehand.errors import UsageError
+from samehand.evidence.population import FEWEST_HANDS
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import encode
-from samehand.model.model import EXTRACTION, Method, Model
-from samehand.model.population import FEWEST_HANDS
+from samehand.model.encoders import OlbpEncoder
+from samehand.model.model import Method, Model
 from samehand.model.projection import Projection
+from samehand.model.scanner import Scanner
 from samehand.pages.listing import counted
+from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
-from samehand.tasks.reading import Options, Pages, Reader
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.options import Options, Pages, scanner_for
 from samehand.tasks.results import Run
-from samehand.training import projection as training
+from samehand.tasks.sides import open_sides
+from samehand.training import default as training
 from samehand.training.evolution import COMPONENTS, GENERATIONS, fit_olbp
 from samehand.training.samples import PageSamples, sample_page
 
@@ -60,7 +65,7 @@ def train(
     The default method builds on the shipped model, unless `from_scratch`. `radius`, `components`
     and `generations` belong to the paper's method, `olbp`.
     """
-    if method not in EXTRACTION:
+    if method not in get_args(Method):
         raise UsageError(f"the method must be 'default' or 'olbp', not {method!r}")
     if options.get("model") is not None:
         raise UsageError("training makes a model, and takes none")
@@ -70,38 +75,41 @@ def train(
         raise UsageError("--from-scratch applies only to the default method; olbp always is")
     if not 0 <= seed <= _LAST_SEED:
         raise UsageError(f"the seed must be from 0 to {_LAST_SEED}, not {seed}")
-    raw = Model("olbp", EXTRACTION["olbp"], radius=DEFAULT_RADIUS if radius is None else radius)
-    reader = Reader(options)
-    # Set directly, since a collection's stored vectors are of no use here.
-    reader.model = raw
-    listed = reader.locate(pages)[0]
+    log = Log()
+    [listed] = labelled_pages(options, log, open_sides(options, log, pages))
     labelled = [page for page in listed if page.writer]
-    _require_writers(reader, labelled, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
+    _require_writers(log, labelled, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
     if len(labelled) < len(listed):
-        reader.notes.append(f"Left out {counted(len(listed) - len(labelled), 'unlabelled page')}.")
+        log.notes.append(f"Left out {counted(len(listed) - len(labelled), 'unlabelled page')}.")
 
-    trial = None
+    scanner, trial = scanner_for(options, log), None
     if method == "olbp":
-        model, used = _train_olbp(reader, labelled, components, generations, seed)
+        model, used = _train_olbp(scanner, labelled, radius, components, generations, seed)
     else:
-        model, used, trial = _train_default(reader, labelled, from_scratch, seed)
+        model, used, trial = _train_default(scanner, labelled, from_scratch, seed)
     writers = len({page.writer for page in used})
     model = replace(model, trained_on={"pages": len(used), "writers": writers, "seed": seed})
     trained, shipped = (trial.trained, trial.base) if trial else (None, None)
-    run = replace(reader.run(), model=model)
+    run = Run.of(options, log, model)
     return Training(model, len(used), writers, trained, shipped, model.calibration is not None, run)
 
 
-def _require_writers(reader: Reader, pages: Sequence[Page], fewest: int) -> None:
+def _require_writers(log: Log, pages: Sequence[Page], fewest: int) -> None:
     if (found := len({page.writer for page in pages})) < fewest:
-        raise reader.need_writers(f"training needs pages by {fewest} writers, and has {found}")
+        raise log.need_writers(f"training needs pages by {fewest} writers, and has {found}")
 
 
 def _train_olbp(
-    reader: Reader, pages: list[Page], components: int | None, generations: int | None, seed: int
+    scanner: Scanner,
+    pages: list[Page],
+    radius: float | None,
+    components: int | None,
+    generations: int | None,
+    seed: int,
 ) -> tuple[Model, Sequence[Page]]:
-    corpus = reader.describe(pages)
-    _require_writers(reader, corpus.pages, 2)
+    untrained = OlbpEncoder(DEFAULT_RADIUS if radius is None else radius)
+    corpus = scanner.read(pages, Model.of(untrained))
+    _require_writers(scanner.log, corpus.pages, 2)
     mean, matrix = fit_olbp(
         corpus.vectors,
         encode(corpus.writers)[1][0],
@@ -111,25 +119,27 @@ def _train_olbp(
     )
     matrix = np.ascontiguousarray(matrix, np.float32)
     projection = Projection(mean.astype(np.float32), matrix, np.ones(matrix.shape[1], np.float32))
-    return replace(reader.model, projections=(projection,)), corpus.pages
+    return Model.of(replace(untrained, component=projection)), corpus.pages
 
 
 def _train_default(
-    reader: Reader, pages: list[Page], from_scratch: bool, seed: int
+    scanner: Scanner, pages: list[Page], from_scratch: bool, seed: int
 ) -> tuple[Model, Sequence[Page], training.Trial | None]:
+    log = scanner.log
     if len(pages) > training.MOST_PAGES:
-        reader.notes.append(f"Trained on {training.MOST_PAGES:,} of the {len(pages):,} pages.")
+        log.notes.append(f"Trained on {training.MOST_PAGES:,} of the {len(pages):,} pages.")
         pages = _spread_over_writers(pages, seed)[: training.MOST_PAGES]
     counts = training.samples_per_page(encode([page.writer for page in pages])[1][0])
+    numbers = {page.key: number for number, page in enumerate(pages)}
 
-    def vary(number: int, scan: Scan) -> PageSamples | None:
-        writing = find_writing(scan)
+    def vary(page: Page, scan: Scan) -> PageSamples | None:
+        writing, number = find_writing(scan), numbers[page.key]
         rng = np.random.default_rng([seed, number])
         return sample_page(writing, counts[number], rng) if writing else None
 
-    found = list(reader.scan_numbered(vary, pages))
+    found = list(scanner.results(vary, pages))
     used, samples = [page for page, _ in found], [sample for _, sample in found]
-    _require_writers(reader, used, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
+    _require_writers(log, used, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
     writers = encode([page.writer for page in used])[1][0]
     documents = encode([page.document for page in used])[1][0]
     base = None if from_scratch else Model.load("default")
@@ -138,12 +148,12 @@ def _train_default(
     if base and not (
         trial and trial.base is not None and trial.trained >= trial.base + _CLEAR_GAIN
     ):
-        reader.notes.append(
+        log.notes.append(
             "This set is too small to show any gain on the shipped model. "
             "Use the shipped one, or add writers."
         )
     if model.calibration is None:
-        reader.notes.append(
+        log.notes.append(
             f"Calibrating needs {3 * FEWEST_HANDS} writers, so this model gives no ratios."
         )
     return model, used, trial

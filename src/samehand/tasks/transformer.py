@@ -12,10 +12,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from samehand.arrays import Floats
 from samehand.errors import SamehandError, UsageError
-from samehand.model.extraction import in_parallel, on_scan, read_scan, require_current
 from samehand.model.model import Model
+from samehand.model.scanner import scan_page
 from samehand.pages.page import Skipped
 from samehand.pages.sources import Source, find_pages
+from samehand.parallel import in_parallel
 
 
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -39,13 +40,13 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[Source], y: object = None) -> Self:  # noqa: N803
         """Check the model. No page is read."""
-        require_current(Model.load(self.model))
+        Model.load(self.model).require_current()
         return self
 
     def transform(self, X: Iterable[Source]) -> Floats:  # noqa: N803
         """Return (len(X), width) float32, in order. A page given twice gets two rows."""
         model = Model.load(self.model)
-        require_current(model)
+        model.require_current()
         rows = in_parallel(partial(self._vector, model), enumerate(_samples(X)), self.jobs)
         return np.array(list(rows), np.float32).reshape(-1, model.width)
 
@@ -68,8 +69,8 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"sample {number} ({source}) holds {len(listing.pages)} pages, and each must be "
                 "one: list a folder's files, or a file's pages as in scan.pdf#page=3"
             )
-        read = partial(on_scan, partial(read_scan, model=model), layout=self.layout)
-        outcome = listing.skipped[0] if listing.skipped else read(listing.pages[0])
+        read = partial(scan_page, lambda _, scan: model.encoder.read(scan), layout=self.layout)
+        outcome = listing.skipped[0] if listing.skipped else read(listing.pages[0])[0]
         if isinstance(outcome, Skipped):
             raise SamehandError(
                 f"sample {number} ({outcome.page}) has no vector: {outcome.cause}. "

@@ -1,103 +1,73 @@
-"""Training the default method on labelled pages."""
+"""Learning a view's projection by regularised linear discriminant analysis (LDA).
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+The descriptors are first reduced by PCA, as in the Fisherfaces of Belhumeur, Hespanha and Kriegman
+(1997). The within-writer covariance is shrunk towards the identity, after Friedman (1989).
+"""
 
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.metrics import Codes, retrieval
-from samehand.model.model import EXTRACTION, Model
-from samehand.model.projection import Projection, fit_projection, unit
-from samehand.model.specimens import Specimens
-from samehand.neighbours import distance_blocks
-from samehand.progress import track
-from samehand.training.crossfit import calibrate, hold_out
-from samehand.training.samples import PageSamples
+from samehand.descriptors.fused import FAMILIES
+from samehand.model.projection import Projection
 
-MOST_PAGES = 4000
-"""Pages trained on. Their samples take about a gigabyte."""
-FEWEST_WRITERS_FROM_SCRATCH = 60
-"""Without the shipped model's directions, fewer writers cannot fill a vector."""
+DIMENSIONS = 256
+"""Of each view. From 160 to 400 the mAP rises by about a point, and storage with the width."""
 
-_SAMPLES = 5000  # in all; several for each direction searched, and about a minute's work
-_PER_PAGE = (2, 12)
-_PER_WRITER = 48  # so that a writer with many pages does not define how all writers vary
-_FOLDS = 3
+_COMPONENTS = 700  # Principal components that are searched for directions that tell writers apart.
+_SHRINKAGE = 0.2  # The share of the mean within-writer variance that is added in every direction.
+_SHRINKAGE_ON_BASE = 0.5  # More for a user's smaller set: the base knows the usual variation.
+# Each direction is divided by this power of its variance, so that the first few do not dominate.
+_FLATTENING = 0.08
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """The mAP, in percent, on held-out writers: of models trained on the rest, and of the base."""
-
-    trained: float
-    base: float | None
-
-
-def samples_per_page(writers: Ints) -> Ints:
-    """How many variations to make of each page."""
-    each = np.minimum(_SAMPLES // len(writers), _PER_WRITER // np.bincount(writers)[writers])
-    return np.asarray(np.clip(each, *_PER_PAGE))
-
-
-def fit_default(
-    samples: Sequence[PageSamples], writers: Ints, documents: Ints, base: Model | None, seed: int
-) -> tuple[Model, Trial | None]:
-    """Learn both views' projections, and calibrate by cross-fitting if there are enough writers."""
-    owners = np.unique(writers, return_inverse=True)[1]
-    fold_of = np.random.default_rng(seed).permutation(owners.max() + 1)[owners] % _FOLDS
-    # Each fold needs two writers to be tested on.
-    folds = [np.flatnonzero(fold_of == n) for n in range(_FOLDS) if owners.max() + 1 >= 2 * _FOLDS]
-    everything = np.arange(len(samples))
-    jobs = [(everything, 0), (everything, 1), *((np.setdiff1d(everything, f), 0) for f in folds)]
-    normalised, scanned, *blind = (
-        _fit_view(samples, writers, pages, view, base, seed)
-        for pages, view in track(jobs, "Fitting", len(jobs))
-    )
-    calibration = trial = None
-    if folds:
-        held_out = [hold_out(samples, *fold) for fold in zip(folds, blind, strict=True)]
-        vectors = normalised(np.array([page.whole[0] for page in samples]))
-        own = Specimens(vectors, np.array([page.letters for page in samples]))
-        calibration = calibrate(held_out, writers, documents, own, seed)
-        trained = _held_out_map(samples, writers, folds, blind)
-        shipped = [base.projections[0]] * _FOLDS if base else None
-        before = _held_out_map(samples, writers, folds, shipped) if shipped else None
-        trial = None if trained is None else Trial(trained, before)
-    model = Model("default", EXTRACTION["default"], (normalised, scanned), calibration=calibration)
-    return model, trial
-
-
-def _fit_view(
-    samples: Sequence[PageSamples],
-    writers: Ints,
-    pages: Ints,
-    view: int,
-    base: Model | None,
-    seed: int,
+def fit_projection(
+    samples: Floats, writers: Ints, base: Projection | None, seed: int
 ) -> Projection:
-    varied = [samples[page].varied[:, view] for page in pages]
-    codes = np.repeat(writers[pages], [len(rows) for rows in varied])
-    return fit_projection(
-        np.concatenate(varied), codes, base.projections[view] if base else None, seed
+    """Find the directions in which writers differ most, against how much each writer varies.
+
+    The directions of `base` are searched beside the samples' own, so that a small set refines
+    what the shipped model knows instead of starting again.
+    """
+    from scipy.linalg import eigh
+
+    mean = samples.mean(axis=0, dtype=np.float32)
+    centred = samples - mean
+    balance = _balance(centred)
+    basis = balance[:, None] * _principal_axes(centred * balance, seed)
+    if base is not None:
+        blocks = base.weights, basis
+        basis = np.hstack([block / np.linalg.norm(centred @ block) for block in blocks])
+    reduced = (centred @ basis).astype(np.float64)
+
+    _, writers, counts = np.unique(writers, return_inverse=True, return_counts=True)
+    means = np.zeros((len(counts), reduced.shape[1]))
+    np.add.at(means, writers, reduced)
+    residuals = reduced - (means / counts[:, None])[writers]
+    within = residuals.T @ residuals / len(reduced)
+    shrinkage = _SHRINKAGE if base is None else _SHRINKAGE_ON_BASE
+    floor = shrinkage * np.trace(within) / len(within) * np.eye(len(within))
+    # The floor on both sides keeps directions that a small set does not reach.
+    ratios, axes = eigh(reduced.T @ reduced / len(reduced) + floor, within + floor)
+    ratios, axes = ratios[::-1][:DIMENSIONS], axes[:, ::-1][:, :DIMENSIONS]
+    weights = basis @ (axes / ratios**_FLATTENING)
+
+    peaks = np.take_along_axis(weights, np.abs(weights).argmax(axis=0)[None], axis=0)[0]
+    matrix = np.ascontiguousarray(np.rint(weights / peaks * 127), np.int8)
+    return Projection(mean, matrix, (np.abs(peaks) / 127).astype(np.float32))
+
+
+def _balance(centred: Floats) -> Floats:
+    """For each feature, the factor that gives its family the agreed share of the variance."""
+    sizes = [family.histograms * family.bins for family in FAMILIES]
+    variances = np.add.reduceat(centred.var(axis=0), np.cumsum(sizes) - sizes)
+    factors = [family.weight for family in FAMILIES] / np.sqrt(
+        np.where(variances > 0, variances, np.inf)
     )
+    return np.repeat(factors, sizes).astype(np.float32)
 
 
-def _held_out_map(
-    samples: Sequence[PageSamples],
-    writers: Ints,
-    folds: Sequence[Ints],
-    projections: Sequence[Projection],
-) -> float | None:
-    """Pieces from pages' upper halves are matched to lower halves, so one page a writer will do."""
-    figures = []
-    for pages, projection in zip(folds, projections, strict=True):
-        fold = hold_out(samples, pages, projection)
-        vectors: Floats = unit(fold.specimens.vectors)
-        upper, lower = fold.halves == 0, fold.halves == 1
-        if upper.any() and lower.any():
-            blocks = distance_blocks(vectors[upper], vectors[lower], "cosine")
-            sides = (Codes(writers[fold.pages[side]]) for side in (upper, lower))
-            figures.append(retrieval(blocks, *sides).map)
-    measured = [figure for figure in figures if figure is not None]
-    return float(np.mean(measured)) if measured else None
+def _principal_axes(centred: Floats, seed: int) -> Floats:
+    from sklearn.utils.extmath import randomized_svd
+
+    components = min(_COMPONENTS, len(centred) // 2)
+    return np.asarray(randomized_svd(centred, components, n_iter=1, random_state=seed)[2].T)

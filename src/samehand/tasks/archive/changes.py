@@ -16,12 +16,12 @@ from samehand.collection.roots import UPLOADS, Roots
 from samehand.collection.store import Store, outdate_cache, put_setting, setting
 from samehand.errors import PageError
 from samehand.io.formats import check_frame
-from samehand.model.extraction import in_parallel
 from samehand.pages.decode import content_hash, layout_file
 from samehand.pages.fragments import is_local, part_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import split_file
+from samehand.parallel import in_parallel
 from samehand.progress import track
 from samehand.tasks.archive.survey import Survey
 from samehand.tasks.reading import Reader

@@ -16,7 +16,6 @@ from samehand.collection.roots import Roots
 from samehand.collection.store import Store, is_collection, scalar
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import require_current
 from samehand.model.model import Model
 from samehand.pages.folders import natural_order, printable
 from samehand.pages.label_export import labels_csv, write_labels
@@ -80,7 +79,7 @@ class Collection:
     ) -> None:
         if create and not is_collection(path):
             chosen = Model.load(model or "default")
-            require_current(chosen)
+            chosen.require_current()
             self.store = Store.create(path, chosen)
         else:
             self.store = Store(path)

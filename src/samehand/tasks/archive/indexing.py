@@ -16,14 +16,15 @@ from samehand.collection.roots import UPLOADS, Roots
 from samehand.collection.store import Store, outdate_cache, put_model, scalar, tag
 from samehand.errors import CollectionError, PageError
 from samehand.io.formats import cause_of
-from samehand.model.extraction import Reading, on_scan, read_scan, require_current
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
-from samehand.model.workers import spread
+from samehand.model.scanner import scan_page
 from samehand.pages.folders import printable
 from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan, Skipped
 from samehand.pages.sources import Source
+from samehand.parallel import in_parallel, on_dask
 from samehand.progress import track
 from samehand.tasks.archive.changes import committing, digest_of, record_changes
 from samehand.tasks.archive.labelling import label_surveyed
@@ -68,6 +69,7 @@ class _Outcome:
     reading: Reading | None
     thumbnail: bytes
     digest: Digest | None = None
+    limited: bool = False
 
 
 def run_index(store: Store, sources: Sequence[Source], reader: Reader) -> Indexed:
@@ -109,7 +111,7 @@ def _choose_model(store: Store, reader: Reader) -> tuple[Model, bool]:
             )
         return current, False
     model = reader.model
-    require_current(model)
+    model.require_current()
     refreshing = model.fingerprint != current.fingerprint
     if refreshing or not _same_calibration(model, current):
         with store.writing() as db:
@@ -122,7 +124,7 @@ def _choose_model(store: Store, reader: Reader) -> tuple[Model, bool]:
 
 def _same_calibration(model: Model, other: Model) -> bool:
     """Of two models that make the same vectors, whether the rest is alike too."""
-    return replace(model, projections=()).to_bytes() == replace(other, projections=()).to_bytes()
+    return model.to_bytes() == other.to_bytes()
 
 
 def _survey(store: Store, sources: Sequence[Source], reader: Reader, *, everything: bool) -> Survey:
@@ -172,7 +174,10 @@ def _read(store: Store, jobs: list[_Job], reader: Reader, *, current: bool) -> i
                 outdate_cache(db)
 
     work = partial(_read_page, model=model, layout=reader.options.get("layout", True))
-    outcomes = spread(work, jobs, reader.options.get("jobs"), reader.scheduler)
+    if reader.scheduler is None:
+        outcomes = in_parallel(work, jobs, reader.options.get("jobs"))
+    else:
+        outcomes = on_dask(work, jobs, reader.scheduler, _killed_its_workers)
     with committing(store, write) as take:
         for job, outcome in zip(jobs, track(outcomes, "Reading pages", len(jobs)), strict=True):
             take((job, outcome))
@@ -182,7 +187,7 @@ def _read(store: Store, jobs: list[_Job], reader: Reader, *, current: bool) -> i
                 reader.skipped.append(Skipped(job.page.name, "no writing", "blank"))
             else:
                 readings += 1
-                layouts += outcome.reading.layout is not None
+                layouts += outcome.limited
     reader.note_layouts(layouts)
     return readings
 
@@ -190,12 +195,12 @@ def _read(store: Store, jobs: list[_Job], reader: Reader, *, current: bool) -> i
 def _read_page(job: _Job, *, model: Model, layout: bool) -> _Outcome | Skipped:
     page = job.page
 
-    def describe(scan: Scan) -> _Outcome:
-        return _Outcome(read_scan(scan, model), _thumbnail(scan))
+    def describe(_: Page, scan: Scan) -> _Outcome:
+        return _Outcome(model.encoder.read(scan), _thumbnail(scan), limited=scan.layout is not None)
 
     try:
         digest = None if job.hashed else digest_of(page, layout=layout)
-        outcome = on_scan(describe, page, layout=layout)
+        outcome, _ = scan_page(describe, page, layout=layout)
         if is_local(page):
             status = Path(page.source).stat()
             if (status.st_size, status.st_mtime_ns) != job.size_and_time:
@@ -205,6 +210,10 @@ def _read_page(job: _Job, *, model: Model, layout: bool) -> _Outcome | Skipped:
     except OSError as error:
         return Skipped(page.name, cause_of(error))
     return outcome if isinstance(outcome, Skipped) else replace(outcome, digest=digest)
+
+
+def _killed_its_workers(job: _Job) -> Skipped:
+    return Skipped(job.page.name, "every worker that tried it died")
 
 
 def _thumbnail(scan: Scan) -> bytes:

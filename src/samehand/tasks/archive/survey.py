@@ -95,7 +95,7 @@ class Survey:
                 self._beside(folder)
             parents = {os.path.dirname(folder) for folder in above} - self._xml.keys()
             above = {folder for folder in parents if folder.startswith(self.named_folders)}
-        if (given := self._reader.options.get("labels")) is not None:
+        if isinstance(given := self._reader.options.get("labels"), str | os.PathLike):
             self._tables.add(os.path.realpath(given))
         return [(table, _size_and_time(table)) for table in sorted(self._tables)]
 

@@ -10,8 +10,8 @@ import numpy as np
 from samehand.arrays import Floats, Pixels
 from samehand.ink.binarise import dark_on_light, inked
 from samehand.ink.distort import remove_components, rescale, rotate
-from samehand.ink.writing import binarise, visible_ink
-from samehand.model.extraction import Reading, read_ink, read_scan
+from samehand.ink.writing import visible_ink
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
 from samehand.pages.page import Scan
 
@@ -59,23 +59,15 @@ def read_copies(
     scan: Scan, alter: Alteration | None, models: Sequence[Model]
 ) -> list[list[Reading | None]] | None:
     """For the page and then each copy, each model's reading. None if the page has no writing."""
-    original = [read_scan(scan, model) for model in models]
+    original = [model.encoder.read(scan) for model in models]
     if any(reading is None for reading in original):
         return None
     readings = [original]
     for copy in alter(scan) if alter else ():
-        readings.append(original if copy is scan else [_read_copy(copy, m) for m in models])
+        readings.append(
+            original if copy is scan else [m.encoder.read_degraded(copy) for m in models]
+        )
     return readings
-
-
-def _read_copy(copy: Scan, model: Model) -> Reading | None:
-    """The paper reads whatever ink is left, even where we would no longer call it writing."""
-    if model.method != "olbp":
-        return read_scan(copy, model)
-    ink = binarise(copy)
-    if ink is None:
-        ink = inked(visible_ink(copy))
-    return Reading(read_ink(ink, model), np.nan, np.nan) if ink.any() else None
 
 
 def _moved(scan: Scan, grey: Pixels, matrix: Floats) -> Scan:

@@ -8,15 +8,18 @@ from typing import Literal, TypeAlias, Unpack, get_args
 
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import Reading, require_current
+from samehand.model.encoders import Reading
 from samehand.model.model import Model
 from samehand.pages.listing import counted
+from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.experiments import alterations
 from samehand.tasks.experiments.rows import Judge, Row
-from samehand.tasks.reading import Options, Pages, Reader
-from samehand.tasks.results import Results
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.options import Options, Pages, scanner_for
+from samehand.tasks.results import Results, Run
+from samehand.tasks.sides import open_sides
 from samehand.tasks.train import train as train_model
 
 Name: TypeAlias = Literal["table1", "rotation", "scale", "graphemes", "style"]
@@ -59,31 +62,34 @@ def experiment(
     levels = _levels(name, step)
     chosen = [Model.load(m) for m in dict.fromkeys(models or [options.get("model") or "olbp"])]
     for model in chosen:
-        require_current(model)
+        model.require_current()
     if train is not None and not any(map(_untrained, chosen)):
         raise UsageError(
             "the training pages are for the paper's method: add the model olbp, or train another "
             "with 'samehand train' and name its file"
         )
 
-    reader = Reader(options)
-    reader.model = chosen[0]
-    listed, *teaching = reader.locate(pages, *([] if train is None else [train]))
-    _require_writers(reader, listed)
+    log = Log()
+    sides = open_sides(options, log, pages, *([] if train is None else [train]))
+    listed, *teaching = labelled_pages(options, log, sides)
+    _require_writers(log, listed)
     if teaching:
-        _require_writers(reader, teaching[0], "training")
-        chosen = _trained(reader, chosen, teaching[0], name == "table1", seed)
+        _require_writers(log, teaching[0], "training")
+        chosen = _trained(options, log, chosen, teaching[0], name == "table1", seed)
         if seen := len({page.key for page in listed} & {page.key for page in teaching[0]}):
-            reader.notes.append(
+            log.notes.append(
                 f"Training saw {counted(seen, 'page')} of those measured, which flatters it."
             )
     elif name == "table1" and any(map(_untrained, chosen)):
-        reader.notes.append("The paper's two trained rows need training pages (--train).")
+        log.notes.append("The paper's two trained rows need training pages (--train).")
 
     alter = _alteration(name, levels, seed)
-    found = list(reader.scan(partial(alterations.read_copies, alter=alter, models=chosen), listed))
+    scanner = scanner_for(options, log)
+    found = list(
+        scanner.results(lambda _, scan: alterations.read_copies(scan, alter, chosen), listed)
+    )
     used = [page for page, _ in found]
-    _require_writers(reader, used)
+    _require_writers(log, used)
     rows: list[Row] = []
     adapted = False
     for number, (model, label) in enumerate(zip(chosen, _labels(chosen), strict=True)):
@@ -91,7 +97,7 @@ def experiment(
         copies = zip(*([copy[number] for copy in readings] for _, readings in found), strict=True)
         rows += _score(name, levels, judge, [_corpus(used, copy, model) for copy in copies])
         adapted |= judge.adapted
-    return Experiment(rows, replace(reader.run(adapted=adapted), model=chosen[0]), name)
+    return Experiment(rows, Run.of(options, log, chosen[0], adapted=adapted), name)
 
 
 def _levels(name: Name, step: int | None) -> Sequence[int]:
@@ -134,19 +140,19 @@ def _score(name: Name, levels: Sequence[int], judge: Judge, corpora: list[Corpus
     return [points[name](level, whole, copy) for level, copy in steps]
 
 
-def _require_writers(reader: Reader, pages: Sequence[Page], job: str = "an experiment") -> None:
+def _require_writers(log: Log, pages: Sequence[Page], job: str = "an experiment") -> None:
     if not pages:
-        raise reader.failure(f"there is no page with writing for {job} to work on.")
+        raise log.failure(f"there is no page with writing for {job} to work on.")
     if len({page.writer for page in pages if page.writer}) < 2:
-        raise reader.need_writers(f"{job} needs pages by at least two known writers")
+        raise log.need_writers(f"{job} needs pages by at least two known writers")
 
 
 def _untrained(model: Model) -> bool:
-    return model.method == "olbp" and not model.projections
+    return not model.encoder.projections
 
 
 def _trained(
-    reader: Reader, models: list[Model], pages: list[Page], every_stage: bool, seed: int
+    options: Options, log: Log, models: list[Model], pages: list[Page], every_stage: bool, seed: int
 ) -> list[Model]:
     """The models, with the paper's method trained or, for Table I, at each of its three stages."""
 
@@ -154,14 +160,14 @@ def _trained(
         result = train_model(
             pages,
             method="olbp",
-            radius=raw.radius,
+            radius=raw.encoder.radius,
             generations=generations,
             seed=seed,
-            layout=reader.options.get("layout", True),
-            jobs=reader.options.get("jobs"),
+            layout=options.get("layout", True),
+            jobs=options.get("jobs"),
         )
-        reader.skipped += result.run.skipped
-        reader.notes += result.run.notes
+        log.skipped.extend(result.run.skipped)
+        log.notes.extend(result.run.notes)
         return replace(result.model, name=name)
 
     stages = []

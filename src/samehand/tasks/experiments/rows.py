@@ -170,7 +170,7 @@ class Judge:
             self.adapted |= adapted
             for side, corpus, found in zip(sides, (queries, gallery), vectors, strict=True):
                 side[corpus.find(self.pages) >= 0] = found
-        return distance_blocks(sides[0], sides[1], gallery.metric)
+        return distance_blocks(sides[0], sides[1], gallery.model.metric)
 
 
 def style_p_value(same_writer: int, same_page: int, pages: int) -> float | None:

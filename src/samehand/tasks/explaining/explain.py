@@ -9,12 +9,12 @@ import numpy as np
 from samehand.arrays import Floats, Ints
 from samehand.descriptors.fused import describe
 from samehand.errors import PageError
-from samehand.evidence.ratios import Basis, specimens_of
+from samehand.evidence.ratios import Basis
+from samehand.evidence.specimens import Specimens, reliability
 from samehand.model.corpus import Corpus
-from samehand.model.extraction import in_parallel
-from samehand.model.projection import unit
-from samehand.model.specimens import reliability
+from samehand.model.views import unit
 from samehand.pages.page import Page
+from samehand.parallel import in_parallel
 from samehand.tasks.explaining.exhibits import Exhibit, open_exhibit
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each
 from samehand.tasks.explaining.strokes import Directions, like_strokes, measure_directions
@@ -95,7 +95,7 @@ def _stored(pages: Sequence[Page], run: Run) -> Corpus:
 
 
 def _why_unmapped(basis: Basis, run: Run) -> str | None:
-    if run.model.method != "default":
+    if "normalised" not in run.model.encoder.projections:
         return "the paper's method gives a distance between whole pages, and no score"
     if run.model.outdated:
         return "the pages were read by another release, so their score cannot be worked out again"
@@ -105,7 +105,7 @@ def _why_unmapped(basis: Basis, run: Run) -> str | None:
 
 
 def _pooled(corpus: Corpus) -> Floats:
-    return specimens_of(corpus).pooled([np.arange(len(corpus))]).vectors
+    return Specimens.of(corpus).pooled([np.arange(len(corpus))]).vectors
 
 
 def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
@@ -117,11 +117,12 @@ def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
 
 
 def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None) -> Leaf:
-    page, stored = side.pages[row], specimens_of(side).vectors[row]
+    page = side.pages[row]
     try:
         exhibit = open_exhibit(page, layout=run.layout)
         if measure is None:
             return Leaf(page, exhibit)
+        stored = Specimens.of(side).vectors[row]
         if not _unchanged(exhibit, stored, run):
             # A collection keeps whichever setting it was indexed with.
             exhibit = open_exhibit(page, layout=not run.layout)
@@ -130,7 +131,9 @@ def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] 
     if exhibit is None or not _unchanged(exhibit, stored, run):
         return Leaf(page, trouble="The file has changed since it was read. Index it again.")
     pieces = cut_pieces(exhibit.view)
-    vectors = run.model.projections[0](describe_without_each(exhibit.view, pieces))
+    vectors = run.model.encoder.projections["normalised"](
+        describe_without_each(exhibit.view, pieces)
+    )
     weights = reliability(side.letters)
     values = measure(_pooled(side) + weights[row] / weights.sum() * (vectors - vectors[0]))
     return Leaf(page, exhibit, None, pieces, values[0] - values)
@@ -139,4 +142,7 @@ def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] 
 def _unchanged(exhibit: Exhibit | None, stored: Floats, run: Run) -> bool:
     if exhibit is None:
         return False
-    return bool(unit(run.model.projections[0](describe(exhibit.view))) @ unit(stored) > _UNCHANGED)
+    return bool(
+        unit(run.model.encoder.projections["normalised"](describe(exhibit.view))) @ unit(stored)
+        > _UNCHANGED
+    )

@@ -14,7 +14,7 @@ from samehand.arrays import Floats
 from samehand.descriptors.contours import trace_contours
 from samehand.descriptors.hinges import ahead, directions
 from samehand.ink.normalise import View
-from samehand.model.projection import unit
+from samehand.model.views import unit
 
 STROKE_SIDE = 51
 """Pixels of the normalised view in the square that holds a stroke: about two letters."""

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.model.projection import unit
-from samehand.model.specimens import Specimens
+from samehand.evidence.specimens import Specimens
+from samehand.model.views import unit
 
 FEWEST_HANDS = 10
 """In a population, the compared writers included. Fewer cannot say what is usual."""

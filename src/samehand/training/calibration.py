@@ -6,19 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.evidence.gaps import FAMILIAR, nearest_gap, pair_gaps, sureness_of, terms
+from samehand.evidence.population import FEWEST_HANDS, MOST_PAGES, Population
+from samehand.evidence.specimens import Specimens
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
-from samehand.model.calibration import (
-    FAMILIAR,
-    SCORE_EDGES,
-    Calibration,
-    nearest_gap,
-    pair_gaps,
-    sureness_of,
-    terms,
-)
-from samehand.model.population import FEWEST_HANDS, MOST_PAGES, Population
+from samehand.model.calibration import SCORE_EDGES, Calibration
 from samehand.model.projection import Projection
-from samehand.model.specimens import Specimens
 from samehand.training.samples import PageSamples
 
 _PAIRS_PER_WRITER = 60  # of each kind
@@ -83,7 +76,7 @@ def calibrate(
         score_weights=score_weights,
         gap_weights=gap_weights,
         noise=noise,
-        strange=_strangeness(folds, writers, noise),
+        outlier_distance=_outlier_distance(folds, writers, noise),
         vectors=own.vectors[kept].astype(np.float16),
         letters=own.letters[kept].astype(np.float32),
         hands=np.unique(writers[kept], return_inverse=True)[1],
@@ -147,7 +140,7 @@ def _logistic(design: Floats, same: Bools, weights: Floats) -> Floats:
     return np.asarray(regression.coef_[0] / scale / np.log(10))
 
 
-def _strangeness(folds: Sequence[HeldOut], writers: Ints, noise: float) -> float:
+def _outlier_distance(folds: Sequence[HeldOut], writers: Ints, noise: float) -> float:
     """How far new writing of the training set's own kind can lie from its nearest hands."""
     gaps = []
     for fold in folds:

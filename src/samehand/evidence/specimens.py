@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.model.projection import unit
-from samehand.neighbours import Metric
+from samehand.model import views
+from samehand.model.corpus import Corpus
+from samehand.model.encoders import Encoder
 
 _HALF_RELIABLE = 30  # letters, at which sampling noise equals a writer's variation between sittings
 
@@ -21,9 +22,10 @@ class Specimens:
     letters: Floats
 
     @staticmethod
-    def of(vectors: Floats, lengths: Floats, letters: Floats) -> "Specimens":
-        """From the default method's vectors of two views."""
-        return Specimens(vectors[:, : vectors.shape[1] // 2] * lengths[:, None], letters)
+    def of(corpus: Corpus) -> "Specimens":
+        """One for each page. Only the default method's vectors have the view that it needs."""
+        normalised = views.split(corpus.vectors).normalised
+        return Specimens(normalised * corpus.lengths[:, None], corpus.letters)
 
     def __len__(self) -> int:
         return len(self.letters)
@@ -49,14 +51,12 @@ def reliability(letters: Floats) -> Floats:
 
 
 def pool_vectors(
-    vectors: Floats, letters: Floats, groups: Sequence[Ints], metric: Metric
+    vectors: Floats, letters: Floats, groups: Sequence[Ints], encoder: Encoder
 ) -> Floats:
     """One vector for each group of rows, to be compared as a page's is."""
     means = _means(vectors, letters, groups)
-    if metric == "views":
-        several = np.array([len(rows) > 1 for rows in groups])
-        halves = means.reshape(len(means), 2, -1)
-        halves[several] = unit(halves[several])
+    several = np.array([len(rows) > 1 for rows in groups], bool)
+    means[several] = encoder.scaled(means[several])[0]
     return means
 
 

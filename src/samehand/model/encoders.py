@@ -1,0 +1,182 @@
+"""The two methods behind one interface: how each turns a scan into a vector, and treats vectors."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from samehand.arrays import Floats, Pixels
+from samehand.descriptors.fused import describe
+from samehand.descriptors.olbp import DEFAULT_RADIUS, FEATURE_NAMES, olbp_features
+from samehand.ink.binarise import inked
+from samehand.ink.normalise import as_scanned, normalised
+from samehand.ink.suitability import Flaw
+from samehand.ink.writing import binarise, find_writing, visible_ink
+from samehand.model import views
+from samehand.model.projection import Projection
+from samehand.model.variation import Placed, place_by_l1, place_normalised
+from samehand.neighbours import Metric
+from samehand.pages.page import Scan
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a model makes of one page or line."""
+
+    vector: Floats
+    letters: float
+    """Roughly how many letters it holds. NaN where they were not counted."""
+    length: float
+    """Of the normalised view before it was scaled to 1. NaN for a vector without views."""
+    flaw: Flaw = Flaw.NONE
+
+
+class Encoder:
+    """A method with what it has learnt. This base takes a vector as a plain row of numbers."""
+
+    method: ClassVar[str]
+    metric: Metric
+    radius: float | None = None
+    """Of the paper's operator."""
+
+    @property
+    def projections(self) -> dict[str, Projection]:
+        """What was learnt, by the name of the part of the vector that it makes."""
+        return {}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A name for each number in a vector."""
+        parts = self.projections.items()
+        return tuple(f"{name}_{n + 1}" for name, part in parts for n in range(len(part.scale)))
+
+    @property
+    def settings(self) -> str:
+        """Whatever else must be equal, beside the projections, for vectors to be comparable."""
+        return str(self.radius)
+
+    @property
+    def adapts(self) -> bool:
+        """Whether its vectors can be adapted to the pages that are searched."""
+        return self.metric == views.METRIC
+
+    def read(self, scan: Scan) -> Reading | None:
+        """Describe a decoded page. None if it has no writing."""
+        raise NotImplementedError
+
+    def read_degraded(self, scan: Scan) -> Reading | None:
+        """Like `read`, for a page that an experiment has shrunk or partly erased."""
+        return self.read(scan)
+
+    def encode(self, coverage: Pixels, skew: float, letters: float) -> Reading:
+        """Describe writing that has already been found, such as one line of a page."""
+        raise NotImplementedError
+
+    def scaled(self, raw: Floats) -> tuple[Floats, Floats]:
+        """Projections or their means, (n, width), as vectors to compare and their lengths, (n,)."""
+        return raw, np.full(len(raw), np.nan)
+
+    def unscaled(self, vectors: Floats, lengths: Floats) -> Floats:
+        """`vectors` with their `lengths` restored, ready to be averaged and `scaled` again."""
+        return vectors
+
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+        """The vectors as points on the scale that hands are told apart on."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class DefaultEncoder(Encoder):
+    """The fused descriptor of each of two views, projected by regularised LDA."""
+
+    normalised: Projection
+    scanned: Projection
+    method = "default"
+    metric = views.METRIC
+
+    @property
+    def projections(self) -> dict[str, Projection]:
+        return {"normalised": self.normalised, "scanned": self.scanned}
+
+    def read(self, scan: Scan) -> Reading | None:
+        writing = find_writing(scan)
+        if writing is None:
+            return None
+        found = self.encode(writing.coverage, writing.skew, writing.letters)
+        return Reading(found.vector, found.letters, found.length, writing.flaw)
+
+    def encode(self, coverage: Pixels, skew: float, letters: float) -> Reading:
+        raw = views.Views(
+            normalised=self.normalised(describe(normalised(coverage, skew))),
+            scanned=self.scanned(describe(as_scanned(coverage))),
+        )
+        return Reading(views.join(raw), letters, float(np.linalg.norm(raw.normalised)))
+
+    def scaled(self, raw: Floats) -> tuple[Floats, Floats]:
+        parts = views.split(raw)
+        return views.join(parts), np.linalg.norm(parts.normalised, axis=1)
+
+    def unscaled(self, vectors: Floats, lengths: Floats) -> Floats:
+        parts = views.split(vectors)
+        return np.hstack(parts._replace(normalised=parts.normalised * lengths[:, None]))
+
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+        return place_normalised(views.split(vectors).normalised, lengths, letters)
+
+
+@dataclass(frozen=True, eq=False)
+class OlbpEncoder(Encoder):
+    """The paper's 327 features of the ink as it is or, once trained, their scaled components."""
+
+    radius: float = DEFAULT_RADIUS
+    component: Projection | None = None
+    method = "olbp"
+    metric = "l1"
+
+    @property
+    def projections(self) -> dict[str, Projection]:
+        return {"component": self.component} if self.component else {}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return super().names or FEATURE_NAMES
+
+    def read(self, scan: Scan) -> Reading | None:
+        ink = binarise(scan)
+        return None if ink is None else Reading(self._vector(ink), np.nan, np.nan)
+
+    def read_degraded(self, scan: Scan) -> Reading | None:
+        """The paper reads whatever ink is left, even where we would no longer call it writing."""
+        if reading := self.read(scan):
+            return reading
+        ink = inked(visible_ink(scan))
+        return Reading(self._vector(ink), np.nan, np.nan) if ink.any() else None
+
+    def encode(self, coverage: Pixels, skew: float, letters: float) -> Reading:
+        return Reading(self._vector(inked(coverage)), letters, np.nan)
+
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+        return place_by_l1(vectors, self.component)
+
+    def _vector(self, ink: Pixels) -> Floats:
+        features = olbp_features(ink, self.radius)
+        return self.component(features) if self.component else features
+
+
+@dataclass(frozen=True, eq=False)
+class ExternalEncoder(Encoder):
+    """Stands for whatever made the vectors in a user's `.npz`. They can only be ranked."""
+
+    metric: Metric
+    width: int
+    maker: str | None
+    """The fingerprint that the file gives, if a model of ours wrote it."""
+    method = "external"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"column_{n + 1}" for n in range(self.width))
+
+    @property
+    def settings(self) -> str:
+        return f"{self.metric} {self.width} {self.maker}"

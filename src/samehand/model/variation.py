@@ -1,0 +1,62 @@
+"""How far apart two samples of writing lie, on the scale that hands are told apart on.
+
+The default method's normalised view is measured in units of how much one writer varies. A squared
+distance there, less what the choice of letters explains, is called a *gap*. It is about 0.2 within
+a hand and 2 between hands. An unfamiliar script moves all pages alike, and so does not change it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from samehand.arrays import Floats
+from samehand.model.projection import Projection
+from samehand.neighbours import Metric, distances
+
+_NOISE_FACTOR, _NOISE_POWER = 18.5, -0.78  # See `sampling_noise`.
+_NOISE_ALLOWED = 0.8  # The share of the usual noise that is forgiven, since some samples have less.
+_PAGE_VARIANCE = 0.15  # The squared distance from even the longest page to its hand.
+# Writing that is further than this squared distance from the middle of a set also varies more, so
+# it is drawn in.
+_OUTLYING = 4.0
+_L1_UNIT = 0.6  # The distance between the paper's untrained features that makes a gap of 1.
+
+
+class Placed(NamedTuple):
+    """Samples as points. A gap is the squared distance between two `centres`, plus both spreads."""
+
+    centres: Floats
+    """(n, k)"""
+    spreads: Floats
+    """(n,), and negative: minus the part of a sample's squared distances that is only noise."""
+    weights: Floats
+    """(n,): how much each sample counts in a mean."""
+    metric: Metric
+
+
+def sampling_noise(letters: Floats) -> Floats:
+    """The squared distance from a sample of so many letters to its hand, by their choice alone."""
+    return np.asarray(_NOISE_FACTOR * np.maximum(letters, 1.0) ** _NOISE_POWER)
+
+
+def place_normalised(directions: Floats, lengths: Floats, letters: Floats) -> Placed:
+    """Points from the normalised view: its unit `directions`, (n, k), and their `lengths`, (n,)."""
+    centres = directions * (lengths / directions.shape[1] ** 0.5).astype(np.float32)[:, None]
+    centres -= centres.mean(axis=0, dtype=float)
+    outlying = np.maximum(1, np.vecdot(centres, centres) / _OUTLYING)
+    centres /= np.sqrt(outlying)[:, None]
+    noise = sampling_noise(letters)
+    return Placed(centres, -_NOISE_ALLOWED * noise / outlying, 1 / (noise + _PAGE_VARIANCE), "l2")
+
+
+def place_by_l1(vectors: Floats, projection: Projection | None) -> Placed:
+    """Points from the paper's vectors, (n, k), whose noise is not known."""
+    scale = _L1_UNIT
+    if projection is not None:
+        # A trained model has a scale of its own, which is found by undoing its projection.
+        sample = np.asarray(vectors[:: 1 + len(vectors) // 200])
+        features = sample @ np.linalg.pinv(projection.weights)
+        trained, untrained = (float(distances(v, v, "l1").mean()) for v in (sample, features))
+        scale = _L1_UNIT * trained / untrained if untrained else _L1_UNIT
+    count = len(vectors)
+    return Placed(np.asarray(vectors / scale, np.float32), np.zeros(count), np.ones(count), "l1")

@@ -1,0 +1,47 @@
+"""The way of a verb's pages: open, choose the model, list and label, read, join."""
+
+from samehand.model.corpus import Corpus, joined
+from samehand.pages.listing import abridged
+from samehand.pages.log import Log
+from samehand.pages.page import Page
+from samehand.tasks.labelling import label_sides
+from samehand.tasks.options import Options, Pages, scanner_for
+from samehand.tasks.sides import choose_model, open_sides, require_one_model
+
+NO_WRITING = "there is no page with writing to work on."
+
+
+def read_inputs(
+    options: Options,
+    log: Log,
+    *arguments: Pages,
+    known: int | None = None,
+    scheduler: str | None = None,
+) -> list[Corpus]:
+    """One corpus for each argument, all of one model. A page in several of them is read once.
+
+    In argument number `known`, subfolders name the writers where nothing else does.
+    """
+    sides = open_sides(options, log, *arguments)
+    model = choose_model(options, sides)
+    require_one_model(model, options, sides)
+    labelled = label_sides(options, log, sides, known)
+    # Before any page is read, so that a mistyped query does not wait for a whole archive.
+    if not all(unread or any(held) for held, unread in labelled):
+        raise log.failure(NO_WRITING)
+    unique = {page.key: page for _, unread in labelled for page in unread}
+    fresh = scanner_for(options, log, scheduler).read(list(unique.values()), model)
+    for corpus in (*sides[0].corpora, fresh):
+        if brief := [page.name for page in corpus.take(corpus.little_writing.nonzero()[0]).pages]:
+            log.notes.append(f"Little writing, so results are less sure: {abridged(brief)}.")
+    corpora = [joined([*held, _share_of(fresh, unread)]) for held, unread in labelled]
+    if not all(corpora):
+        raise log.failure(NO_WRITING)
+    return corpora
+
+
+def _share_of(fresh: Corpus, pages: list[Page]) -> Corpus:
+    """Those of one side's `pages` that were read, with that side's labels."""
+    rows = fresh.find(pages)
+    read = [page for page, row in zip(pages, rows, strict=True) if row >= 0]
+    return fresh if read == fresh.pages else fresh.take(rows[rows >= 0]).relabelled(read)

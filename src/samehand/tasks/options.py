@@ -1,0 +1,45 @@
+"""The arguments that every verb takes."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias, TypedDict
+
+from samehand.model.corpus import Corpus
+from samehand.model.model import Model
+from samehand.model.scanner import Scanner
+from samehand.pages.log import Log
+from samehand.pages.sources import Source
+
+Pages: TypeAlias = Source | Corpus | Iterable[Source | Corpus]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that every verb takes."""
+
+    model: str | os.PathLike[str] | Model | None
+    """`default`, `olbp`, a path or a `Model`."""
+    labels: str | os.PathLike[str] | Mapping[Any, Any] | None
+    """A table, or a mapping from each page to its writer."""
+    writer_pattern: str | None
+    writers_from_folders: bool
+    file_column: str | None
+    writer_column: str | None
+    layout: bool
+    """Whether ALTO or PAGE XML beside an image limits it to its text. On by default."""
+    jobs: int | None
+
+
+def check_options(options: Options) -> None:
+    """Refuse a keyword that no verb takes, as Python would."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def overrules_writers(options: Options) -> bool:
+    """Whether labels or a pattern were given, which replace the writers that pages have."""
+    return options.get("labels") is not None or options.get("writer_pattern") is not None
+
+
+def scanner_for(options: Options, log: Log, scheduler: str | None = None) -> Scanner:
+    """A scanner that reads pages as the options say."""
+    return Scanner(log, options.get("layout", True), options.get("jobs"), scheduler)

@@ -1,0 +1,96 @@
+"""What each PAGES argument of a verb holds, and which model the run therefore uses."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from samehand.collection.catalogue import count
+from samehand.collection.corpus import StoredCorpus, load
+from samehand.collection.store import Store, is_collection
+from samehand.errors import UsageError
+from samehand.model.corpus import Corpus
+from samehand.model.model import Model
+from samehand.pages.listing import counted
+from samehand.pages.log import Log
+from samehand.pages.sources import Source
+from samehand.tasks.options import Options, Pages, check_options
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One PAGES argument: the pages that already have vectors, and the sources still to be read."""
+
+    corpora: list[Corpus] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+
+    @property
+    def as_sources(self) -> list[Source]:
+        """Everything, with each corpus as its pages."""
+        return [*(page for corpus in self.corpora for page in corpus.pages), *self.sources]
+
+
+def open_sides(options: Options, log: Log, *arguments: Pages) -> list[Side]:
+    """Sort each argument's parts into a `Side`. Each collection is opened once."""
+    check_options(options)
+    opened: dict[Path, Corpus] = {}
+    sides = [Side() for _ in arguments]
+    for side, argument in zip(sides, arguments, strict=True):
+        for part in _parts(argument):
+            if isinstance(part, str | os.PathLike) and is_collection(part):
+                folder = Path(part).expanduser().resolve()
+                if folder not in opened:
+                    opened[folder] = _open_collection(part, log)
+                part = opened[folder]
+            if isinstance(part, StoredCorpus):
+                log.collections.append(part.pages.store.folder)
+            if isinstance(part, Corpus):
+                side.corpora.append(part)
+            else:
+                side.sources.append(part)
+    return sides
+
+
+def choose_model(options: Options, sides: Sequence[Side]) -> Model:
+    """The model that was asked for, else that of the first corpus, else the default."""
+    corpora = [corpus for side in sides for corpus in side.corpora]
+    return Model.load(options.get("model") or (corpora[0].model if corpora else "default"))
+
+
+def require_one_model(model: Model, options: Options, sides: Sequence[Side]) -> None:
+    """Refuse any corpus whose vectors cannot be compared with those of `model`."""
+    corpora = [corpus for side in sides for corpus in side.corpora]
+    for corpus in corpora:
+        if corpus.model.fingerprint != model.fingerprint:
+            chooser = "--model" if options.get("model") else _described(corpora[0])
+            raise UsageError(
+                f"{_described(corpus)} holds vectors from its own model ({corpus.model.name}), "
+                f"which cannot be compared with those of {chooser} ({model.name}). "
+                "Use one model throughout; 'samehand index --model' changes a collection's."
+            )
+    if any(side.sources for side in sides):
+        for corpus in corpora:
+            if isinstance(corpus, StoredCorpus):
+                corpus.pages.store.require_current(model)
+
+
+def _parts(argument: Any) -> Iterable[Source | Corpus]:
+    listed = isinstance(argument, Sequence) and not isinstance(argument, str)
+    yield from argument if listed else [argument]
+
+
+def _open_collection(path: str | os.PathLike[str], log: Log) -> Corpus:
+    store = Store(path)
+    with store.reading() as db:
+        if waiting := count(db, "waiting"):
+            log.notes.append(
+                f"Left out {counted(waiting, 'page')} of {store.name} not indexed yet."
+            )
+    return load(store)[0]
+
+
+def _described(corpus: Corpus) -> str:
+    if isinstance(corpus, StoredCorpus):
+        return f"the collection {corpus.pages.store.name}"
+    return "a corpus"
