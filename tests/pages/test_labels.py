@@ -177,3 +177,9 @@ def test_a_regions_writer_is_not_given_to_its_whole_page(touch):
     assert assign(".", labels="t.csv", add_regions=True)[0] == [None, "C", "A", "B"]
     listed = [(page.region, page.writer) for page in find_pages(["t.csv"]).pages]
     assert listed == [((0, 0, 4, 4), "A"), ((4, 0, 4, 4), "B"), (None, "C")]
+
+
+def test_a_pasted_name_may_have_a_non_breaking_space(touch):
+    touch("s/will 1.png")
+    table("t.csv", "will\N{NO-BREAK SPACE}1.png,Ann")
+    assert assign("s", labels="t.csv")[0] == ["Ann"]

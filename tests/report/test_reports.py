@@ -14,7 +14,7 @@ from samehand.evidence.ratios import ratio_text
 from samehand.evidence.validation import Validation
 from samehand.pages.decode import read_page
 from samehand.pages.page import Box
-from samehand.report import render_report
+from samehand.report import render_report, write_report
 from samehand.report.charts import rank_chart, tippett_chart
 from samehand.report.drawing import map_picture
 from samehand.report.palette import AGREE, DIFFER
@@ -138,9 +138,26 @@ def test_a_book_marks_each_change_on_its_page(corpus):
         replace(found[2], hand=1),
     ]
     page = report(replace(found, rows=stints, in_order=True))
-    assert "within page 2" in page and "at the start of page 3" in page
+    assert re.search(r"within <bdi>\S*hand02_page2.png", page)
+    assert re.search(r"at the start of <bdi>\S*hand02_page3.png", page)
     assert '<span style="left:50.0%;width:16.667%">' in page
     assert f"top:{100 * lower.y / height}%" in page
+
+
+def test_a_books_pages_keep_their_numbers_after_blank_leaves(samples, tmp_path):
+    first, second = (Image.open(samples / f"hand0{n}_page1.png").convert("L") for n in (1, 3))
+    blank = Image.new("L", first.size, 255)
+    blank.save(tmp_path / "book.tif", save_all=True, append_images=[first, blank, blank, second])
+    page = report(samehand.cluster(tmp_path / "book.tif", in_order=True, hands=2))
+    assert "at the start of <bdi>page 5</bdi>" in page
+    assert set(re.findall(r"<bdi>page (\d)</bdi>", page)) == {"2", "5"}
+
+
+@pytest.mark.parametrize("numbers", [(3, 4, 5), (3, 6, 9)], ids=["one writer", "one page each"])
+def test_an_evaluation_that_tested_nothing_says_so(corpus, numbers):
+    page = report(samehand.evaluate(rows(corpus, *numbers)))
+    assert "Nothing was tested" in page
+    assert "Writer found" not in page and "mistakes" not in page
 
 
 def test_curves_show_the_measured_shares():
@@ -169,3 +186,9 @@ def test_the_command_writes_the_file(cli, samples, tmp_path):
 def test_a_slice_of_results_is_refused(corpus):
     with pytest.raises(UsageError, match="whole result"):
         render_report(VERBS["search"](corpus)[:1])
+
+
+def test_a_report_is_not_written_under_another_formats_name(corpus, tmp_path):
+    with pytest.raises(UsageError, match=r"name it .*found\.html"):
+        write_report(VERBS["search"](corpus), tmp_path / "found.pdf")
+    assert list(tmp_path.iterdir()) == []

@@ -38,7 +38,8 @@ def _exact(path: str) -> str:
 
 
 def _caseless(path: str) -> str:
-    return _exact(path).casefold()
+    """Also without the kind of space, since pasted names often have non-breaking ones."""
+    return re.sub(r"\s", " ", _exact(path).casefold())
 
 
 def _stem(path: str) -> str:

@@ -1,5 +1,6 @@
 """What the report of `cluster` shows."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby, pairwise, takewhile
 from typing import Any
@@ -20,6 +21,7 @@ _EXCERPTS = 90
 _CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
 _LISTED = 10_000  # rows
 
+_TICKS = 7  # names of pages that fit under the timeline
 _TYPICAL = 3  # excerpts of each hand, where there are few hands
 _MAPPED = 1500  # pages; the map's cost grows as their square
 _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
@@ -97,16 +99,27 @@ def _book(rows: Sequence[Stint], pictures: PagePictures) -> dict[str, Any]:
     turns = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
     edges = [*starts, len(leaves)]
     runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *turns, len(rows)])]
-    changes = [(rows[n - 1], rows[n], int(starts[n]) + 1) for n in turns]
+    names = _page_names([own[0].page for own in leaves])
+    changes = [(rows[n - 1], rows[n], names[int(starts[n])]) for n in turns]
+    step = math.ceil(len(leaves) / _TICKS)
     pictured = [row for before, after, _ in changes[:_CHANGES] for row in (before, after)]
     return {
         "length": len(leaves),
         "runs": runs,
+        "ticks": list(enumerate(names))[step // 2 :: step],
         "changes": changes[:_CHANGES],
         "more_changes": changes[_CHANGES:],
         "pictures": pictures.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
         "frames": pictures.for_each(_frame, [row.page for row in pictured if row.region]),
     }
+
+
+def _page_names(pages: list[Page]) -> list[str]:
+    """What to call each page of a book. Counting them would go wrong after a blank leaf."""
+    if len({page.source for page in pages}) == 1 and pages[0].frame:
+        return [f"page {page.frame}" for page in pages]
+    folder = _shared_folder(pages)
+    return [page.name.removeprefix(folder) for page in pages]
 
 
 def _frame(page: Page) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ def context(result: Evaluation, pictures: PagePictures) -> dict[str, Any]:
     validation = result.validation
     mistaken = [page for m in result.mistakes for page in (m.query, m.wrong, m.right)]
     return {
-        "ranks": rank_chart(result.first_ranks) if result.first_ranks else None,
+        "ranks": rank_chart(result.first_ranks) if result.top1 is not None else None,
         "tippett": validation and tippett_chart(validation),
         "errors": validation and error_chart(validation),
         "excerpts": pictures.excerpts(mistaken),
