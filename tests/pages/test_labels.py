@@ -3,8 +3,11 @@ from pathlib import Path
 import pytest
 
 from samehand.errors import TableError, UsageError
-from samehand.pages.labels import Row, assign_writers, match_rows, read_pairs
+from samehand.pages.labels import assign_writers
+from samehand.pages.matching import match_rows
 from samehand.pages.page import Box, Page
+from samehand.pages.pairs import read_pairs
+from samehand.pages.rows import Row
 from samehand.pages.sources import find_pages
 
 

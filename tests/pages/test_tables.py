@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from samehand.errors import TableError
 from samehand.io import tables
 from samehand.io.tables import csv_bytes, write_csv
-from samehand.pages.labels import read_labels
+from samehand.pages.rows import read_labels
 
 EXPECTED = [("a.tif", "007"), ("b.tif", "Zoé")]
 

@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ MAX_TABLE_BYTES = 256 * 2**20
 
 Line: TypeAlias = tuple[int, list[str]]
 """A row's number in the file, and its cells."""
+Headings: TypeAlias = Sequence[Sequence[str]]
+"""The names that a column may have, in groups from the most preferred to the least."""
 
 _HEADER_LINES = 50  # How far down the header is looked for, below titles and remarks.
 _SEPARATORS = ",;\t|"
@@ -32,8 +35,40 @@ _NEEDS_APOSTROPHE = re.compile(r"'*[\s=+\-@]")
 class Table:
     """A header and the rows below it that are not empty, each as long as the header."""
 
-    header: Line
+    path: str | os.PathLike[str]
+    header: list[str]
+    header_line: int
     rows: list[Line]
+
+    @property
+    def lines(self) -> list[int]:
+        """Each row's number in the file."""
+        return [number for number, _ in self.rows]
+
+    def column(self, headings: Headings, advice: str = "rename one of them") -> list[str]:
+        """The cells below one of `headings`, or empty ones. `advice` is given if several fit."""
+        found = find_columns(self.header, headings)
+        if len(found) > 1:
+            names = [self.header[n] for n in found]
+            alike = len(set(map(heading, names))) == 1
+            raise TableError(
+                f"{self.path} has the columns {' and '.join(map(repr, names))}, which mean the"
+                f" same; {'rename one of them' if alike else advice}"
+            )
+        return [cells[found[0]] if found else "" for _, cells in self.rows]
+
+
+def heading(cell: str) -> str:
+    """A column's name without letter case, spaces or punctuation: `Writer ID` is `writerid`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", cell).casefold()) or cell
+
+
+def find_columns(header: list[str], headings: Headings) -> list[int]:
+    """The columns that have a heading from the first group of `headings` that any column has."""
+    for group in headings:
+        if found := [n for n, cell in enumerate(header) if heading(cell) in group]:
+            return found
+    return []
 
 
 def read_table(
@@ -53,14 +88,14 @@ def read_table(
     if Path(path).suffix.lower() in (".xls", ".ods"):
         raise TableError(f"{path} is in a format that is not read; save it as .xlsx or CSV UTF-8")
     workbook = data.startswith(b"PK\3\4")
-    readings = _sheets(path, data) if workbook else _separations(path, data)
+    candidates = _sheets(path, data) if workbook else _by_each_separator(path, data)
 
     tables: dict[str, Table] = {}
     widest: list[str] = []
-    for name, lines in readings:
+    for name, lines in candidates:
         for place, (number, cells) in enumerate(islice(lines, _HEADER_LINES)):
             if is_header(cells, place == 0):
-                tables[name] = Table((number, cells), _body(path, cells, lines, workbook))
+                tables[name] = Table(path, cells, number, _body(path, cells, lines, workbook))
                 break
             widest = max(widest, cells, key=len)
         if tables and not workbook:
@@ -98,7 +133,7 @@ def _trimmed(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _NEEDS_APOSTROPHE.match(cell) else cell
 
 
-def _separations(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
+def _by_each_separator(path: object, data: bytes) -> Iterator[tuple[str, Iterator[Line]]]:
     """The text split at each separator, starting with the one that its first line uses most."""
     try:
         text = data.decode("utf-8-sig")
@@ -149,11 +184,11 @@ def _sheets(path: object, data: bytes) -> list[tuple[str, Iterator[Line]]]:
 def _sheet_lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # Some programs record a wrong extent.
     for number, row in enumerate(sheet.iter_rows(), 1):
-        if any(cells := [_shown(cell) for cell in row]):
+        if any(cells := [_displayed(cell) for cell in row]):
             yield number, cells
 
 
-def _shown(cell: Any) -> str:
+def _displayed(cell: Any) -> str:
     """A cell as the spreadsheet shows it: 7 in the format `000` is `007`."""
     value = cell.value
     if value is None or cell.data_type == "e":
@@ -168,8 +203,8 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     """A CSV that Excel opens with its accents, and in which no text is taken for a formula."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerow(map(_as_text, header))
+    writer.writerows(map(_as_text, row) for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
@@ -181,7 +216,8 @@ def write_csv(
         file.write(csv_bytes(header, rows))
 
 
-def _inert(value: object) -> object:
+def _as_text(value: object) -> object:
+    """An apostrophe in front makes a spreadsheet take a cell for text. `_trimmed` removes it."""
     if isinstance(value, str | os.PathLike):
         return f"'{value}" if _NEEDS_APOSTROPHE.match(str(value)) else value
     return None if isinstance(value, float) and math.isnan(value) else value

@@ -4,26 +4,20 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any, TypeAlias
 
-from samehand.errors import PageError, TableError, UsageError
+from samehand.errors import TableError, UsageError
 from samehand.io.download import is_url
-from samehand.pages.folders import printable
 from samehand.pages.fragments import bare_name, is_local
+from samehand.pages.label_search import find_labels
 from samehand.pages.listing import Listing, abridged, counted
-from samehand.pages.locating import Locator
-from samehand.pages.matching import Matches, match_rows
+from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, left_out, mapping_rows, normal, read_labels, read_pair_names
-from samehand.pages.sources import Source, named_paths
+from samehand.pages.rows import Row, left_out, mapping_rows, normal, read_labels
+from samehand.pages.sources import Source
 
-__all__ = ["Matches", "Row", "assign_writers", "match_rows", "read_labels", "read_pairs"]
-
-TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.xlsx")
-"""Tables that label the pages of their folder without being asked."""
 _PLACEHOLDERS = frozenset({"?", "-", "n/a", "unknown", "unidentified", "anonymous"})
 
 LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
@@ -55,9 +49,7 @@ def assign_writers(
     """
     notes: list[str] = []
     regions: dict[str, Page] = {}
-
-    def read(table: str | os.PathLike[str]) -> list[Row]:
-        return read_labels(table, file_column=file_column, writer_column=writer_column)
+    read = partial(read_labels, file_column=file_column, writer_column=writer_column)
 
     def from_rows(rows: list[Row], table: str, among: list[Page], whole: bool = True) -> _Labels:
         matches = match_rows(rows, among, os.path.dirname(table), copies=labels is not None)
@@ -71,8 +63,8 @@ def assign_writers(
             count = len(among)
         found = {key: (row.writer, row.document) for key, row in matches.rows.items()}
         if whole or found:
-            notes.append(_origin(table, found, count))
-        notes.extend(match_notes(table, matches, whole=whole))
+            notes.append(_note_on_source(table, found, count))
+        notes.extend(matches.notes(table, whole=whole))
         return found
 
     if isinstance(labels, Mapping):
@@ -85,11 +77,13 @@ def assign_writers(
         )
     elif writer_pattern is not None:
         found = _from_pattern(writer_pattern, pages)
-        notes.append(_origin(f"the pattern {writer_pattern}", found, len(pages)))
+        notes.append(_note_on_source(f"the pattern {writer_pattern}", found, len(pages)))
     else:
         found = {}
-        tables, subfolders = _survey(pages, sources)
+        tables, subfolders = find_labels(pages, sources)
         for (table, whole), below in tables.items():
+            if all(page.writer for page in below):
+                continue
             try:
                 found |= from_rows(read(table), table, below, whole)
             except TableError as error:
@@ -99,49 +93,26 @@ def assign_writers(
                 # It may have corrected a table further up, so that one is not trusted either.
                 found |= {page.key: (None, None) for page in below}
         if from_folders and subfolders:
-            found |= subfolders
-            notes.append(_origin("the names of subfolders", subfolders, len(subfolders)))
+            named: _Labels = {key: (normal(name), None) for key, name in subfolders.items()}
+            notes.append(_note_on_source("the names of subfolders", named, len(named)))
+            found |= named
         for page in pages:
             if page.writer:
                 found.pop(page.key, None)
 
-    notes.extend(_doubts({writer for writer, _ in found.values() if writer}))
+    notes.extend(_notes_on_names({writer for writer, _ in found.values() if writer}))
     bare = [replace(region, writer=None) for region in regions.values()]
     return Listing([_labelled(page, found) for page in [*pages, *bare]], notes=notes)
 
 
-def match_notes(table: object, matches: Matches, *, whole: bool = True) -> list[str]:
-    """Notes on the rows that were left out. Unless the `whole` table is meant, most are unused."""
-    return [
-        *left_out(table, matches.unmatched if whole else [], "no such page"),
-        *left_out(table, matches.ambiguous, "a name that fits several files"),
-        *left_out(table, matches.conflicting, "different labels for one page"),
-    ]
-
-
-def read_pairs(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
-    """The pairs in columns `a` and `b`, each side a source that `find_pages` takes."""
-    locator = Locator(path)
-
-    @cache
-    def locate(cell: str) -> str:
-        try:
-            return locator.locate(cell)
-        except PageError as error:
-            raise TableError(f"{path} names {cell}, but {error}") from error
-
-    return [(locate(a), locate(b)) for a, b in read_pair_names(path)]
-
-
 def _labelled(page: Page, found: _Labels) -> Page:
-    writer, document = found.get(page.key, (None, None))
-    if not writer and not document:
+    if page.key not in found:
         return page
-    writer, document = writer or page.writer, document or page.document
-    return replace(page, writer=writer, document=document)
+    writer, document = found[page.key]
+    return replace(page, writer=writer or page.writer, document=document or page.document)
 
 
-def _origin(source: str, found: _Labels, pages: int) -> str:
+def _note_on_source(source: str, found: _Labels, pages: int) -> str:
     writers = [writer for writer, _ in found.values() if writer]
     share = "" if len(writers) == pages else f"{len(writers):,} of "
     return (
@@ -150,8 +121,8 @@ def _origin(source: str, found: _Labels, pages: int) -> str:
     )
 
 
-def _doubts(writers: set[str]) -> list[str]:
-    """Notes on names that may not each be one person."""
+def _notes_on_names(writers: set[str]) -> list[str]:
+    """Notes on names such as `007` and `7`, or `unknown`, that may not be one person each."""
     spellings = defaultdict(list)
     for writer in sorted(writers):
         spellings[writer.casefold().lstrip("0")].append(writer)
@@ -186,68 +157,3 @@ def _from_pattern(pattern: str, pages: list[Page]) -> _Labels:
         if match := regex.search(normal(name) or ""):
             found[page.key] = normal(match[group]), normal(match.groupdict().get("document"))
     return found
-
-
-def _survey(
-    pages: list[Page], sources: Sequence[Source]
-) -> tuple[dict[tuple[str, bool], list[Page]], _Labels]:
-    """The pages below each labels table, outermost first, and the subfolders of the others.
-
-    A table's flag says whether its whole folder was given, rather than some files from it.
-    """
-    roots, singles = _given(sources)
-    folders: dict[str, list[Page]] = defaultdict(list)
-    for page in pages:
-        if is_local(page):
-            folders[os.path.dirname(bare_name(page))].append(page)
-
-    table_in = cache(_table_in)
-    tables: dict[tuple[str, bool], list[Page]] = defaultdict(list)
-    subfolders: _Labels = {}
-    for folder, members in folders.items():
-        chain = _up_to_root(folder, roots)
-        if not chain:
-            members = [page for page in members if bare_name(page) in singles]
-        above = [table for step in chain or [folder] if members and (table := table_in(step))]
-        for table in above:
-            tables[table, bool(chain)].extend(members)
-        if not above and len(chain) > 1:
-            writer = normal(os.path.basename(chain[-2]))
-            subfolders.update((page.key, (writer, None)) for page in members)
-    needed = [item for item in tables.items() if not all(page.writer for page in item[1])]
-    return dict(
-        sorted(needed, key=lambda item: os.path.abspath(item[0][0]).count(os.sep))
-    ), subfolders
-
-
-def _given(sources: Sequence[Source]) -> tuple[set[str], set[str]]:
-    """The folders among the sources, as absolute paths, and the files, as they were typed."""
-    roots, singles = set(), set()
-    for source in sources:
-        if isinstance(source, str | os.PathLike) and not is_url(os.fspath(source)):
-            with suppress(PageError, ValueError):  # Listing it has named the fault.
-                for path in named_paths(os.fspath(source))[0]:
-                    if os.path.isdir(path):
-                        roots.add(os.path.abspath(path))
-                    else:
-                        singles.add(printable(path))
-    return roots, singles
-
-
-def _up_to_root(folder: str, roots: set[str]) -> list[str]:
-    """The folder and its parents as far as the nearest one that was given, or nothing."""
-    chain = [folder]
-    while os.path.abspath(chain[-1]) not in roots:
-        parent = os.path.dirname(chain[-1])
-        if parent == chain[-1] or os.path.basename(chain[-1]) == os.pardir:
-            return []
-        chain.append(parent)
-    return chain
-
-
-def _table_in(folder: str) -> str | None:
-    for name in TABLE_NAMES:
-        for spelling in (name, name.capitalize(), name.upper()):
-            if os.path.isfile(path := os.path.join(folder, spelling)):
-                return path
-    return None

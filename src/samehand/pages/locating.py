@@ -6,7 +6,7 @@ from functools import cached_property
 from samehand.errors import PageError
 from samehand.io.download import is_url
 from samehand.pages.folders import walk
-from samehand.pages.matching import Finder, readings
+from samehand.pages.matching import Finder, ways_to_split
 
 
 class Locator:
@@ -19,7 +19,7 @@ class Locator:
         """A path or URL, with the cell's fragment. Raises `PageError` if several files fit."""
         if is_url(cell):
             return cell
-        names = [name for name, _ in readings(cell)]
+        names = [name for name, _ in ways_to_split(cell)]
         # Results name pages from the working folder, and may be saved anywhere.
         for folder in (self._folder, ""):
             for name in names:

@@ -11,7 +11,7 @@ from samehand.errors import PageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, part_of, split_fragment
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, agreed
+from samehand.pages.rows import Row, agreed, left_out
 
 _ROOTED = re.compile(r"/|[A-Za-z]:/|\.\./")
 """A path whose first folders may well be called something else on this machine."""
@@ -32,13 +32,21 @@ class Matches:
     regions: list[Page]
     """Regions that rows name on these pages, and that are not among the pages themselves."""
 
+    def notes(self, table: str, *, whole: bool = True) -> list[str]:
+        """Notes on rows that were left out. Unmatched rows count only if the `whole` table does."""
+        return [
+            *left_out(table, self.unmatched if whole else [], "no such page"),
+            *left_out(table, self.ambiguous, "a name that fits several files"),
+            *left_out(table, self.conflicting, "different labels for one page"),
+        ]
+
 
 def _exact(path: str) -> str:
     return unicodedata.normalize("NFC", path)
 
 
 def _caseless(path: str) -> str:
-    """Also without the kind of space, since pasted names often have non-breaking ones."""
+    """Without letter case, and with plain spaces: pasted names often have non-breaking ones."""
     return re.sub(r"\s", " ", _exact(path).casefold())
 
 
@@ -47,6 +55,7 @@ def _stem(path: str) -> str:
 
 
 _SPELLINGS: tuple[Callable[[str], str], ...] = (_exact, _caseless, _stem)
+"""Ways to compare names, from the strictest to the loosest."""
 
 
 class Finder:
@@ -99,7 +108,7 @@ class Finder:
         return set(), (0, 0)
 
     def _nearest(self, found: set[str], parts: list[str], spell: Callable[[str], str]) -> set[str]:
-        """Of several files with one ending, those where the table is, else those shown by it."""
+        """Of several files that end alike, prefer the table's own folder, then the shown name."""
         if len(found) > 1:
             for folder in self._folders:
                 path = "/".join([folder.replace("\\", "/").rstrip("/"), *parts])
@@ -110,6 +119,7 @@ class Finder:
         return found
 
     def _index(self, depth: int, looseness: int) -> dict[str, set[str]]:
+        """Sources by the last `depth` parts of their paths, in the spelling of that `looseness`."""
         if (depth, looseness) not in self._endings:
             index = self._endings[depth, looseness] = defaultdict(set)
             for path, sources in self._paths.items():
@@ -117,7 +127,7 @@ class Finder:
         return self._endings[depth, looseness]
 
 
-def readings(cell: str) -> Iterator[tuple[str, Fragment]]:
+def ways_to_split(cell: str) -> Iterator[tuple[str, Fragment]]:
     """The cell as a whole name, and then as a name and a fragment if it can be one."""
     yield cell, WHOLE
     try:
@@ -164,6 +174,7 @@ def match_rows(
         if not named:
             unmatched.append(row)
         span = len(fragment.frames) if fragment.frames else float("inf")
+        # A region beats its page, few pages beat many, and then the closer spelling wins.
         rank = (fragment.region is not None, -span, *closeness)
         for page in named:
             key = page.key
@@ -184,18 +195,19 @@ def match_rows(
 
 
 _Found = tuple[set[str], Fragment, tuple[float, float]]
+"""The sources that a cell names, its fragment, and how closely it fits: higher is better."""
 _BY_PATH = (float("inf"), 0)
 
 
 def _by_path(finder: Finder, cell: str) -> _Found | None:
-    for name, fragment in readings(cell):
+    for name, fragment in ways_to_split(cell):
         if sources := finder.by_path(name):
             return sources, fragment, _BY_PATH
     return None
 
 
 def _by_name(finder: Finder, cell: str, copies: bool) -> _Found:
-    for name, fragment in readings(cell):
+    for name, fragment in ways_to_split(cell):
         if not copies and (path := finder.on_disk(name)):
             # A disk that ignores case finds the very page under another spelling.
             alike = (s for s in finder.by_ending(path)[0] if _caseless(s) == _caseless(path))

@@ -1,4 +1,4 @@
-"""What the columns of labels and pairs tables mean."""
+"""The rows of a labels table: a file, its writer, and perhaps its document and a region."""
 
 import os
 import re
@@ -10,12 +10,12 @@ from typing import Any
 
 from samehand.errors import PageError, TableError, UsageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
-from samehand.io.tables import Line, read_table
+from samehand.io.tables import Table, find_columns, heading, read_table
 from samehand.pages.fragments import split_fragment
 from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page
 
-# Headings in tiers: a later tier counts only where no earlier one is present.
+# Headings of columns. A later group counts only where no earlier one is present.
 _FILE = (
     ("file",),
     ("filename", "filepath", "files", "path", "image", "imagefile", "imagename", "imagepath"),
@@ -30,7 +30,6 @@ _WRITER = (
 )
 _DOCUMENT = (("document",), ("documentid", "doc", "docid"))
 _REGION = (("region",), ("xywh",))
-_SIDES = (("a", "b"), ("filea", "fileb"), ("file1", "file2"), ("questioned", "known"))
 
 _BOX = re.compile(r"(?:#?xywh=(?:pixel:)?|[\[(])?" + r"[,;\s]+".join([r"([\d.]+)"] * 4) + r"[\])]?")
 _BROKEN_BOX = re.compile(r"#?xywh=.*|\W*\d[\d\W]{4,}(E\+\d+)?")
@@ -57,13 +56,13 @@ def read_labels(
     need_writers: bool = True,
 ) -> list[Row]:
     """The rows of a labels table. Without `need_writers`, a list of files will do."""
-    files = ((_heading(file_column),),) if file_column else _FILE
-    writers = ((_heading(writer_column),),) if writer_column else _WRITER
+    files = ((heading(file_column),),) if file_column else _FILE
+    writers = ((heading(writer_column),),) if writer_column else _WRITER
 
     def is_header(cells: list[str], first: bool) -> bool:
         if first and not file_column and not writer_column and _is_bare_row(cells):
             return True
-        return bool(_columns(cells, files) and _columns(cells, writers))
+        return bool(find_columns(cells, files) and find_columns(cells, writers))
 
     advice = (
         f"head the columns {file_column or 'file'!r} and {writer_column or 'writer'!r}, or name"
@@ -74,22 +73,18 @@ def read_labels(
     except TableError:
         if need_writers or writer_column:
             raise
-        table = read_table(path, lambda cells, _: bool(_columns(cells, files)), advice)
+        table = read_table(path, lambda cells, _: bool(find_columns(cells, files)), advice)
 
-    header, lines = table.header[1], table.rows
-    if _columns(header, files):
-        columns = [
-            _column(path, header, files, "choose one with --file-column"),
-            _column(path, header, writers, "choose one with --writer-column"),
-            _column(path, header, _DOCUMENT, "rename one of them"),
-            _region_column(path, header, lines),
-        ]
-    else:
-        columns, lines = [0, 1, None, None], [table.header, *lines]
+    if not find_columns(table.header, files):  # The first row is no header.
+        table = Table(path, ["file", "writer"], 0, [(table.header_line, table.header), *table.rows])
+    columns = (
+        table.column(files, "choose one with --file-column"),
+        table.column(writers, "choose one with --writer-column"),
+        table.column(_DOCUMENT),
+        _regions(table),
+    )
     rows = []
-    for line in lines:
-        number, cells = line
-        file, writer, document, region = ("" if n is None else cells[n] for n in columns)
+    for number, file, writer, document, region in zip(table.lines, *columns, strict=True):
         if len((writer + document).strip().splitlines()) > 1:
             raise TableError(
                 f"{path}, line {number}, has a name that runs over several lines; look for an"
@@ -117,32 +112,9 @@ def mapping_rows(labels: Mapping[Any, Any]) -> list[Row]:
     return rows
 
 
-def read_pair_names(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
-    """The two cells of each row of a pairs table, as they were typed."""
-
-    def sides(cells: list[str]) -> tuple[str, str] | None:
-        return next((pair for pair in _SIDES if set(pair) <= set(map(_heading, cells))), None)
-
-    table = read_table(path, lambda cells, _: bool(sides(cells)), "head two columns 'a' and 'b'")
-    header = table.header[1]
-    columns = [_column(path, header, ((s,),), "rename one of them") for s in sides(header) or ()]
-    pairs = []
-    for line in table.rows:
-        a, b = (line[1][n] for n in columns if n is not None)
-        if a and b:
-            pairs.append((a, b))
-        elif a or b:
-            raise TableError(f"{path}, line {line[0]}, names one page; fill in both a and b")
-    return pairs
-
-
 def normal(label: str | None) -> str | None:
     """A writer's or document's name with one spelling for its accents and spaces."""
     return unicodedata.normalize("NFC", " ".join(label.split())) or None if label else None
-
-
-def _heading(cell: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", cell).casefold()) or cell
 
 
 def _is_bare_row(cells: list[str]) -> bool:
@@ -150,33 +122,11 @@ def _is_bare_row(cells: list[str]) -> bool:
     return len(cells) == 2 and suffix_of(cells[0]) in IMAGE_SUFFIXES and bool(cells[1])
 
 
-def _columns(header: list[str], tiers: Sequence[Sequence[str]]) -> list[int]:
-    headings = [_heading(cell) for cell in header]
-    for tier in tiers:
-        if found := [i for i, heading in enumerate(headings) if heading in tier]:
-            return found
-    return []
-
-
-def _column(
-    path: object, header: list[str], tiers: Sequence[Sequence[str]], advice: str
-) -> int | None:
-    found = _columns(header, tiers)
-    if len(found) > 1:
-        names = " and ".join(repr(header[i]) for i in found)
-        alike = len({_heading(header[i]) for i in found}) == 1
-        raise TableError(
-            f"{path} has the columns {names}, which mean the same;"
-            f" {'rename one of them' if alike else advice}"
-        )
-    return found[0] if found else None
-
-
-def _region_column(path: object, header: list[str], lines: list[Line]) -> int | None:
-    """The column of boxes. One that is headed `region` and holds only places is not it."""
-    column = _column(path, header, _REGION, "rename one of them")
-    cells = [] if column is None else [cells[column] for _, cells in lines]
-    return column if any(_BOX.fullmatch(c) or _BROKEN_BOX.fullmatch(c) for c in cells) else None
+def _regions(table: Table) -> list[str]:
+    """The column of boxes. A column `region` that holds only names of places is ignored."""
+    cells = table.column(_REGION)
+    has_boxes = any(_BOX.fullmatch(cell) or _BROKEN_BOX.fullmatch(cell) for cell in cells)
+    return cells if has_boxes else [""] * len(cells)
 
 
 def _with_region(file: str, region: str) -> str:
@@ -194,7 +144,7 @@ def _with_region(file: str, region: str) -> str:
 
 
 def agreed(rows: Sequence[Row]) -> Row | None:
-    """The row that speaks for all those of one page, or None if they disagree."""
+    """One of the rows that name a page, or None if they disagree. Empty writers do not count."""
     if len(rows) == 1:
         return rows[0]
     rows = [row for row in rows if row.writer] or rows

@@ -20,9 +20,9 @@ from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.corpus import Corpus, joined, overlapping
 from samehand.neighbours import paired_distances
-from samehand.pages.labels import read_pairs
 from samehand.pages.log import Log
 from samehand.pages.page import Page
+from samehand.pages.pairs import read_pairs
 from samehand.tasks.inputs import read_inputs
 from samehand.tasks.labelling import list_pages
 from samehand.tasks.options import Options, Pages

@@ -12,7 +12,7 @@ from samehand.collection.catalogue import AMONG, KEPT, Entry, numbers
 from samehand.collection.roots import Roots
 from samehand.errors import PageError, UsageError
 from samehand.pages.fragments import WHOLE, is_local
-from samehand.pages.labels import match_rows
+from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
 from samehand.pages.rows import Row
 from samehand.pages.sources import named_paths
