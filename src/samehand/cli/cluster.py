@@ -1,6 +1,5 @@
 """`samehand cluster`: pages sorted into hands."""
 
-import dataclasses
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 
 import samehand
 from samehand.cli.options import PagesArgument, reads_pages
-from samehand.cli.output import Outputs, write_table
+from samehand.cli.output import Outputs
 
 
 @reads_pages(adapts=True)
@@ -37,14 +36,7 @@ def cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
     header = "page", "region", "hand", "strength"
-    rows = [(row.page, row.region, row.hand, row.strength) for row in results]
-    if csv := outputs.csv:
-        from samehand.pages.label_export import file_cell
-
-        # The column `file` makes it a labels table, wherever it is saved.
-        files = [file_cell(row.page, csv.parent) for row in results]
-        write_table(csv, (*header, "file"), ((*r, f) for r, f in zip(rows, files, strict=True)))
     changes = sum(before.hand != row.hand for before, row in pairwise(results))
     along = f", with {counted(changes, 'change')}" if in_order else ""
     summary = f"{counted(results.hands, 'hand')}{along}."
-    dataclasses.replace(outputs, csv=None).deliver(results, header, rows, summary=summary)
+    outputs.deliver(results, header, summary=summary, files={"file": "page"})

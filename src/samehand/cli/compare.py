@@ -35,7 +35,8 @@ def compare(
     """
     results = samehand.compare(a, b, pairs=pairs, reference=reference, pool=pool, **options)
     header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
-    outputs.deliver(results, header, text=_comparisons(results))
+    files = {} if pool else {"file_a": "a", "file_b": "b"}  # A pooled side is several files.
+    outputs.deliver(results, header, text=_comparisons(results), files=files)
 
 
 def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:

@@ -43,7 +43,7 @@ def identify(
     header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
     rows = (row for answer in results for row in _candidate_rows(answer))
     text = _identifications(results, _SHOWN if top is None else None)
-    outputs.deliver(results, header, rows, text=text)
+    outputs.deliver(results, header, rows, text=text, files={"file": "query"})
 
 
 def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:

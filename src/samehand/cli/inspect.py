@@ -33,7 +33,7 @@ def inspect(
     if pictures is not None:
         _draw([row.page for row in results], pictures, options["layout"], options["jobs"])
     summary = f"Wrote pictures to {pictures}." if pictures else None
-    outputs.deliver(results, header.split(), summary=summary)
+    outputs.deliver(results, header.split(), summary=summary, files={"file": "page"})
 
 
 def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None) -> None:

@@ -5,6 +5,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -28,18 +29,21 @@ class Outputs:
         rows: Iterable[Sequence[object]] | None = None,
         text: Iterable[str] | None = None,
         summary: str | None = None,
+        files: Mapping[str, str] | None = None,
     ) -> None:
         """End a command: print its result, write its files, and give its messages and exit status.
 
         The result is printed as JSON, else as `text`, else as its table. Without `rows`, the header
-        names attributes of the result's own rows. The `summary` goes to standard error.
+        names attributes of the result's own rows. The `summary` goes to standard error. `files`
+        names further columns for the CSV, each with the column of pages whose files it gives.
         """
         rows = map(attrgetter(*header), result) if rows is None else rows
-        tabulated = text is None and not self.as_json
-        cells = [list(map(_cell, row)) for row in rows] if self.csv or tabulated else []
         if self.csv:
-            write_table(self.csv, header, cells)
-        print_result(result, aligned(header, cells) if text is None else text, self.as_json)
+            rows = list(rows)
+            _write_table(self.csv, header, rows, files or {})
+        if text is None and not self.as_json:
+            text = aligned(header, [list(map(_cell, row)) for row in rows])
+        print_result(result, text or (), self.as_json)
         if self.report:
             from samehand.report import write_report
 
@@ -64,11 +68,17 @@ def print_result(result: object, lines: Iterable[str], as_json: bool) -> None:
             raise SamehandError(f"cannot print the result: {error.strerror}") from error
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write rows as CSV, with their values as JSON has them."""
+def _write_table(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], files: Mapping[str, str]
+) -> None:
+    """A page's name need not lead to it from the table's folder. The columns of `files` do."""
     from samehand.io.tables import write_csv
+    from samehand.pages.label_export import file_cell
 
-    write_csv(path, header, (map(_cell, row) for row in rows))
+    file_of = cache(partial(file_cell, folder=path.parent))
+    columns = [header.index(column) for column in files.values()]
+    cells = ([*map(_cell, row), *(file_of(row[n]) for n in columns)] for row in rows)
+    write_csv(path, [*header, *files], cells)
 
 
 def _cell(value: object) -> object:

@@ -31,4 +31,4 @@ def search(
         for ranking in results
         for rank, match in enumerate(ranking.matches, 1)
     )
-    outputs.deliver(results, header, rows)
+    outputs.deliver(results, header, rows, files={"file": "page"})

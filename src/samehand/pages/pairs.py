@@ -7,7 +7,7 @@ from samehand.errors import PageError, TableError
 from samehand.io.tables import heading, read_table
 from samehand.pages.locating import Locator
 
-_HEADINGS = (("a", "b"), ("filea", "fileb"), ("file1", "file2"), ("questioned", "known"))
+_HEADINGS = (("filea", "fileb"), ("a", "b"), ("file1", "file2"), ("questioned", "known"))
 
 
 def read_pairs(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
