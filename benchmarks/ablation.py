@@ -11,18 +11,20 @@ from samehand.ink.writing import find_writing
 from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import encode
 from samehand.model.projection import fit_projection, unit
+from samehand.model.scanner import Scanner
 from samehand.neighbours import distance_blocks
-from samehand.tasks.reading import Reader
+from samehand.pages.log import Log
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.sides import Side
 from samehand.training.samples import sample_page
 
 
 def samples(name, count):
-    reader = Reader({})
-
-    def sample(scan):
+    def sample(page, scan):
         return sample_page(find_writing(scan), count, np.random.default_rng(scan.grey.shape))
 
-    pages, found = zip(*reader.scan(sample, reader.locate(data(name))[0]), strict=True)
+    [listed] = labelled_pages({}, Log(), [Side(sources=[data(name)])])
+    pages, found = zip(*Scanner().results(sample, listed), strict=True)
     return found, encode([page.writer for page in pages])[1][0]
 
 

@@ -13,9 +13,7 @@ import numpy as np
 from common import command, corpus, data, heading, python, row, scratch, seconds
 
 import samehand
-from samehand.collection import cache, records
-from samehand.collection.roots import Roots
-from samehand.collection.store import outdate_cache
+from samehand.collection import cache, files, readings
 from samehand.kernels import usable_cores
 from samehand.model.encoders import Reading
 from samehand.model.views import unit
@@ -63,21 +61,18 @@ def archive(count):
     store, model = samehand.Collection(building, create=True).store, samehand.Model.load()
     rows = ["file,writer"]
     with store.writing() as db:
-        roots = Roots(db, store.folder)
-        root = roots.add(db, f"{scans}{os.sep}")
+        root = db.roots.add(f"{scans}{os.sep}")
         for number, vector in enumerate(perturbed(count)):
             name = f"box{number // FOLDER_FILES}/leaf{number}.tif"
             (path := scans / name).parent.mkdir(parents=True, exist_ok=True)
             path.touch()
-            file = records.place_file(db, roots, None, root, name, str(path))
-            records.stamp_file(db, file, (0, path.stat().st_mtime_ns, ""))
-            records.add_pages(db, file, [Page(name, str(path))], 1, whole=True)
+            file = files.put_file(db, None, root, name, str(path), (0, path.stat().st_mtime_ns, ""))
+            files.add_pages(db, file, [Page(name, str(path))], 1, whole=True)
             measures = (
                 float(column[number % len(real)]) for column in (real.letters, real.lengths)
             )
-            records.put_reading(db, file, model, Reading(vector, *measures), current=True)
+            readings.put_reading(db, file, model, Reading(vector, *measures))
             rows.append(f"{name},w{number // PAGES_EACH}")
-        outdate_cache(db)
     (scans / "labels.csv").write_text("\n".join(rows))
     samehand.index(building, scans)
     building.rename(collection)

@@ -16,9 +16,11 @@ from common import corpus, data, heading, row, seconds
 
 import samehand
 from samehand.pages.fragments import part_of
+from samehand.pages.log import Log
 from samehand.pages.page import Box
 from samehand.report import render_report
-from samehand.tasks.reading import Reader
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.sides import Side
 from samehand.web.app import Workbench, listen
 
 BOOK, SMALL, REPEATS = 600, 100, 7
@@ -83,7 +85,8 @@ def searching(folder):
 def book_report():
     heading("Reports")
     # Vectors that were saved know their pages only by key, which is enough to pair them again.
-    files = {page.key: page for page in Reader({}).locate(data("open/medieval"))[0]}
+    [listed] = labelled_pages({}, Log(), [Side(sources=[data("open/medieval")])])
+    files = {page.key: page for page in listed}
     stored = corpus("open/medieval")
     found = samehand.cluster(stored.relabelled([files[page.key] for page in stored.pages]))
     again, rows = np.divmod(np.arange(BOOK), len(found))

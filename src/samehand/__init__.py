@@ -7,10 +7,10 @@ from samehand.errors import SamehandError
 from samehand.version import __version__
 
 if TYPE_CHECKING:
+    from samehand.collection.collection import Collection
     from samehand.descriptors.lbp import lbp
     from samehand.descriptors.olbp import FEATURE_NAMES, olbp_features
     from samehand.model.model import Model
-    from samehand.tasks.archive.index import Collection, index
     from samehand.tasks.audit import audit
     from samehand.tasks.cluster import cluster
     from samehand.tasks.compare import compare
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from samehand.tasks.experiments.experiment import experiment
     from samehand.tasks.features import features
     from samehand.tasks.identify import identify
+    from samehand.tasks.index import index
     from samehand.tasks.inspect import inspect
     from samehand.tasks.search import search
     from samehand.tasks.train import train
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `samehand --help` does not wait for NumPy, numba and OpenCV.
 _HOMES = {
-    "Collection": "tasks.archive.index",
+    "Collection": "collection.collection",
     "FEATURE_NAMES": "descriptors.olbp",
     "Model": "model.model",
     "Transformer": "tasks.transformer",
@@ -36,7 +37,7 @@ _HOMES = {
     "experiment": "tasks.experiments.experiment",
     "features": "tasks.features",
     "identify": "tasks.identify",
-    "index": "tasks.archive.index",
+    "index": "tasks.index",
     "inspect": "tasks.inspect",
     "lbp": "descriptors.lbp",
     "olbp_features": "descriptors.olbp",

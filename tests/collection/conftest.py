@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import samehand
+from samehand.model import scanner
 from samehand.synthetic.pages import draw_page
-from samehand.tasks.archive import indexing
 
 
 @pytest.fixture(scope="session")
@@ -80,11 +80,11 @@ def writers():
 @pytest.fixture
 def decodes(collection, monkeypatch):
     """The names of the pages that indexing decodes from now on."""
-    names, scan_page = [], indexing.scan_page
+    names, scan_page = [], scanner.scan_page
 
     def counting(work, page, **options):
         names.append(page.name)
         return scan_page(work, page, **options)
 
-    monkeypatch.setattr(indexing, "scan_page", counting)
+    monkeypatch.setattr(scanner, "scan_page", counting)
     return names

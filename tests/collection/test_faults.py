@@ -12,9 +12,9 @@ from PIL import Image
 import samehand
 from samehand.collection import store
 from samehand.errors import CollectionError
+from samehand.model import scanner
 from samehand.progress import watching
 from samehand.synthetic.pages import draw_page
-from samehand.tasks.archive import changes, indexing
 
 ONE, TWO = "scans/box1/w1_1.png", "scans/box1/w2_1.png"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and resource limits")
@@ -24,9 +24,10 @@ INDEXER = """
 import resource, signal, sys
 import samehand
 from samehand.cli import main
-from samehand.tasks.archive import changes, indexing
+from samehand.collection import store
+from samehand.model import scanner
 
-changes._COMMIT_SECONDS = 0
+store._COMMIT_SECONDS = 0
 signal.signal(signal.SIGINT, signal.default_int_handler)
 samehand.features("scans/box1/w1_1.png")
 if limit := int(sys.argv[1]):
@@ -37,7 +38,7 @@ def track(items, *_):
         yield item
         print("committed", flush=True)
 
-indexing.track = track
+scanner.track = track
 print("ready", flush=True)
 sys.argv[1:] = ["index", "c", "scans", "--jobs", "2"]
 main()
@@ -103,7 +104,7 @@ def test_an_interruption_keeps_pages_read_since_the_last_commit(scans, finishes,
         if (stage, done) == ("Reading pages", 5):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(changes, "_COMMIT_SECONDS", 1000)
+    monkeypatch.setattr(store, "_COMMIT_SECONDS", 1000)
     with watching(interrupt), pytest.raises(KeyboardInterrupt):
         samehand.index("c", scans)
     assert sound() == 5
@@ -136,7 +137,7 @@ def test_a_disk_that_fills_while_the_cache_is_written(scans, answers, finishes, 
 
 
 def test_files_that_change_or_vanish_mid_run(scans, finishes, monkeypatch):
-    scan_page = indexing.scan_page
+    scan_page = scanner.scan_page
 
     def meddle(work, page, **options):
         outcome = scan_page(work, page, **options)
@@ -146,7 +147,7 @@ def test_files_that_change_or_vanish_mid_run(scans, finishes, monkeypatch):
         return outcome
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "scan_page", meddle)
+        patch.setattr(scanner, "scan_page", meddle)
         done = samehand.index("c", scans, jobs=1)
     causes = [failure.cause[:10] for failure in samehand.Collection("c").info().failures]
     assert (done.pages, causes) == (22, ["it changed", "no such fi"])
@@ -163,7 +164,7 @@ def test_readers_work_and_writers_are_told_while_one_indexes(scans, monkeypatch)
             with pytest.raises(CollectionError, match="being indexed"):
                 samehand.index("c", scans)
 
-    monkeypatch.setattr(changes, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(store, "_COMMIT_SECONDS", 0)
     monkeypatch.setattr(store, "_LOCK_SECONDS", 0.05)
     with watching(meanwhile):
         samehand.index("c", scans)

@@ -63,7 +63,7 @@ def test_identify_is_that_of_the_folder(collection, scans):
 def test_a_search_looks_up_only_its_matches_and_fits_nothing(collection, monkeypatch):
     looked_up, pages_by_id = [], catalogue.pages_by_id
     monkeypatch.setattr(
-        catalogue, "pages_by_id", lambda *a: looked_up.extend(a[2]) or pages_by_id(*a)
+        catalogue, "pages_by_id", lambda *a: looked_up.extend(a[1]) or pages_by_id(*a)
     )
     monkeypatch.setattr(adapting, "fit_adaptation", None)
     [ranking] = samehand.search(ONE, collection, top=2)

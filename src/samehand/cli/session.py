@@ -15,7 +15,7 @@ from samehand.progress import watching
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from samehand.tasks.results import Run
+    from samehand.model.run import Run
 
 FAILED, WRONG_USAGE, PARTLY_DONE, INTERRUPTED = 1, 2, 3, 130
 

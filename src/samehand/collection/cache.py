@@ -11,13 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from sqlite3 import Connection
 
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.collection.roots import Roots
-from samehand.collection.store import Store, setting, tag
+from samehand.collection.store import Store, Transaction, tag
 from samehand.files import atomic_write
 from samehand.model.adapting import SAMPLE, Adaptation, adapt, fit_adaptation
 from samehand.model.model import Model
@@ -39,13 +37,13 @@ class Arrays:
     adapted: tuple[Adaptation, Floats] | None = None
 
 
-def cached(store: Store, db: Connection) -> Arrays | None:
+def cached(db: Transaction) -> Arrays | None:
     """The cache, if there is a whole one for the database as it is."""
-    rows, vectors, adapted = _paths(store, db)
+    rows, vectors, adapted = _paths(db)
     try:
         with rows.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             small = dict(archive)
-        shape = len(small["ids"]), store.model(db).width
+        shape = len(small["ids"]), db.model.width
         learnt = None
         if "centres" in small:
             learnt = Adaptation(small["centres"], small["matrices"]), _mapped(adapted, shape)
@@ -55,26 +53,20 @@ def cached(store: Store, db: Connection) -> Arrays | None:
         return None
 
 
-def gathered(store: Store, db: Connection) -> Arrays:
-    """The same arrays from the database, not yet adapted."""
-    ids = reading_order(store, db)
-    return Arrays(ids, *fetch(store, db, ids))
-
-
 def rebuild(store: Store) -> None:
     """Bring the cache up to date. The caller is the collection's `exclusive` writer."""
     with store.reading() as db:
-        if cached(store, db) is not None:
+        if cached(db) is not None:
             return
-        model, ids = store.model(db), reading_order(store, db)
-        rows, vectors, adapted = _paths(store, db)
+        model, ids = db.model, reading_order(db)
+        rows, vectors, adapted = _paths(db)
     discard(store)
     small = {"ids": ids} | {key: np.empty(len(ids), np.float32) for key in ("letters", "lengths")}
     blocks = [slice(start, start + _BLOCK) for start in range(0, len(ids), _BLOCK)]
 
     def block_of_vectors(block: slice) -> Floats:
         with store.reading() as db:
-            small["letters"][block], small["lengths"][block], found = fetch(store, db, ids[block])
+            small["letters"][block], small["lengths"][block], found = fetch(db, ids[block])
         return found
 
     _write(vectors, map(block_of_vectors, track(blocks, "Laying out vectors", len(blocks))))
@@ -87,7 +79,7 @@ def rebuild(store: Store) -> None:
 
 def learn(vectors: Floats, model: Model) -> tuple[Adaptation, Iterable[Floats]] | None:
     """What `adapt` gives, with the adapted vectors a block at a time."""
-    if model.metric != "views":
+    if not model.encoder.adapts:
         return None
     if len(vectors) <= SAMPLE:
         learnt = adapt(vectors)
@@ -104,28 +96,28 @@ def discard(store: Store) -> None:
             path.unlink()
 
 
-def fetch(store: Store, db: Connection, ids: Ints) -> tuple[Floats, Floats, Floats]:
+def fetch(db: Transaction, ids: Ints) -> tuple[Floats, Floats, Floats]:
     """Pages' letters, lengths and vectors from the database."""
-    model = store.model(db)
+    model = db.model
     letters, lengths = np.empty((2, len(ids)), np.float32)
     vectors = np.empty((len(ids), model.width), np.float32)
     query = "SELECT letters, length, vector FROM vectors WHERE page = ? AND model = ?"
     mark = tag(model)
     for row, page in enumerate(ids.tolist()):
-        found = db.execute(query, (page, mark)).fetchone()
+        found = db.execute(query, page, mark).fetchone()
         if found is None or len(found[2]) != vectors[row].nbytes:
-            raise store.damaged(f"page {page} has no whole vector")
+            raise db.store.damaged(f"page {page} has no whole vector")
         letters[row], lengths[row] = found[:2]  # SQLite keeps NaN as null, and NumPy undoes that.
         vectors[row] = np.frombuffer(found[2], "<f4")
     return letters, lengths, vectors
 
 
-def reading_order(store: Store, db: Connection) -> Ints:
+def reading_order(db: Transaction) -> Ints:
     """The ids of the stored pages in the order of a walk through their folders, then of URLs.
 
     It does not depend on when each was added, so neither do ties nor the sample that adapts.
     """
-    roots = Roots(db, store.folder)
+    roots = db.roots
 
     @cache
     def folder_key(folder: str) -> str:
@@ -146,9 +138,9 @@ def reading_order(store: Store, db: Connection) -> Ints:
     return np.array([key[-1] for key in sorted(keys)], np.int64)
 
 
-def _paths(store: Store, db: Connection) -> tuple[Path, Path, Path]:
+def _paths(db: Transaction) -> tuple[Path, Path, Path]:
     # Another release may adapt differently.
-    stem = store.folder / "cache" / f"{__version__}-{setting(db, 'generation')}"
+    stem = db.store.folder / "cache" / f"{__version__}-{db.setting('generation')}"
     return Path(f"{stem}.npz"), Path(f"{stem}.vectors"), Path(f"{stem}.adapted")
 
 

@@ -1,22 +1,19 @@
 """Looking up a collection's pages."""
 
-import json
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from sqlite3 import Connection
 
-from samehand.collection.labels import Standing
-from samehand.collection.roots import Roots
-from samehand.collection.store import scalar
+from samehand.collection.history import Standing
+from samehand.collection.store import AMONG, Transaction, numbers
 from samehand.pages.folders import printable
 from samehand.pages.page import Box, Page
 
 KEPT = "state != 'removed'"
 """The condition on pages that belong to the collection, read or not."""
-AMONG = "IN (SELECT value FROM json_each(?))"
-"""Follows a column, with `numbers` as its value. SQLite limits how many values a query takes."""
+STORED = "+state = 'stored'"
+"""The condition on pages that are searched. The plus stops SQLite from starting at this index."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +30,12 @@ class Entry:
     confirmed: bool
 
 
-def numbers(ids: Iterable[int]) -> str:
-    """The value for `AMONG`."""
-    return json.dumps(list(ids))
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """A run of pages, out of the `total` that pass a filter."""
+
+    entries: list[Entry]
+    total: int
 
 
 def folded(text: str) -> str:
@@ -48,54 +48,70 @@ def part_columns(page: Page) -> tuple[int, str]:
     return page.frame or 0, ",".join(map(str, page.region or ()))
 
 
-def entries(db: Connection, roots: Roots, where: str, *values: object) -> Iterator[Entry]:
-    """The pages that meet an SQL condition on `pages` and `files`."""
+def entries(db: Transaction, where: str = KEPT, *values: object) -> list[Entry]:
+    """The pages that meet an SQL condition on `pages` and `files`, in the order they were added."""
     rows = db.execute(
-        "SELECT pages.id, root, path, target, frame, region, writer, document, hash, standing"
-        f" FROM pages JOIN files ON files.id = file WHERE {where}",
-        values,
+        "SELECT pages.id, root, path, target, frame, region, writer, document, standing, size,"
+        " modified, hash FROM pages JOIN files ON files.id = file"
+        f" WHERE {where} ORDER BY +pages.id",
+        *values,
     )
-    for number, root, path, target, frame, region, writer, document, digest, standing in rows:
-        name, source = roots.name(root, path), roots.source(root, path, target)
+    found = []
+    for number, root, path, target, frame, region, writer, document, standing, *read in rows:
+        name, source = db.roots.name(root, path), db.roots.source(root, path, target)
         box = Box(*map(int, region.split(","))) if region else None
         if frame or box:
             name += Page("", "", frame or None, box).fragment
-        page = Page(name, source, frame or None, box, writer, document)
-        yield Entry(number, page, digest, standing >= Standing.HAND, standing == Standing.CONFIRMED)
-
-
-def pages_by_id(db: Connection, roots: Roots, ids: Sequence[int]) -> list[Page]:
-    """Pages in the order of their `ids`, whether or not they have since been removed."""
-    found = {e.id: e.page for e in entries(db, roots, f"pages.id {AMONG}", numbers(ids))}
-    return [found[number] for number in ids]
-
-
-def find(db: Connection, roots: Roots, page: Page) -> int | None:
-    """The id of the page with the same identity."""
-    query = "SELECT id FROM pages WHERE file = ? AND frame = ? AND region = ?"
-    file = _file_at(db, roots, page.source)
-    return file and scalar(db, query, file, *part_columns(page))
-
-
-def pages_in(db: Connection, roots: Roots, source: str) -> list[int]:
-    """The ids of the pages in one file."""
-    file = _file_at(db, roots, source)
-    return [page for (page,) in db.execute("SELECT id FROM pages WHERE file = ?", (file,))]
-
-
-def _file_at(db: Connection, roots: Roots, source: str) -> int | None:
-    query = "SELECT id FROM files WHERE NOT displaced AND "
-    found: int | None = scalar(db, query + "target = ?", os.fsencode(source))
-    for root, path in roots.above(source):
-        below = "root = ? AND path = ? AND target IS NULL"
-        found = found or scalar(db, query + below, root, printable(path))
+        indexed = tuple(read) if (digest := read[-1]) else None
+        page = Page(name, source, frame or None, box, writer, document, indexed=indexed)
+        by_hand, confirmed = standing >= Standing.HAND, standing == Standing.CONFIRMED
+        found.append(Entry(number, page, digest, by_hand, confirmed))
     return found
 
 
+def among(db: Transaction, ids: Iterable[int], where: str = KEPT) -> list[Entry]:
+    """Those of the pages with these ids that meet a condition."""
+    return entries(db, f"pages.id {AMONG} AND {where}", numbers(ids))
+
+
+def pages_by_id(db: Transaction, ids: Sequence[int]) -> list[Page]:
+    """Pages in the order of their `ids`, whether or not they have since been removed."""
+    found = {entry.id: entry.page for entry in among(db, ids, "1")}
+    return [found[number] for number in ids]
+
+
+def entry_of(db: Transaction, page: int | Page) -> Entry | None:
+    """The page with this id or identity, unless it was removed."""
+    number = find(db, page) if isinstance(page, Page) else int(page)
+    return next(iter(among(db, [number or 0])), None)
+
+
+def find(db: Transaction, page: Page) -> int | None:
+    """The id of the page with the same identity."""
+    query = "SELECT id FROM pages WHERE file = ? AND frame = ? AND region = ?"
+    file = file_at(db, page.source)
+    return file and db.scalar(query, file, *part_columns(page))
+
+
+def file_at(db: Transaction, source: str) -> int | None:
+    """The id of the file at a resolved path or a URL."""
+    query = "SELECT id FROM files WHERE NOT displaced AND "
+    found: int | None = db.scalar(query + "target = ?", os.fsencode(source))
+    for root, path in db.roots.above(source):
+        below = "root = ? AND path = ? AND target IS NULL"
+        found = found or db.scalar(query + below, root, printable(path))
+    return found
+
+
+def pages_of(db: Transaction, file: int | None) -> list[int]:
+    """The ids of a file's pages, but for those removed."""
+    return db.column(f"SELECT id FROM pages WHERE file = ? AND {KEPT}", file)
+
+
 def select(
-    db: Connection, writer: str | None, unlabelled: bool, name: str, offset: int, limit: int
-) -> tuple[list[int], int]:
-    """A run of ids of the stored pages that pass the filters, and how many pass in all."""
+    db: Transaction, writer: str | None, unlabelled: bool, name: str, offset: int, limit: int
+) -> Entries:
+    """A run of the stored pages that pass the filters."""
     where = "state = 'stored'"
     values: list[object] = []
     if writer is not None or unlabelled:
@@ -105,20 +121,16 @@ def select(
         where += " AND file IN (SELECT id FROM files WHERE instr(folded, ?))"
         values.append(folded(name))
     query = f"SELECT id FROM pages WHERE {where} ORDER BY id LIMIT ? OFFSET ?"
-    ids = [number for (number,) in db.execute(query, [*values, limit, offset])]
-    return ids, scalar(db, f"SELECT count(*) FROM pages WHERE {where}", *values)
+    found = among(db, db.column(query, *values, limit, offset))
+    return Entries(found, db.scalar(f"SELECT count(*) FROM pages WHERE {where}", *values))
 
 
-def count(db: Connection, state: str) -> int:
+def count(db: Transaction, state: str) -> int:
     """How many pages are `stored`, `blank`, `waiting` or `removed`."""
-    return int(scalar(db, "SELECT count(*) FROM pages WHERE state = ?", state))
+    return int(db.scalar("SELECT count(*) FROM pages WHERE state = ?", state))
 
 
-def writers(db: Connection) -> dict[str, int]:
+def writers(db: Transaction) -> dict[str, int]:
     """How many stored pages each writer has."""
-    return dict(
-        db.execute(
-            "SELECT writer, count(*) FROM pages WHERE state = 'stored' AND writer IS NOT NULL"
-            " GROUP BY writer"
-        )
-    )
+    labelled = "state = 'stored' AND writer IS NOT NULL"
+    return dict(db.execute(f"SELECT writer, count(*) FROM pages WHERE {labelled} GROUP BY writer"))

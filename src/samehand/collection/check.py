@@ -5,14 +5,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from sqlite3 import Connection
 
 import numpy as np
 
-from samehand.collection import cache, records
+from samehand.collection import cache, readings
 from samehand.collection.catalogue import pages_by_id
-from samehand.collection.roots import Roots
-from samehand.collection.store import Store, outdate_cache, scalar, tag
+from samehand.collection.store import Store, Transaction, tag
 from samehand.errors import SamehandError
 from samehand.model.model import Model
 
@@ -37,41 +35,41 @@ def check(store: Store, *, repair: bool) -> list[Fault]:
     with store.exclusive() if repair or os.access(store.folder, os.W_OK) else nullcontext():
         try:
             with store.reading() as db:
-                if faults := list(_structure(store, db)):
+                if faults := list(_structure(db)):
                     return faults
-                damaged = dict(_damaged_pages(db, store.model(db)))
-                pages = pages_by_id(db, Roots(db, store.folder), list(damaged))
+                damaged = dict(_damaged_pages(db))
+                pages = pages_by_id(db, list(damaged))
                 named = zip(pages, damaged.values(), strict=True)
                 faults = [Fault(page.name, fault, True) for page, fault in named]
-                if not faults and not _cache_agrees(store, db):
+                if not faults and not _cache_agrees(db):
                     faults.append(Fault("cache", "it differs from the stored vectors", True))
         except SamehandError as error:
             return [Fault("database", str(error.__cause__ or error), False)]
         if repair:
             if faults:
                 with store.writing() as db:
-                    records.clear_pages(db, list(damaged), "waiting")
-                    outdate_cache(db)
+                    readings.clear_pages(db, list(damaged), "waiting")
+                    db.outdate_cache()
             cache.rebuild(store)
     return faults
 
 
-def _structure(store: Store, db: Connection) -> Iterator[Fault]:
+def _structure(db: Transaction) -> Iterator[Fault]:
     for (message,) in db.execute("PRAGMA integrity_check(10)"):
         if message != "ok":
             yield Fault("database", " ".join(message.split()), False)
     for table in sorted({row[0] for row in db.execute("PRAGMA foreign_key_check")}):
         yield Fault("database", f"the table {table} refers to rows that are gone", False)
     try:
-        content = scalar(db, "SELECT content FROM models WHERE role = 'current'") or b""
-        fingerprint = Model.from_bytes(content, store.name).fingerprint
+        content = db.scalar("SELECT content FROM models WHERE role = 'current'") or b""
+        fingerprint = Model.from_bytes(content, db.store.name).fingerprint
     except SamehandError:
         fingerprint = ""
-    if fingerprint != scalar(db, "SELECT fingerprint FROM models WHERE role = 'current'"):
+    if fingerprint != db.scalar("SELECT fingerprint FROM models WHERE role = 'current'"):
         yield Fault("model", "it is not the one that made the vectors", False)
 
 
-def _damaged_pages(db: Connection, model: Model) -> Iterator[tuple[int, str]]:
+def _damaged_pages(db: Transaction) -> Iterator[tuple[int, str]]:
     for table, column, noun in ("thumbnails", "jpeg", "thumbnail"), ("vectors", "vector", "vector"):
         query = f"SELECT page, checksum, CAST({column} AS BLOB) FROM {table}"
         for page, checksum, content in db.execute(query):
@@ -81,24 +79,24 @@ def _damaged_pages(db: Connection, model: Model) -> Iterator[tuple[int, str]]:
     for (page,) in db.execute(f"{lacking} (SELECT 1 FROM thumbnails WHERE page = id)"):
         yield page, "it has no thumbnail"
     whole = "SELECT 1 FROM vectors WHERE page = id AND model = ? AND length(vector) = ?"
-    for (page,) in db.execute(f"{lacking} ({whole})", (tag(model), 4 * model.width)):
+    for (page,) in db.execute(f"{lacking} ({whole})", tag(db.model), 4 * db.model.width):
         yield page, "it has no whole vector from the collection's model"
 
 
-def _cache_agrees(store: Store, db: Connection) -> bool:
-    arrays = cache.cached(store, db)
+def _cache_agrees(db: Transaction) -> bool:
+    arrays = cache.cached(db)
     if arrays is None:
         return True  # Readers do without.
-    stored = [page for (page,) in db.execute("SELECT id FROM pages WHERE state = 'stored'")]
+    stored = db.column("SELECT id FROM pages WHERE state = 'stored'")
     if not np.array_equal(np.sort(arrays.ids), np.sort(stored)):
         return False
     for start in range(0, len(arrays.ids), _BLOCK):
         rows = slice(start, start + _BLOCK)
         held = arrays.letters[rows], arrays.lengths[rows], arrays.vectors[rows]
-        pairs = zip(held, cache.fetch(store, db, arrays.ids[rows]), strict=True)
+        pairs = zip(held, cache.fetch(db, arrays.ids[rows]), strict=True)
         if not all(np.array_equal(*pair, equal_nan=True) for pair in pairs):
             return False
-    learnt = cache.learn(arrays.vectors, store.model(db))
+    learnt = cache.learn(arrays.vectors, db.model)
     if learnt is None or arrays.adapted is None:
         return learnt is None and arrays.adapted is None
     start = 0

@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from sqlite3 import Connection
 from typing import Any, overload
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.collection import cache, catalogue
-from samehand.collection.labels import Standing
+from samehand.collection.history import Standing
 from samehand.collection.roots import Roots
-from samehand.collection.store import Store
-from samehand.model.adapting import Adaptation, adapt
+from samehand.collection.store import AMONG, Store, Transaction, numbers
+from samehand.model.adapting import Adaptation
 from samehand.model.corpus import Corpus
-from samehand.model.model import Model
 from samehand.pages.page import Page
 
 _BATCH = 4096  # pages looked up at a time while iterating, so that no writer waits long
@@ -39,7 +37,8 @@ class StoredPages(Sequence[Page]):
         ids = self.ids[index].tolist() if isinstance(index, slice) else [int(self.ids[index])]
         if unseen := [number for number in ids if number not in self._seen]:
             with self.store.reading() as db:
-                pages = catalogue.pages_by_id(db, self.roots, unseen)
+                db.roots = self.roots  # Finding many folders again for each page would be slow.
+                pages = catalogue.pages_by_id(db, unseen)
             self._seen.update(zip(unseen, pages, strict=True))
         return (
             [self._seen[number] for number in ids]
@@ -60,8 +59,8 @@ class StoredPages(Sequence[Page]):
     def column(self, name: str) -> list[Any]:
         """One column of the table of pages, in order."""
         with self.store.reading() as db:
-            query = f"SELECT id, {name} FROM pages WHERE id {catalogue.AMONG}"
-            found = dict(db.execute(query, [catalogue.numbers(self.ids.tolist())]))
+            query = f"SELECT id, {name} FROM pages WHERE id {AMONG}"
+            found = dict(db.execute(query, numbers(self.ids.tolist())))
         return list(map(found.get, self.ids.tolist()))
 
 
@@ -91,7 +90,7 @@ class StoredCorpus(Corpus):
     @cached_property
     def adapted(self) -> tuple[Adaptation, Floats] | None:
         """What these pages teach, and their adapted vectors. None where there is no adapting."""
-        return self.learnt or (adapt(self.vectors) if self.model.encoder.adapts else None)
+        return self.learnt or super().adapted
 
     def find(self, pages: Sequence[Page]) -> Ints:
         """The row that holds each of `pages`, by identity, or -1."""
@@ -103,7 +102,7 @@ class StoredCorpus(Corpus):
             for start in range(0, len(pages), _BATCH):
                 batch = pages[start : start + _BATCH]
                 with own.store.reading() as db:
-                    found.extend(catalogue.find(db, own.roots, page) or 0 for page in batch)
+                    found.extend(catalogue.find(db, page) or 0 for page in batch)
             wanted = np.array(found, np.int64)
         rows = np.full(max(own.ids.max(initial=0), wanted.max(initial=0)) + 1, -1, np.intp)
         rows[own.ids] = np.arange(len(own))
@@ -120,21 +119,20 @@ class StoredCorpus(Corpus):
         return corpus
 
 
-def subset(store: Store, db: Connection, ids: Sequence[int]) -> StoredCorpus:
-    """A few stored pages, straight from the database."""
-    pages = StoredPages(store, Roots(db, store.folder), np.array(ids, np.int64))
-    letters, lengths, vectors = cache.fetch(store, db, pages.ids)
-    return StoredCorpus(
-        pages, vectors, letters, lengths, store.model(db), flaws=np.zeros(len(ids), np.uint8)
-    )
+def subset(db: Transaction, ids: Ints) -> StoredCorpus:
+    """Some stored pages, straight from the database."""
+    return _corpus(db, cache.Arrays(ids, *cache.fetch(db, ids)))
 
 
-def load(store: Store) -> tuple[StoredCorpus, Model]:
-    """A collection's pages as they are now, and the model that described them."""
+def load(store: Store) -> StoredCorpus:
+    """A collection's pages as they are now."""
     with store.reading() as db:
-        model = store.model(db)
-        arrays = cache.cached(store, db) or cache.gathered(store, db)
-        pages = StoredPages(store, Roots(db, store.folder), arrays.ids)
+        arrays = cache.cached(db)
+        return subset(db, cache.reading_order(db)) if arrays is None else _corpus(db, arrays)
+
+
+def _corpus(db: Transaction, arrays: cache.Arrays) -> StoredCorpus:
+    pages = StoredPages(db.store, db.roots, arrays.ids)
     columns = arrays.vectors, arrays.letters, arrays.lengths
     flaws = np.zeros(len(pages), np.uint8)
-    return StoredCorpus(pages, *columns, model, arrays.adapted, flaws=flaws), model
+    return StoredCorpus(pages, *columns, db.model, arrays.adapted, flaws=flaws)

@@ -16,7 +16,7 @@ class Roots:
     """The root folders of a collection, as they are found now."""
 
     def __init__(self, db: Connection, home: Path) -> None:
-        self._home = home
+        self._db, self._home = db, home
         self._paths: dict[int, str] = {}
         self._given: dict[int, str] = {}
         self._shown: dict[int, str] = {}
@@ -55,14 +55,14 @@ class Roots:
             for root in self._ids.get(source[:end], ()):
                 yield root, source[end:]
 
-    def add(self, db: Connection, given: str) -> int:
+    def add(self, given: str) -> int:
         """The root for a folder, given as the start of its files' names. It is made if new."""
         path = _resolved(given)
         nearby = path
         with suppress(ValueError):  # It is on another drive.
             nearby = os.path.relpath(path, self._home)
         row = self._ids.get(path, [None])[0], os.fsencode(path), os.fsencode(nearby), given
-        root: int = db.execute("REPLACE INTO roots VALUES (?, ?, ?, ?)", row).lastrowid or 0
+        root: int = self._db.execute("REPLACE INTO roots VALUES (?, ?, ?, ?)", row).lastrowid or 0
         self._know(root, path, given)
         return root
 

@@ -4,18 +4,22 @@ The database keeps SQLite's rollback journal. A write-ahead log would not work o
 or a read-only disk, which is where archives keep things.
 """
 
+import json
 import os
 import secrets
 import sqlite3
 import tempfile
 import threading
+import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, TypeVar
 
+from samehand.collection.roots import Roots
 from samehand.errors import CollectionError, command_line
 from samehand.files import atomic_write
 from samehand.io.formats import cause_of
@@ -24,12 +28,17 @@ from samehand.pages.folders import COLLECTION_MARK, printable
 from samehand.version import __version__
 
 FORMAT = 1
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Follows a column, with `numbers` as its value. SQLite limits how many values a query takes."""
 
 _APPLICATION = int.from_bytes(b"hand")
 _PAGE_BYTES = 8192  # A 4 KB page would hold one 2 KB vector and waste the rest.
 _BUSY_SECONDS = 120.0  # for another's transaction; the longest, at a million pages, is far less
 _LOCK_SECONDS = 5.0  # for another writer: enough for an upload, too little to look like a hang
+_COMMIT_SECONDS = 1.0  # of work that a crash may cost
 _LOCK = ".lock"
+
+Item = TypeVar("Item")
 
 
 def is_collection(path: str | os.PathLike[str]) -> bool:
@@ -47,17 +56,18 @@ class Store:
                 f"{self.name} is not a collection. Make one with: samehand index COLLECTION PAGES"
             )
         self.folder = Path(path).expanduser().resolve()
+        self.parsed_model: tuple[str, Model] | None = None
+        """The model as it was last loaded, with the setting that changes when it does."""
         self._idle: list[Connection] = []
         self._writer = threading.Lock()
-        self._model: tuple[str, Model] | None = None
         weakref.finalize(self, _close, self._idle)
         with self.reading() as db:
-            if scalar(db, "PRAGMA application_id") != _APPLICATION:
+            if db.scalar("PRAGMA application_id") != _APPLICATION:
                 raise self.damaged(f"{COLLECTION_MARK} is not samehand's")
-            if (found := scalar(db, "PRAGMA user_version")) > FORMAT:
+            if (found := db.scalar("PRAGMA user_version")) > FORMAT:
                 raise CollectionError(
                     f"the collection {self.name} comes from a newer release, samehand "
-                    f"{setting(db, 'release')} (format {found}). This is {__version__}: upgrade "
+                    f"{db.setting('release')} (format {found}). This is {__version__}: upgrade "
                     "to use it."
                 )
 
@@ -80,29 +90,46 @@ class Store:
                             file.write(_empty_database(model))
         return Store(path)
 
-    def reading(self) -> AbstractContextManager[Connection]:
+    def reading(self) -> AbstractContextManager["Transaction"]:
         """A consistent view. Keep it short, since a writer cannot commit until it ends."""
         return self._transaction("BEGIN")
 
-    def writing(self) -> AbstractContextManager[Connection]:
+    def writing(self) -> AbstractContextManager["Transaction"]:
         """Changes that are made together or not at all."""
         return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def committing(
+        self, write: Callable[["Transaction", Item], None]
+    ) -> Iterator[Callable[[Item], None]]:
+        """Yields a function that takes items, which are written each second and however it ends."""
+        batch: list[Item] = []
+        last = time.monotonic()
+
+        def commit() -> None:
+            nonlocal last
+            if batch:
+                with self.writing() as db:
+                    for item in batch:
+                        write(db, item)
+                batch.clear()
+            last = time.monotonic()
+
+        def take(item: Item) -> None:
+            batch.append(item)
+            if time.monotonic() - last >= _COMMIT_SECONDS:
+                commit()
+
+        try:
+            yield take
+        finally:
+            commit()
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Be the one that adds or removes pages. Others may still read, and change labels."""
         with self._writer, _locked(self.folder, self.name):
             yield
-
-    def model(self, db: Connection) -> Model:
-        """The model that made the stored vectors."""
-        edition = setting(db, "model")
-        if self._model is None or self._model[0] != edition:
-            row = db.execute("SELECT content, name FROM models WHERE role = 'current'").fetchone()
-            if row is None:
-                raise self.damaged("it has no model")
-            self._model = edition, Model.from_bytes(row[0], row[1])
-        return self._model[1]
 
     def require_current(self, model: Model) -> None:
         """Refuse to read new pages for this collection with an outdated model."""
@@ -123,12 +150,12 @@ class Store:
         return _damaged(self.name, fault)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str) -> Iterator["Transaction"]:
         with _explaining(self.name):
             db = self._connection()
             try:
                 db.execute(begin)
-                yield db
+                yield Transaction(self, db)
                 db.commit()
             except BaseException:
                 db.close()  # Which rolls back, whatever state an interruption left it in.
@@ -145,38 +172,74 @@ class Store:
             )
 
 
-def scalar(db: Connection, query: str, *values: object) -> Any:
-    """The first value that a query gives, or None."""
-    row = db.execute(query, values).fetchone()
-    return None if row is None else row[0]
+class Transaction:
+    """The database for the length of one transaction. Values follow a query as arguments."""
+
+    def __init__(self, store: Store, connection: Connection) -> None:
+        self.store = store
+        self._connection = connection
+        self.executemany = connection.executemany
+
+    def execute(self, query: str, *values: object) -> sqlite3.Cursor:
+        """Run a statement."""
+        return self._connection.execute(query, values)
+
+    def scalar(self, query: str, *values: object) -> Any:
+        """The first value that a query gives, or None."""
+        row = self.execute(query, *values).fetchone()
+        return None if row is None else row[0]
+
+    def column(self, query: str, *values: object) -> list[Any]:
+        """The first value of each row."""
+        return [row[0] for row in self.execute(query, *values)]
+
+    def setting(self, key: str) -> Any:
+        """A stored setting, or None."""
+        return self.scalar("SELECT value FROM settings WHERE key = ?", key)
+
+    def put_setting(self, key: str, value: object) -> None:
+        """Store a setting."""
+        self.execute("REPLACE INTO settings VALUES (?, ?)", key, value)
+
+    def outdate_cache(self) -> None:
+        """Record that the vectors or their order have changed."""
+        # Random, so that a database restored from a backup never claims a later cache.
+        self.put_setting("generation", secrets.token_hex(8))
+
+    @cached_property
+    def roots(self) -> Roots:
+        """The folders that the files are in."""
+        return Roots(self._connection, self.store.folder)
+
+    @property
+    def model(self) -> Model:
+        """The model that made the stored vectors."""
+        edition, parsed = self.setting("model"), self.store.parsed_model
+        if parsed is None or parsed[0] != edition:
+            row = self.execute("SELECT content, name FROM models WHERE role = 'current'").fetchone()
+            if row is None:
+                raise self.store.damaged("it has no model")
+            parsed = self.store.parsed_model = edition, Model.from_bytes(*row)
+        return parsed[1]
+
+    def put_model(self, role: str, model: Model) -> None:
+        """Store the `current` model, or the `next`, which an unfinished refresh is moving to."""
+        self.execute("REPLACE INTO models VALUES (?, ?, ?, ?)", role, *_model_columns(model))
+        self.put_setting("model", secrets.token_hex(8))
 
 
-def setting(db: Connection, key: str) -> Any:
-    """A stored setting, or None."""
-    return scalar(db, "SELECT value FROM settings WHERE key = ?", key)
-
-
-def put_setting(db: Connection, key: str, value: object) -> None:
-    """Store a setting."""
-    db.execute("REPLACE INTO settings VALUES (?, ?)", (key, value))
-
-
-def outdate_cache(db: Connection) -> None:
-    """Record that the vectors or their order have changed."""
-    # Random, so that a database restored from a backup never claims a later cache.
-    put_setting(db, "generation", secrets.token_hex(8))
-
-
-def put_model(db: Connection, role: str, model: Model) -> None:
-    """Store the `current` model, or the `next`, which an unfinished refresh is moving to."""
-    row = role, printable(model.name), model.fingerprint, model.to_bytes()
-    db.execute("REPLACE INTO models VALUES (?, ?, ?, ?)", row)
-    put_setting(db, "model", secrets.token_hex(8))
+def numbers(ids: Iterable[int]) -> str:
+    """The value for `AMONG`."""
+    return json.dumps(list(ids))
 
 
 def tag(model: Model) -> str:
     """What marks a stored vector as this model's."""
     return model.fingerprint[:16]
+
+
+def _model_columns(model: Model) -> tuple[str, str, bytes]:
+    return printable(model.name), model.fingerprint, model.to_bytes()
 
 
 def _empty_database(model: Model) -> bytes:
@@ -189,9 +252,9 @@ def _empty_database(model: Model) -> bytes:
             db.execute(f"PRAGMA application_id = {_APPLICATION}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
             db.executescript(Path(__file__).with_name("schema.sql").read_text("utf-8"))
-            put_setting(db, "release", __version__)
-            put_model(db, "current", model)
-            outdate_cache(db)
+            settings = {"release": __version__, "model": "", "generation": secrets.token_hex(8)}
+            db.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
+            db.execute("INSERT INTO models VALUES ('current', ?, ?, ?)", _model_columns(model))
         return file.read_bytes()
 
 

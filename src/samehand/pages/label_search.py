@@ -25,7 +25,8 @@ def find_labels(
     Returns the pages below each table, outermost table first, by the table's path and whether its
     whole folder was given. Then, for pages below no table, the first-level subfolder by page key.
     """
-    roots, files = _folders_and_files(sources)
+    typed, files = folders_and_files(sources)
+    roots = set(map(os.path.abspath, typed))
     folders: dict[str, list[Page]] = defaultdict(list)
     for page in filter(is_local, pages):
         folders[os.path.dirname(bare_name(page))].append(page)
@@ -46,15 +47,15 @@ def find_labels(
     return {table: tables[table] for table in by_depth}, subfolders
 
 
-def _folders_and_files(sources: Sequence[Source]) -> tuple[set[str], set[str]]:
-    """The folders among the sources, as absolute paths, and the files, as they were typed."""
+def folders_and_files(sources: Sequence[Source]) -> tuple[set[str], set[str]]:
+    """The folders and the files among the sources, as they were typed."""
     roots, files = set(), set()
     for source in sources:
         if isinstance(source, str | os.PathLike) and not is_url(os.fspath(source)):
             with suppress(PageError, ValueError):  # Listing it has named the fault.
                 for path in named_paths(os.fspath(source))[0]:
                     if os.path.isdir(path):
-                        roots.add(os.path.abspath(path))
+                        roots.add(path)
                     else:
                         files.add(printable(path))
     return roots, files

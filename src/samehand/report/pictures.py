@@ -8,15 +8,15 @@ from typing import TypeVar
 
 from PIL import Image
 
+from samehand.collection.collection import Collection
 from samehand.errors import PageError
+from samehand.model.run import Run
 from samehand.pages.decode import content_hash, read_picture
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
-from samehand.tasks.archive.collection import Collection
 from samehand.tasks.explaining.exhibits import open_exhibit
-from samehand.tasks.results import Run
 
 Made = TypeVar("Made")
 

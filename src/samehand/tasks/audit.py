@@ -12,14 +12,15 @@ from samehand.hands.graph import connected
 from samehand.hands.grouping import group, place
 from samehand.hands.linkage import Groups
 from samehand.model.corpus import Corpus, encode
+from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.run import Run
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.duplicates import find_duplicates
 from samehand.tasks.inputs import read_inputs
-from samehand.tasks.options import Options, Pages, scanner_for
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 
 Kind: TypeAlias = Literal["wrong_label", "two_names", "two_hands", "duplicate"]
 

@@ -10,6 +10,8 @@ from samehand.errors import UsageError
 from samehand.hands.changes import follow, pooled
 from samehand.hands.grouping import Grouping, group, place
 from samehand.model.corpus import Corpus
+from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.run import Run
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
@@ -17,8 +19,7 @@ from samehand.pages.page import Box, Page
 from samehand.tasks.book import read_book
 from samehand.tasks.inputs import read_inputs
 from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.options import Options, Pages, scanner_for
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
 
 

@@ -19,14 +19,15 @@ from samehand.evidence.ratios import (
 from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.corpus import Corpus, joined, overlapping
+from samehand.model.options import Options, Pages
+from samehand.model.run import Run
 from samehand.neighbours import paired_distances
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.pairs import read_pairs
 from samehand.tasks.inputs import read_inputs
 from samehand.tasks.labelling import list_pages
-from samehand.tasks.options import Options, Pages
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 from samehand.tasks.sides import open_sides
 
 MOST_PAIRS = 2_000_000

@@ -17,14 +17,14 @@ from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import Corpus, encode, for_search, joined, overlapping
 from samehand.model.encoders import ExternalEncoder
 from samehand.model.model import Model
+from samehand.model.options import Options, Pages
+from samehand.model.run import Run
 from samehand.neighbours import Metric, distance_blocks
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.features import load_vectors
 from samehand.tasks.inputs import read_inputs
-from samehand.tasks.options import Options, Pages
-from samehand.tasks.results import Run
 
 _MISTAKES = 12  # kept for the report
 

@@ -17,14 +17,14 @@ from samehand.io.tables import write_csv
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import ExternalEncoder
 from samehand.model.model import Model
+from samehand.model.options import Options, Pages
+from samehand.model.run import Run
 from samehand.model.storage import ARCHIVE_ERRORS
 from samehand.neighbours import Metric
 from samehand.pages.fragments import split_fragment
 from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
 from samehand.tasks.inputs import read_inputs
-from samehand.tasks.options import Options, Pages
-from samehand.tasks.results import Run
 
 _TEXTS = "pages", "keys", "writers", "documents"
 

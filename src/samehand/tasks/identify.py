@@ -17,13 +17,14 @@ from samehand.evidence.ratios import (
 )
 from samehand.evidence.specimens import Specimens
 from samehand.model.corpus import Corpus, for_search, joined
+from samehand.model.options import Options, Pages
+from samehand.model.run import Run
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.inputs import read_inputs
-from samehand.tasks.options import Options, Pages
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
 

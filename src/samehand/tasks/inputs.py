@@ -1,11 +1,11 @@
 """The way of a verb's pages: open, choose the model, list and label, read, join."""
 
 from samehand.model.corpus import Corpus, joined
+from samehand.model.options import Options, Pages, scanner_for
 from samehand.pages.listing import abridged
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.labelling import label_sides
-from samehand.tasks.options import Options, Pages, scanner_for
 from samehand.tasks.sides import choose_model, open_sides, require_one_model
 
 NO_WRITING = "there is no page with writing to work on."

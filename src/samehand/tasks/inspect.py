@@ -8,11 +8,12 @@ from samehand.ink.binarise import inked
 from samehand.ink.measure import measure_size
 from samehand.ink.normalise import normalised
 from samehand.ink.writing import LITTLE_WRITING, Writing, all_ink, find_writing
+from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.run import Run
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
 from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.options import Options, Pages, scanner_for
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
 
 

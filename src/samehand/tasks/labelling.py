@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from samehand.collection.corpus import StoredCorpus
 from samehand.model.corpus import Corpus
+from samehand.model.options import Options, overrules_writers
 from samehand.pages.labels import assign_writers
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.sources import Source, find_pages
-from samehand.tasks.options import Options, overrules_writers
 from samehand.tasks.sides import Side
 
 

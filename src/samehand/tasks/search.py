@@ -6,12 +6,13 @@ from typing import Unpack
 from samehand.arrays import Floats, Ints
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus, for_search
+from samehand.model.options import Options, Pages
+from samehand.model.run import Run
 from samehand.neighbours import nearest
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.inputs import read_inputs
-from samehand.tasks.options import Options, Pages
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,10 @@ from samehand.collection.store import Store, is_collection
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
+from samehand.model.options import Options, Pages, check_options
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.sources import Source
-from samehand.tasks.options import Options, Pages, check_options
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ def _open_collection(path: str | os.PathLike[str], log: Log) -> Corpus:
             log.notes.append(
                 f"Left out {counted(waiting, 'page')} of {store.name} not indexed yet."
             )
-    return load(store)[0]
+    return load(store)
 
 
 def _described(corpus: Corpus) -> str:

@@ -14,14 +14,14 @@ from samehand.ink.writing import find_writing
 from samehand.model.corpus import encode
 from samehand.model.encoders import OlbpEncoder
 from samehand.model.model import Method, Model
+from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.projection import Projection
+from samehand.model.run import Run
 from samehand.model.scanner import Scanner
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
 from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.options import Options, Pages, scanner_for
-from samehand.tasks.results import Run
 from samehand.tasks.sides import open_sides
 from samehand.training import default as training
 from samehand.training.evolution import COMPONENTS, GENERATIONS, fit_olbp

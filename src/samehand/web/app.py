@@ -14,8 +14,8 @@ from fastapi.responses import Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from samehand.collection.collection import Collection
 from samehand.errors import CollectionError, SamehandError
-from samehand.tasks.archive.collection import Collection
 from samehand.web import add, audit, labels, pages, pair, search
 from samehand.web.guard import Guard
 from samehand.web.references import NotFoundError

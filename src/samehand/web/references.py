@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from samehand.collection.catalogue import Entry
+from samehand.collection.collection import Collection
 from samehand.errors import PageError, SamehandError, UsageError
 from samehand.io.formats import format_of
 from samehand.pages.decode import count_frames, read_page
 from samehand.pages.folders import printable
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box, Page
-from samehand.tasks.archive.collection import Collection
 
 _DROPS_KEPT = 20  # Files. The oldest is deleted to make room.
 _REFERENCE = re.compile(r"(?:(?P<id>[0-9]{1,15})|(?P<drop>d[0-9a-f]{16})-(?P<frame>[0-9]{1,6}))")

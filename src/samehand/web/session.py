@@ -8,14 +8,14 @@ from typing import Annotated, Any
 from fastapi import Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
-from samehand.collection.labels import last_change
+from samehand.collection.collection import Collection
+from samehand.collection.history import last_change
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK
 from samehand.pages.page import Page
 from samehand.report.templating import environment
-from samehand.tasks.archive.collection import Collection
 from samehand.tasks.audit import Findings
 from samehand.tasks.features import features
 from samehand.web.guard import MAX_BYTES

@@ -10,6 +10,8 @@ from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
+from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.run import Run
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
@@ -17,8 +19,7 @@ from samehand.progress import track
 from samehand.tasks.experiments import alterations
 from samehand.tasks.experiments.rows import Judge, Row
 from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.options import Options, Pages, scanner_for
-from samehand.tasks.results import Results, Run
+from samehand.tasks.results import Results
 from samehand.tasks.sides import open_sides
 from samehand.tasks.train import train as train_model
 

@@ -12,13 +12,13 @@ from samehand.errors import PageError
 from samehand.evidence.ratios import Basis
 from samehand.evidence.specimens import Specimens, reliability
 from samehand.model.corpus import Corpus
+from samehand.model.run import Run
 from samehand.model.views import unit
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.tasks.explaining.exhibits import Exhibit, open_exhibit
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each
 from samehand.tasks.explaining.strokes import Directions, like_strokes, measure_directions
-from samehand.tasks.results import Run
 
 PAGES_SHOWN = 3
 """Of each side. Those with the most writing are chosen, whatever they do to the score."""

@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from sqlite3 import Connection
 from typing import TypeAlias
 
-from samehand.collection import catalogue
-from samehand.collection.catalogue import AMONG, KEPT, Entry, numbers
+from samehand.collection.catalogue import Entry, entries, entry_of, file_at, pages_of
 from samehand.collection.roots import Roots
+from samehand.collection.store import Transaction
 from samehand.errors import PageError, UsageError
 from samehand.pages.fragments import WHOLE, is_local
 from samehand.pages.matching import match_rows
@@ -17,32 +16,25 @@ from samehand.pages.page import Page
 from samehand.pages.rows import Row
 from samehand.pages.sources import named_paths
 
-Chosen: TypeAlias = int | Page | Entry | str | os.PathLike[str]
-"""Stored pages: one by its id or itself, or those that a file's or a folder's name stands for."""
+_One: TypeAlias = int | Page | Entry | str | os.PathLike[str]
+Chosen: TypeAlias = _One | Iterable[_One]
+"""Stored pages: by their ids or themselves, or by the names of their files or folders."""
 
 
-def entry_of(db: Connection, roots: Roots, page: int | Page) -> Entry | None:
-    """The page with this id or identity, unless it was removed."""
-    number = catalogue.find(db, roots, page) if isinstance(page, Page) else int(page)
-    found = _among(db, roots, [number or 0])
-    return found[0] if found else None
-
-
-def choose(db: Connection, roots: Roots, pages: Chosen | Iterable[Chosen]) -> list[int]:
+def choose(db: Transaction, pages: Chosen) -> list[int]:
     """The ids of pages. One that the collection does not hold is refused."""
     ids, names = [], []
     for one in [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else pages:
         if isinstance(one, str | os.PathLike):
-            exact = _among(db, roots, catalogue.pages_in(db, roots, os.path.realpath(one)))
-            ids += [entry.id for entry in exact]
+            ids += (exact := pages_of(db, file_at(db, os.path.realpath(one))))
             if not exact:
                 names.append(os.fspath(one))
-        elif entry := entry_of(db, roots, one.id if isinstance(one, Entry) else one):
+        elif entry := entry_of(db, one.id if isinstance(one, Entry) else one):
             ids.append(entry.id)
         else:
             raise UsageError(f"the collection holds no page {one}")
     if names:
-        ids += _named(list(catalogue.entries(db, roots, KEPT)), names)
+        ids += _named(entries(db), names)
     return list(dict.fromkeys(ids))
 
 
@@ -64,10 +56,6 @@ def deleted(held: Iterable[Entry], roots: Roots) -> list[int]:
         if not is_online(entry.page)
         and all(is_mounted(root) for root, _ in roots.above(entry.page.source))
     ]
-
-
-def _among(db: Connection, roots: Roots, ids: list[int]) -> list[Entry]:
-    return list(catalogue.entries(db, roots, f"pages.id {AMONG} AND {KEPT}", numbers(ids)))
 
 
 def _named(held: list[Entry], names: list[str]) -> list[int]:

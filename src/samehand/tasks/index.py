@@ -3,11 +3,11 @@
 import os
 from typing import Unpack
 
-from samehand.tasks.archive.collection import Collection
-from samehand.tasks.archive.indexing import Indexed, run_index
-from samehand.tasks.reading import Options, Pages, Reader
-
-__all__ = ["Collection", "Indexed", "index"]
+from samehand.collection.collection import Collection
+from samehand.collection.indexing import Indexed, run_index
+from samehand.model.options import Options, Pages
+from samehand.pages.log import Log
+from samehand.tasks.sides import open_sides
 
 
 def index(
@@ -22,11 +22,11 @@ def index(
     Without `pages`, it goes over those that it holds. A `model` other than its own replaces that,
     once every page has been read with it. `scheduler` is the address of a Dask scheduler.
     """
-    reader = Reader(options, scheduler)
-    sources = reader.sources(pages)
+    log = Log()
+    sources = open_sides(options, log, pages)[0].as_sources
     if not isinstance(collection, Collection):
         collection = Collection(collection, create=bool(sources), model=options.get("model"))
-    indexed = run_index(collection.store, sources, reader)
+    indexed = run_index(collection.store, sources, options, log, scheduler)
     if indexed.pages == 0:
-        raise reader.failure("there is no page with writing to store.")
+        raise log.failure("there is no page with writing to store.")
     return indexed

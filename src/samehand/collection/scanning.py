@@ -1,34 +1,28 @@
 """Bringing a collection's record of files into line with the disk: new, changed and moved."""
 
 import os
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from sqlite3 import Connection
-from typing import TypeVar
 
-from samehand.collection import records
-from samehand.collection.records import Digest, File, Stamp
-from samehand.collection.roots import UPLOADS, Roots
-from samehand.collection.store import Store, outdate_cache, put_setting, setting
+from samehand.collection import files
+from samehand.collection.catalogue import KEPT, pages_of
+from samehand.collection.files import Digest, File, digest_of
+from samehand.collection.readings import SETTLED, clear_pages
+from samehand.collection.roots import UPLOADS
+from samehand.collection.store import Store, Transaction
+from samehand.collection.survey import Stamp, Survey
 from samehand.errors import PageError
 from samehand.io.formats import check_frame
-from samehand.pages.decode import content_hash, layout_file
+from samehand.model.scanner import Scanner
 from samehand.pages.fragments import is_local, part_of
 from samehand.pages.listing import abridged, counted
+from samehand.pages.log import Log
 from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import split_file
 from samehand.parallel import in_parallel
 from samehand.progress import track
-from samehand.tasks.archive.survey import Survey
-from samehand.tasks.reading import Reader
-
-Item = TypeVar("Item")
-
-_COMMIT_SECONDS = 1.0  # of work that a crash may cost
 
 
 @dataclass(slots=True)
@@ -49,97 +43,56 @@ class _Arrival:
         return os.fsencode(f"{self.file.source} {self.stamp}")
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
-    """What recording the files found."""
+def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int, set[str]]:
+    """Record every surveyed page, so that exactly those which need reading are left waiting.
 
-    moved: int
-    failed: frozenset[str]
-    """The sources of files that cannot be opened."""
-
-
-@contextmanager
-def committing(
-    store: Store, write: Callable[[Connection, list[Item]], None]
-) -> Iterator[Callable[[Item], None]]:
-    """Yields a function that takes items, which are written each second and however it ends."""
-    batch: list[Item] = []
-    last = time.monotonic()
-
-    def commit() -> None:
-        nonlocal last
-        if batch:
-            with store.writing() as db:
-                write(db, batch)
-            batch.clear()
-        last = time.monotonic()
-
-    def take(item: Item) -> None:
-        batch.append(item)
-        if time.monotonic() - last >= _COMMIT_SECONDS:
-            commit()
-
-    try:
-        yield take
-    finally:
-        commit()
-
-
-def digest_of(page: Page, *, layout: bool) -> Digest:
-    """Hash a page's file, and its layout file. Raises `PageError`."""
-    xml = layout_file(part_of(page, None, None)) if layout else None
-    return Digest(content_hash(page), content_hash(Page(str(xml), str(xml))) if xml else None)
-
-
-def record_changes(store: Store, survey: Survey, reader: Reader) -> Changes:
-    """Record every surveyed page, so that exactly those which need reading are left waiting."""
-    digest = survey.digest()
+    Returns how many files have moved, and the sources of those that cannot be opened.
+    """
+    digest, stamps = survey.digest(), survey.stamps
+    wholes = not any(page.region or page.frame for page in survey.listed)
     with store.reading() as db:
-        wholes = not any(page.region or page.frame for page in survey.listed)
-        if wholes and setting(db, records.SETTLED) == digest:
-            return Changes(0, frozenset())
-        roots = Roots(db, store.folder)
-        settled = records.settled_files(db, roots)
-        stamps = survey.stamps
+        if wholes and db.setting(SETTLED) == digest:
+            return 0, set()
+        settled = files.settled_files(db)
         unsettled = [
             page
             for page in survey.listed
             if page.region or page.frame or settled.get(page.source) != stamps[page.source]
         ]
-        files = records.files(db, roots) if unsettled else []
-    moved, failed = 0, frozenset[str]()
-    if unsettled:
-        arrivals = _arrivals(unsettled, stamps, files)
-        # An upload is a copy, even of a page whose own file is out of reach.
-        uploads = f"{store.folder / UPLOADS}{os.sep}"
-        outside = [a for a in arrivals if not a.file.source.startswith(uploads)]
-        origins = _origins(outside, stamps, files)
-        _examine(store, arrivals, {file.stamp[0] for file in origins}, reader)
+        known = files.all_files(db) if unsettled else []
+    arrivals = _arrivals(unsettled, stamps, known)
+    # An upload is a copy, even of a page whose own file is out of reach.
+    uploads = f"{store.folder / UPLOADS}{os.sep}"
+    origins = _origins(
+        [a for a in arrivals if not a.file.source.startswith(uploads)], stamps, known
+    )
+    moves: dict[str, File] = {}
+    if arrivals:
+        _examine(store, arrivals, {file.stamp[0] for file in origins}, scanner)
         moves = _moves(arrivals, origins)
         with store.writing() as db:
-            _record(db, roots, survey, arrivals, moves, reader)
-        moved, failed = len(moves), frozenset(a.file.source for a in arrivals if a.cause)
-        for origin in moves.values():
-            settled.pop(origin.source, None)
-    missing = _note_missing(sorted(settled.keys() - stamps.keys()), survey, reader)
+            _record(db, survey, arrivals, moves, scanner.log)
+    failed = {arrival.file.source for arrival in arrivals if arrival.cause}
+    unlisted = settled.keys() - stamps.keys() - {origin.source for origin in moves.values()}
+    missing = _note_missing(sorted(unlisted), survey, scanner.log)
     if wholes and stamps and not failed and not missing:
         with store.writing() as db:
-            put_setting(db, records.SETTLED, digest)
-    return Changes(moved, failed)
+            db.put_setting(SETTLED, digest)
+    return len(moves), failed
 
 
-def _arrivals(pages: list[Page], stamps: dict[str, Stamp], files: list[File]) -> list[_Arrival]:
-    known = {file.source: file for file in files if not file.displaced}
+def _arrivals(pages: list[Page], stamps: dict[str, Stamp], known: list[File]) -> list[_Arrival]:
+    at = {file.source: file for file in known if not file.displaced}
     found: dict[str, _Arrival] = {}
     for page in pages:
         source = page.source
         if source not in found:
-            found[source] = _Arrival(part_of(page, None, None), stamps[source], known.get(source))
+            found[source] = _Arrival(part_of(page, None, None), stamps[source], at.get(source))
         found[source].parts.append(page)
     return list(found.values())
 
 
-def _origins(arrivals: list[_Arrival], stamps: dict[str, Stamp], files: list[File]) -> list[File]:
+def _origins(arrivals: list[_Arrival], stamps: dict[str, Stamp], known: list[File]) -> list[File]:
     """The recorded files whose content may now be at another path."""
     sizes = {arrival.stamp[0] for arrival in arrivals if is_local(arrival.file)}
 
@@ -150,10 +103,10 @@ def _origins(arrivals: list[_Arrival], stamps: dict[str, Stamp], files: list[Fil
             return stamps[file.source] != file.stamp
         return os.path.isabs(file.source) and not os.path.exists(file.source)
 
-    return [file for file in files if file.digest and file.stamp[0] in sizes and has_left(file)]
+    return [file for file in known if file.digest and file.stamp[0] in sizes and has_left(file)]
 
 
-def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], reader: Reader) -> None:
+def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], scanner: Scanner) -> None:
     """Count each file's pages, and hash those that may have changed or moved.
 
     A new file of one page is hashed later, as it is decoded, so that it crosses a network once.
@@ -165,8 +118,7 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], reader: Re
         file, former = arrival.file, arrival.former
 
         def digest() -> Digest:
-            layout = reader.options.get("layout", True)
-            return memos.get(arrival.memo) or digest_of(file, layout=layout)
+            return memos.get(arrival.memo) or digest_of(file, layout=scanner.layout)
 
         try:
             if former and former.stamp == arrival.stamp:
@@ -180,15 +132,14 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], reader: Re
             arrival.cause = str(error)
         return arrival
 
-    def remember(db: Connection, batch: list[_Arrival]) -> None:
-        rows = [(arrival.memo, *arrival.digest) for arrival in batch if arrival.digest]
-        db.executemany("REPLACE INTO hashed VALUES (?, ?, ?)", rows)
+    def remember(db: Transaction, row: tuple[object, ...]) -> None:
+        db.execute("REPLACE INTO hashed VALUES (?, ?, ?)", *row)
 
-    examined = in_parallel(examine, arrivals, reader.options.get("jobs"))
-    with committing(store, remember) as take:
+    examined = in_parallel(examine, arrivals, scanner.jobs)
+    with store.committing(remember) as take:
         for arrival in track(examined, "Looking at files", len(arrivals)):
             if arrival.digest:
-                take(arrival)
+                take((arrival.memo, *arrival.digest))
 
 
 def _moves(arrivals: list[_Arrival], origins: list[File]) -> dict[str, File]:
@@ -240,61 +191,68 @@ def _same(old: Digest | None, new: Digest) -> bool:
 
 
 def _record(
-    db: Connection,
-    roots: Roots,
-    survey: Survey,
-    arrivals: list[_Arrival],
-    moves: dict[str, File],
-    reader: Reader,
+    db: Transaction, survey: Survey, arrivals: list[_Arrival], moves: dict[str, File], log: Log
 ) -> None:
     gone = {origin.id for origin in moves.values()}
-    root_for = cache(lambda given: None if given is None else roots.add(db, given))
+    root_for = cache(lambda given: None if given is None else db.roots.add(given))
     for arrival in arrivals:
         source = arrival.file.source
         former = None if arrival.former and arrival.former.id in gone else arrival.former
         if source in moves and former:
-            records.displace_file(db, former.id)
+            # It was overwritten. Its labels wait for its content to return.
+            db.execute("UPDATE files SET displaced = 1 WHERE id = ?", former.id)
+            clear_pages(db, pages_of(db, former.id), "removed")
         former = moves.get(source, former)
         if arrival.cause:
-            reader.skipped.append(Skipped(arrival.file.name, arrival.cause))
+            log.skipped.append(Skipped(arrival.file.name, arrival.cause))
             if not (former and arrival.digest):
                 continue  # What cannot be reached now keeps all that it had.
         given, path = survey.root_of(arrival.file)
-        file = records.place_file(db, roots, former and former.id, root_for(given), path, source)
-        records.stamp_file(db, file, arrival.stamp)
+        file = files.put_file(
+            db, former and former.id, root_for(given), path, source, arrival.stamp
+        )
         if arrival.digest and (not former or arrival.digest != former.digest):
-            if arrival.frames and records.labelled_frames(db, file) not in (0, arrival.frames):
-                reader.notes.append(
+            if arrival.frames and _labelled_frames(db, file) not in (0, arrival.frames):
+                log.notes.append(
                     f"{arrival.file.name} now has {counted(arrival.frames, 'page')}. Labels keep "
                     "their page numbers, so check them."
                 )
-            records.digest_file(db, file, arrival.digest)
-            records.clear_pages(db, records.pages_of(db, file), "waiting")
+            files.put_digest(db, file, arrival.digest)
+            clear_pages(db, pages_of(db, file), "waiting")
         if not arrival.cause:
             whole = any(not part.frame and not part.region for part in arrival.parts)
-            records.add_pages(db, file, _pages(arrival, reader), arrival.frames, whole)
+            files.add_pages(db, file, _pages(arrival, log), arrival.frames, whole)
     db.execute("DELETE FROM hashed")
-    put_setting(db, records.SETTLED, "")
+    db.put_setting(SETTLED, "")
     if moves:
-        outdate_cache(db)
+        db.outdate_cache()
 
 
-def _pages(arrival: _Arrival, reader: Reader) -> Iterator[Page]:
+def _labelled_frames(db: Transaction, file: int) -> int:
+    """How many pages a file was last known to have, or 0 unless it is whole and has labels."""
+    query = (
+        "SELECT max(max(frame), 1) * (count(writer) > 0) FROM pages JOIN files ON files.id = file"
+        f" WHERE file = ? AND whole AND {KEPT}"
+    )
+    return db.scalar(query, file) or 0
+
+
+def _pages(arrival: _Arrival, log: Log) -> Iterator[Page]:
     for part in arrival.parts:
         try:
             check_frame(part.frame or 1, arrival.frames)
         except PageError as error:
-            reader.skipped.append(Skipped(part.name, str(error)))
+            log.skipped.append(Skipped(part.name, str(error)))
             continue
         frames = [part.frame] if part.frame else range(1, arrival.frames + 1)
         for frame in frames if arrival.frames > 1 else [None]:
             yield part_of(part, frame, part.region)
 
 
-def _note_missing(unlisted: Sequence[str], survey: Survey, reader: Reader) -> bool:
+def _note_missing(unlisted: Sequence[str], survey: Survey, log: Log) -> bool:
     folders = survey.named_folders
     if gone := [path for path in unlisted if path.startswith(folders) and not os.path.exists(path)]:
-        reader.notes.append(
+        log.notes.append(
             f"Kept {counted(len(gone), 'file')} that cannot be found now: {abridged(gone)}. "
             "'samehand collection remove --missing' drops such files."
         )

@@ -9,6 +9,9 @@ from typing import BinaryIO
 
 from PIL import Image
 
+from samehand.collection.catalogue import STORED, Entry, among, file_at, pages_of
+from samehand.collection.failures import forget_failures
+from samehand.collection.readings import clear_pages
 from samehand.collection.roots import UPLOADS
 from samehand.collection.store import Store
 from samehand.files import atomic_write
@@ -43,9 +46,17 @@ def keep_pixels(store: Store, page: Page) -> Page:
     return Page(kept.name, kept.source, None, page.region, page.writer, page.document)
 
 
-def drop_file(page: Page) -> None:
-    """Delete a copy that proved to be of no use."""
-    path = Path(page.source)
-    path.unlink(missing_ok=True)
-    if not any(path.parent.iterdir()):
-        path.parent.rmdir()
+def keep_useful(store: Store, copies: list[Page]) -> list[Entry]:
+    """The pages with writing in files that were copied in and indexed. Other copies are deleted."""
+    added: list[Entry] = []
+    with store.exclusive(), store.writing() as db:
+        for copy in dict.fromkeys(copies):
+            pages = pages_of(db, file_at(db, copy.source))
+            added += (stored := among(db, pages, STORED))
+            if not stored:
+                clear_pages(db, pages, "removed")
+                forget_failures(db, [copy])
+                (path := Path(copy.source)).unlink(missing_ok=True)
+                if not any(path.parent.iterdir()):
+                    path.parent.rmdir()
+    return added

@@ -1,0 +1,50 @@
+"""The record of one run of a verb."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from samehand.model.corpus import Corpus
+from samehand.model.model import Model
+from samehand.model.options import Options
+from samehand.pages.log import Log
+from samehand.pages.page import Skipped
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """How a result was made, and what was left out of it."""
+
+    model: Model
+    adapted: bool
+    skipped: tuple[Skipped, ...]
+    notes: tuple[str, ...]
+    layout: bool = field(default=True, repr=False)
+    sides: tuple[Corpus, ...] = field(default=(), repr=False, compare=False)
+    collections: tuple[Path, ...] = field(default=(), repr=False)
+    """With `layout` and the `sides` that were read, what a report needs to show the pages."""
+
+    @staticmethod
+    def of(
+        options: Options,
+        log: Log,
+        model: Model,
+        sides: Sequence[Corpus] = (),
+        *,
+        adapted: bool = False,
+    ) -> "Run":
+        """The record of a run that has ended. What the log repeats is kept once."""
+        return Run(
+            model,
+            adapted,
+            skipped=tuple(dict.fromkeys(log.skipped)),
+            notes=tuple(dict.fromkeys(log.notes)),
+            layout=options.get("layout", True),
+            sides=tuple(sides),
+            collections=tuple(dict.fromkeys(log.collections)),
+        )
+
+    @property
+    def unreadable(self) -> tuple[Skipped, ...]:
+        """The pages that could not be read. A page with no writing is not among them."""
+        return tuple(page for page in self.skipped if page.kind == "unreadable")

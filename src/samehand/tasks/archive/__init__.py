@@ -1,1 +1,0 @@
-"""Indexing pages into a collection, and looking after it."""
