@@ -22,22 +22,24 @@ def image(pixels, entries=GREY, data=None):
     return stream(size + entries, pixels.tobytes() if data is None else data)
 
 
-def write_pdf(path, content, a, b=b"null", page="/MediaBox[0 0 200.3 126.76]", trailer=""):
-    """One page that can draw the objects /A and /B."""
+def write_pdf(path, content, a, b=b"null", page="/MediaBox[0 0 200.3 126.76]", trailer="", more=()):
+    """One page that can draw the objects /A and /B, and `more` as /M0, /M1 and so on."""
+    names = "".join(f"/M{n} {7 + n} 0 R" for n in range(len(more)))
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
         f"<</Type/Page/Parent 2 0 R{page}/Contents 4 0 R"
-        "/Resources<</XObject<</A 5 0 R/B 6 0 R>>>>>>".encode(),
+        f"/Resources<</XObject<</A 5 0 R/B 6 0 R{names}>>>>>>".encode(),
         stream("", content.encode()),
         a,
         b,
+        *more,
     ]
-    data, table = b"%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"
+    data, table = b"%PDF-1.4\n", f"xref\n0 {7 + len(more)}\n0000000000 65535 f \n"
     for number, body in enumerate(objects, 1):
         table += f"{len(data):010} 00000 n \n"
         data += b"%d 0 obj\n%s\nendobj\n" % (number, body)
-    table += f"trailer<</Size 7/Root 1 0 R{trailer}>>\nstartxref\n{len(data)}\n%%EOF"
+    table += f"trailer<</Size {7 + len(more)}/Root 1 0 R{trailer}>>\nstartxref\n{len(data)}\n%%EOF"
     path.write_bytes(data + table.encode())
     return path
 
@@ -127,3 +129,115 @@ def test_a_long_file_from_many_threads(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         scans = pool.map(read_page, find_pages([tmp_path / "a.pdf"]).pages)
     assert [scan.grey.shape for scan in scans] == [(30, 20 + n) for n in range(100)]
+
+
+def stencil(pixels):
+    return image(pixels, "/ImageMask true", np.packbits(pixels > 0, axis=1).tobytes())
+
+
+def paper(height, width, shade=200):
+    return image(np.full((height, width), shade, np.uint8))
+
+
+def at_300_dpi(name, x, y, w, h):
+    """Draw an object on pixels of a page of 207 by 131, to the two decimals that copiers write."""
+    x, y, w, h = (round(n * 0.24, 2) for n in (x, 131 - y - h, w, h))
+    return f"q {w} 0 0 {h} {x} {y} cm /{name} Do Q "
+
+
+SMALL = "/MediaBox[0 0 49.68 31.44]"
+WHOLE = (0, 0, 207, 131)
+
+
+@pytest.mark.parametrize("background", [(66, 104), (44, 69)])
+def test_a_copiers_small_masks_come_out_bit_for_bit(tmp_path, read, speckle, background):
+    boxes = [(x, y, 33, 21) for x in range(3, 170, 40) for y in range(5, 110, 30)]
+    expected, content = np.full_like(speckle, 200), at_300_dpi("A", *WHOLE)
+    pieces = [speckle[y : y + h, x : x + w] for x, y, w, h in boxes]
+    for number, ((x, y, w, h), piece) in enumerate(zip(boxes, pieces, strict=True)):
+        expected[y : y + h, x : x + w] &= piece
+        content += at_300_dpi(f"M{number}", x, y, w, h)
+    more = [stencil(piece) for piece in pieces]
+    path = write_pdf(tmp_path / "a.pdf", content, paper(*background), page=SMALL, more=more)
+    assert np.array_equal(read(path).grey, expected)
+
+
+def test_a_lone_layer_comes_at_the_resolution_of_its_mask(tmp_path, read, speckle):
+    ink = image(np.zeros((44, 69), np.uint8), GREY + "/Mask 6 0 R")
+    path = write_pdf(tmp_path / "a.pdf", FULL, ink, stencil(speckle))
+    assert np.array_equal(read(path).grey, speckle)
+
+
+def test_a_masked_layer_inside_a_background_of_the_same_size(tmp_path, read, speckle):
+    ink = image(np.zeros((44, 69), np.uint8), GREY + "/Mask 6 0 R")
+    content = at_300_dpi("M0", *WHOLE) + at_300_dpi("A", 9, 9, 189, 113)
+    mask, more = stencil(speckle[9:-9, 9:-9]), [paper(44, 69)]
+    path = write_pdf(tmp_path / "a.pdf", content, ink, mask, page=SMALL, more=more)
+    expected = np.pad(speckle[9:-9, 9:-9], 9, constant_values=255)
+    assert np.array_equal(read(path).grey, np.minimum(expected, 200))
+
+
+def test_a_fine_logo_does_not_set_the_resolution(tmp_path, read, speckle):
+    scan = np.tile(speckle, (11, 7))
+    content = "q 414 0 0 412 0 0 cm /A Do Q 110 0 0 110 0 0 cm /B Do"
+    page = "/MediaBox[0 0 414 412]"
+    path = write_pdf(tmp_path / "a.pdf", content, image(scan), paper(900, 900), page=page)
+    pixels = read(path).grey
+    assert pixels.shape == scan.shape
+    assert np.array_equal(pixels[:1000], scan[:1000])
+
+
+WAVE = "".join(
+    f"{10 + n * 0.4:.1f} {36 + 20 * np.sin(n / 9):.2f} {'ml'[n > 0]} " for n in range(300)
+)
+STROKES = f"0.6 w {WAVE}S "
+SHEET = "/MediaBox[0 0 144 72]"
+
+
+@pytest.fixture
+def strokes(tmp_path, read):
+    """The strokes alone, at 300 dpi."""
+    pixels = read(write_pdf(tmp_path / "plain.pdf", STROKES, b"null", page=SHEET)).grey
+    assert pixels.shape == (300, 600)
+    assert (pixels < 128).sum() > 3000
+    return pixels
+
+
+@pytest.mark.parametrize("background", [(72, 144), (16, 16)])
+def test_strokes_over_an_image_are_drawn_as_without_it(tmp_path, read, strokes, background):
+    content = "q 144 0 0 72 0 0 cm /A Do Q " + STROKES
+    path = write_pdf(tmp_path / "a.pdf", content, paper(*background, 255), page=SHEET)
+    assert np.array_equal(read(path).grey, strokes)
+
+
+def test_a_frame_and_an_unseen_signature_leave_a_scan_as_it_is(tmp_path, read, speckle):
+    content = "q 207 0 0 131 0 0 cm /A Do Q 1 1 5 5 re f"
+    page = "/MediaBox[0 0 207 131]/Annots[<</Subtype/Widget/FT/Sig/T(s)/Rect[0 0 0 0]>>]"
+    path = write_pdf(tmp_path / "a.pdf", content, image(speckle), page=page)
+    assert np.array_equal(read(path).grey[:120], speckle[:120])
+
+
+@pytest.mark.parametrize("kind", ["Widget/FT/Sig/T(s)", "Ink", "Stamp"])
+@pytest.mark.parametrize("content", ["", "144 0 0 72 0 0 cm /A Do"])
+def test_strokes_in_a_signature_field_or_annotation(tmp_path, read, strokes, kind, content):
+    look = stream("/Subtype/Form/BBox[0 0 144 72]", STROKES.encode())
+    note = f"<</Type/Annot/Subtype/{kind}/F 4/Rect[0 0 144 72]/AP<</N 6 0 R>>>>".encode()
+    page = SHEET + "/Annots[7 0 R]"
+    path = write_pdf(tmp_path / "a.pdf", content, paper(9, 9, 255), look, page=page, more=[note])
+    assert np.abs(read(path).grey - strokes.astype(int)).max() <= 8
+
+
+def test_user_units_give_the_true_size(tmp_path, read, strokes):
+    page = "/MediaBox[0 0 14.4 7.2]/UserUnit 10"
+    path = write_pdf(tmp_path / "a.pdf", ".1 0 0 .1 0 0 cm " + STROKES, b"null", page=page)
+    assert np.abs(read(path).grey - strokes.astype(int)).max() <= 8
+
+
+@pytest.mark.parametrize("declared", [0, 65535])
+def test_a_sheet_feeders_jpeg_inside(tmp_path, read, speckle, declared):
+    Image.fromarray(speckle).save(jpeg := io.BytesIO(), "JPEG")
+    data = jpeg.getvalue()
+    at, end = data.index(b"\xff\xc0") + 5, b"\xff\xdc\0\4\0\x83\xff\xd9"
+    late = data[:at] + declared.to_bytes(2) + data[at + 2 : -2] + end
+    path = write_pdf(tmp_path / "a.pdf", FULL, image(speckle, GREY + "/Filter/DCTDecode", late))
+    assert np.abs(read(path).grey - np.asarray(Image.open(jpeg), int)).max() <= 1

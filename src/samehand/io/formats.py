@@ -21,6 +21,8 @@ FOREIGN_SUFFIXES = frozenset(
 """Images that we cannot read. Most camera raw files begin like a TIFF, but give only a preview."""
 TABLE_SUFFIXES = frozenset({"csv", "tsv", "txt", "xlsx", "xlsm", "xls", "ods"})
 
+TRUNCATED = "the file is truncated; copy or scan it again"
+
 _SIGNATURES = re.compile(
     rb"(?P<TIFF>II[*+]\0|MM\0[*+])"
     rb"|(?P<JPEG>\xff\xd8\xff)"
@@ -58,11 +60,6 @@ def format_of(file: BinaryIO) -> str:
     if not file.read(1):
         raise PageError("the file is empty")
     raise PageError("not an image or PDF in a known format; save it as TIFF, PNG or JPEG")
-
-
-def is_cut_jpeg(data: bytes) -> bool:
-    """Whether a JPEG lacks an end-of-image marker after the start of its last scan."""
-    return data.rfind(b"\xff\xd9") <= data.rfind(b"\xff\xda")
 
 
 def stamp_of(file: BinaryIO) -> tuple[int, ...]:

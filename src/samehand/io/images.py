@@ -1,6 +1,7 @@
 """Image files and PIL images, through Pillow."""
 
 import importlib
+import io
 import math
 import struct
 from collections.abc import Callable, Iterator
@@ -10,11 +11,20 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 
 from samehand.errors import PageError
-from samehand.io.formats import MAX_PIXELS, check_frame
+from samehand.io import jpeg
+from samehand.io.formats import MAX_PIXELS, TRUNCATED, check_frame
 from samehand.io.raster import SIDEWAYS, Mode, Raster, upright
-from samehand.io.tiff import find_page, header_for, open_tiff, recover_alpha
+from samehand.io.tiff import (
+    check_group_4,
+    find_page,
+    header_for,
+    open_tiff,
+    quiet_libtiff,
+    recover_alpha,
+)
 from samehand.io.tones import flatten
 from samehand.settings import Override
 
@@ -72,6 +82,10 @@ def open_image(file: BinaryIO, kind: str, frame: int | None) -> Raster:
     if kind == "TIFF":
         return _open_tiff(file, frame)
     check_frame(frame or 1, 1)
+    if kind == "JPEG":
+        if jpeg.is_truncated(data := file.read()):
+            raise PageError(TRUNCATED)
+        file = io.BytesIO(jpeg.mended(data))
     module, reader = _READERS[kind]
     image = getattr(importlib.import_module(module), reader)(file)
     return raster_of(image, partial(_decode, image, file, b""))
@@ -82,7 +96,7 @@ def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
     header = header_for(file, directory)
     image = open_tiff(file, header)
     if image is not None:
-        return raster_of(image, partial(_decode, image, file, header))
+        return raster_of(image, partial(_decode_tiff, image, file, header))
 
     def load(mode: Mode, reduction: float) -> Image.Image:
         from samehand.io import opencv
@@ -92,6 +106,14 @@ def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
         return flatten(picture, mode)
 
     return Raster(directory.upright_size, load)
+
+
+def _decode_tiff(
+    image: TiffImageFile, file: BinaryIO, header: bytes, mode: Mode, size: tuple[int, int]
+) -> Image.Image:
+    check_group_4(image, file)
+    with quiet_libtiff:
+        return _decode(image, file, header, mode, size)
 
 
 def _decode(

@@ -3,7 +3,9 @@
 A TIFF's header points to its first image file directory (IFD), and each of those to the next.
 """
 
+import ctypes
 import io
+import math
 import operator
 import os
 import struct
@@ -13,11 +15,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import BinaryIO
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image, TiffImagePlugin, _imaging
 
 from samehand.errors import PageError
-from samehand.io.formats import MAX_FRAMES, check_frame, stamp_of
+from samehand.io.formats import MAX_FRAMES, TRUNCATED, check_frame, check_size, stamp_of
 from samehand.io.raster import SIDEWAYS
+from samehand.settings import Override
 
 _NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
 _ORIENTATION, _TILE_WIDTH = 274, 322
@@ -27,7 +30,23 @@ _VALUE_CODES = {3: "H", 4: "I", 16: "Q"}
 _THUMBNAIL_PIXELS = 512
 """The longest side of a thumbnail. No page of writing is this small beside a larger one."""
 _MAX_TAGS = 4096  # As in libtiff.
-_TRUNCATED = "the file is truncated; copy or scan it again"
+_COMPRESSION, _FILL_ORDER, _ROWS_PER_STRIP, _TILE_LENGTH = 259, 266, 278, 323
+_GROUP_4 = 4
+_SPARE_ROWS = 2  # Some scanners end a page this many rows before the height that they declare.
+
+
+def _swap_error_handler(handler: int | None) -> int | None:
+    """Pillow silences libtiff's warnings, but has no call to stop it from printing errors."""
+    swap = getattr(ctypes.CDLL(_imaging.__file__), "TIFFSetErrorHandler", None)
+    if swap is None:  # Pillow's builds for Windows do not export libtiff's functions.
+        return None
+    swap.argtypes, swap.restype = [ctypes.c_void_p], ctypes.c_void_p
+    before: int | None = swap(handler)
+    return before
+
+
+quiet_libtiff = Override[int | None](_swap_error_handler, None)
+"""Its errors name no file, and Pillow raises an exception for those that matter."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +79,7 @@ def find_page(file: BinaryIO, frame: int) -> Directory:
     pages = list_pages(file)
     check_frame(frame, len(pages))
     if (directory := pages[frame - 1]) is None:
-        raise PageError(_TRUNCATED)
+        raise PageError(TRUNCATED)
     return directory
 
 
@@ -74,7 +93,7 @@ def _list_pages(path: str, stamp: tuple[int, ...]) -> tuple[Directory | None, ..
         except (struct.error, OverflowError, ValueError):
             lost = [None]
     if not directories:
-        raise PageError(_TRUNCATED)
+        raise PageError(TRUNCATED)
     return *(_pages(directories) or directories[:1]), *lost
 
 
@@ -164,8 +183,34 @@ def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | 
     for starts, lengths in _EXTENTS:
         ends = map(operator.add, image.tag_v2.get(starts, ()), image.tag_v2.get(lengths, ()))
         if max(ends, default=0) > size:
-            raise PageError(_TRUNCATED)
+            raise PageError(TRUNCATED)
     return image
+
+
+def check_group_4(image: TiffImagePlugin.TiffImageFile, file: BinaryIO) -> None:
+    """Refuse a page in Group 4 compression that is damaged. libtiff would decode it as streaks."""
+    tags = image.tag_v2
+    if tags.get(_COMPRESSION) != _GROUP_4:
+        return
+    from samehand.io.group4 import sound_rows
+
+    is_tiled, height = _TILE_WIDTH in tags, tags[_HEIGHT]
+    width = tags[_TILE_WIDTH if is_tiled else _WIDTH]
+    step = tags.get(_TILE_LENGTH if is_tiled else _ROWS_PER_STRIP) or height
+    check_size(width, step if is_tiled else height)
+    across = math.ceil(tags[_WIDTH] / width)
+    starts, lengths = (tags.get(tag, ()) for tag in _EXTENTS[_EXTENTS[1][0] in tags])
+    for number, (start, length) in enumerate(zip(starts, lengths, strict=False)):
+        top = number // across * step
+        rows = min(step, height - _SPARE_ROWS - top)
+        file.seek(start)
+        data = file.read(length or -1)
+        sound = sound_rows(data, width, rows, low_bit_first=tags.get(_FILL_ORDER) == 2)
+        if sound < rows:
+            raise PageError(
+                f"the image is damaged from row {top + sound + 1:,} of {height:,};"
+                " copy or scan it again"
+            )
 
 
 def recover_alpha(image: Image.Image) -> Image.Image:

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 from PIL import Image
 
 from samehand.errors import PageError
+from samehand.io import jpeg
 from samehand.io.download import BusyError, RefusedError, get
-from samehand.io.formats import MAX_PIXELS, check_size, is_cut_jpeg, sniff
+from samehand.io.formats import MAX_PIXELS, check_size, sniff
 from samehand.io.iiif.jsonld import MALFORMED, read_json
 from samehand.io.iiif.service import Request, Tiling, api_version
 from samehand.io.images import decoding, open_image
@@ -52,7 +53,7 @@ def checked(content: bytes) -> bytes:
     kind = sniff(io.BytesIO(content))
     if not kind:
         raise RefusedError("the server sent something other than an image; check that it is public")
-    if kind == "JPEG" and is_cut_jpeg(content):
+    if kind == "JPEG" and jpeg.is_truncated(content):
         raise BusyError("the server sent a truncated image; run the command again")
     return content
 

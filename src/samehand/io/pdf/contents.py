@@ -1,0 +1,125 @@
+"""What is on a PDF page: where its images lie, and what else is drawn there."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pypdfium2.raw as raw
+
+from samehand.arrays import Floats
+
+_MIN_STROKE_SEGMENTS = 200
+"""A signature's paths have more segments than this, and a frame or a tick has fewer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """An image on the upright page. Lengths are in points, and pairs are (x, y)."""
+
+    item: Any
+    """PDFium's object."""
+    low: Floats
+    """Its top left corner, from that of the page."""
+    high: Floats
+    """Its bottom right corner."""
+    lengths: Floats
+    """The lengths of its own rows and columns."""
+    is_sideways: bool
+    is_grey: bool
+    is_bilevel: bool
+
+    @property
+    def area(self) -> float:
+        return float(np.prod(self.high - self.low))
+
+    def scale_of(self, size: tuple[int, int]) -> Floats:
+        """Pixels a point across and down the page, if the image, or its mask, has this size."""
+        scale: Floats = np.array(size) / self.lengths
+        return scale[::-1] if self.is_sideways else scale
+
+
+def placed_images(page: Any) -> list[Placed]:
+    """The images that lie at least partly on the page."""
+    images = (_place(item, page) for item in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    return [i for i in images if i and (i.low < page.get_size()).all() and (i.high > 0).all()]
+
+
+def _place(item: Any, page: Any) -> Placed | None:
+    matrix, form = item.get_matrix(), item.container
+    while form is not None:
+        matrix, form = matrix.multiply(form.get_matrix()), form.container
+    left, bottom, right, top = page.get_bbox()
+    x, y = np.array([matrix.on_point(u, v) for u, v in ((0, 0), (1, 0), (0, 1), (1, 1))]).T
+    edges = (x - left, top - y, right - x, y - bottom)
+    turns = page.get_rotation() // 90
+    corners = np.column_stack([edges[-turns], edges[1 - turns]])
+    along, down = corners[1] - corners[0], corners[2] - corners[0]
+    lengths = np.array([math.hypot(*along), math.hypot(*down)])
+    if not lengths.all() or min(item.get_px_size()) < 2:  # One stretched row is a fill or a rule.
+        return None
+    # Asking about a JPEG 2000 would decode it.
+    about = None if "JPXDecode" in item.get_filters() else item.get_metadata()
+    return Placed(
+        item,
+        corners.min(axis=0),
+        corners.max(axis=0),
+        lengths,
+        is_sideways=abs(along[1]) > abs(along[0]),
+        is_grey=about is not None and about.colorspace == raw.FPDF_COLORSPACE_DEVICEGRAY,
+        is_bilevel=about is not None and about.bits_per_pixel == 1,
+    )
+
+
+def has_only_images(page: Any) -> bool:
+    """Whether nothing else shows. OCR text does not: it lies invisibly over its scan."""
+    return not raw.FPDFPage_GetAnnotCount(page) and all(
+        item.type in (raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM)
+        or (
+            item.type == raw.FPDF_PAGEOBJ_TEXT
+            and raw.FPDFTextObj_GetTextRenderMode(item) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        )
+        for item in page.get_objects()
+    )
+
+
+def has_strokes(page: Any) -> bool:
+    """Whether the page may have been written on with a stylus, or signed in a field."""
+    segments = _segments(item.raw for item in page.get_objects([raw.FPDF_PAGEOBJ_PATH]))
+    for annotation in _annotations(page):
+        count = raw.FPDFAnnot_GetObjectCount(annotation)
+        items = [i for n in range(count) for i in _leaves(raw.FPDFAnnot_GetObject(annotation, n))]
+        has_image = any(raw.FPDFPageObj_GetType(i) == raw.FPDF_PAGEOBJ_IMAGE for i in items)
+        if has_image and raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET:
+            return True
+        paths = range(raw.FPDFAnnot_GetInkListCount(annotation))
+        points = sum(raw.FPDFAnnot_GetInkListPath(annotation, n, None, 0) for n in paths)
+        segments += max(points, _segments(iter(items)))
+    return segments >= _MIN_STROKE_SEGMENTS
+
+
+def has_fields(page: Any) -> bool:
+    """Whether the page has fields of a form, such as one for a signature."""
+    return raw.FPDF_ANNOT_WIDGET in [raw.FPDFAnnot_GetSubtype(a) for a in _annotations(page)]
+
+
+def _annotations(page: Any) -> Iterator[Any]:
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        try:
+            yield annotation
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _leaves(item: Any) -> Iterator[Any]:
+    """An object or, if it is a group, all that it holds."""
+    if raw.FPDFPageObj_GetType(item) != raw.FPDF_PAGEOBJ_FORM:
+        yield item
+    for number in range(raw.FPDFFormObj_CountObjects(item)):
+        yield from _leaves(raw.FPDFFormObj_GetObject(item, number))
+
+
+def _segments(items: Iterator[Any]) -> int:
+    return sum(max(0, raw.FPDFPath_CountSegments(item) - 1) for item in items)
