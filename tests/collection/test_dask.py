@@ -1,7 +1,9 @@
 import json
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +92,30 @@ def test_a_scheduler_without_fit_workers_is_named(dask, scans, cli, monkeypatch)
     dask(1, "--preload", "bare.py")
     assert "has no samehand" in cli("index", "c", scans, "--scheduler", address).stderr
     assert "cannot reach" in cli("index", "c", scans, "--scheduler", "nonsense://").stderr
+
+
+def test_a_cluster_keeps_the_limit_on_connections(dask, scans, monkeypatch, tmp_path):
+    image, running, most = next(Path(scans).rglob("*.png")).read_bytes(), [], []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            running.append(self)
+            most.append(len(running))
+            time.sleep(0.5)
+            running.remove(self)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(image)
+
+    monkeypatch.setenv("SAMEHAND_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    address, _ = dask(2, "--nthreads", "4")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        images = [f"http://127.0.0.1:{server.server_port}/{n}" for n in range(12)]
+        canvases = [{"images": [{"resource": {"@id": url}}]} for url in images]
+        Path("book.json").write_text(json.dumps({"sequences": [{"canvases": canvases}]}))
+        found = samehand.features("book.json", scheduler=address)
+        server.shutdown()
+    assert len(found.vectors) == 12
+    assert 1 < max(most) <= 4

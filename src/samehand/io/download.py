@@ -38,11 +38,7 @@ _MAX_REFUSALS = 8  # Their gaps add up to 90 seconds, which outlasts a limit cou
 _MAX_PAUSE = 120  # Seconds. If a host wants more, its pages fail and the run ends sooner.
 _REST_SECONDS = 600  # A host that refuses everything is left alone for this long.
 
-cluster_limit: ContextVar[AbstractContextManager[object]] = ContextVar(
-    "cluster_limit",
-    default=nullcontext(),  # noqa: B039
-)
-"""On a worker, a semaphore of `MAX_CONNECTIONS` that the whole cluster shares."""
+_cluster_limit: ContextVar[AbstractContextManager[object]] = ContextVar("cluster_limit")
 _process_limit = threading.Semaphore(MAX_CONNECTIONS)
 
 
@@ -115,13 +111,25 @@ def cache_path(key: str) -> Path:
 
 
 @contextmanager
+def sharing_connections() -> Iterator[None]:
+    """On a Dask worker, make the block's downloads count against one limit for the cluster."""
+    from distributed import Semaphore
+
+    token = _cluster_limit.set(Semaphore(MAX_CONNECTIONS, "samehand-downloads"))
+    try:
+        yield
+    finally:
+        _cluster_limit.reset(token)
+
+
+@contextmanager
 def caching(path: Path) -> Iterator[BinaryIO]:
     """Take one of the connections, and yield a file that is kept at `path` if the block succeeds.
 
     Every `fetch` and `get` belongs in such a block.
     """
     try:
-        with _process_limit, cluster_limit.get(), atomic_write(path) as file:
+        with _process_limit, _cluster_limit.get(nullcontext()), atomic_write(path) as file:
             yield file
     except PageError:
         raise

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeAlias, TypeVar
 
 from samehand.errors import PageError
+from samehand.io.download import is_url, sharing_connections
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
@@ -53,7 +54,9 @@ class Scanner:
         if self.scheduler is None:
             attempts = in_parallel(attempt, pages, self.jobs)
         else:
-            attempts = on_dask(attempt, pages, self.scheduler, _killed_its_workers)
+            attempts = on_dask(
+                partial(_on_worker, attempt), pages, self.scheduler, _killed_its_workers
+            )
         layouts = 0
         for outcome, used_layout in track(attempts, stage, len(pages)):
             if isinstance(outcome, Skipped):
@@ -83,6 +86,13 @@ def scan_page(work: Work[Result], page: Page, *, layout: bool) -> tuple[Result |
 
 def _read(model: Model, page: Page, scan: Scan) -> Reading | None:
     return model.encoder.read(scan)
+
+
+def _on_worker(attempt: Callable[[Page], Result], page: Page) -> Result:
+    if not is_url(page.source):
+        return attempt(page)
+    with sharing_connections():
+        return attempt(page)
 
 
 def _killed_its_workers(page: Page) -> tuple[Skipped, bool]:
