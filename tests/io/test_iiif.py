@@ -234,8 +234,8 @@ def leaf():
     return Image.fromarray(noise).resize((203, 150), Image.Resampling.BICUBIC)
 
 
-def png(picture):
-    picture.save(file := io.BytesIO(), "PNG")
+def saved(picture, kind="PNG"):
+    picture.save(file := io.BytesIO(), kind, lossless=True)
     return file.getvalue()
 
 
@@ -266,7 +266,7 @@ def image_server(server, picture, version, *, cap=999, whole=None, only=None, **
         x, y, w, h = (0, 0, *picture.size) if region == "full" else map(int, region.split(","))
         part = picture.crop((x, y, x + w, y + h))
         part.thumbnail((min(cap, w if size in ("full", "max") else int(size.split(",")[0])), cap))
-        return png(part.rotate(-int(turn), expand=True))
+        return saved(part.rotate(-int(turn), expand=True))
 
     server.answer = answer
     image = {"id": f"{server.url}/own", "service": described}
@@ -335,7 +335,7 @@ def test_a_run_that_loses_a_tile_keeps_no_smaller_image(server, read, leaf):
 
 def test_a_service_that_reduces_its_tiles_too_gives_its_largest(server, read, leaf):
     image_server(server, leaf, 3)
-    answer, half = server.answer, png(leaf.reduce(2))
+    answer, half = server.answer, saved(leaf.reduce(2))
     server.answer = lambda path: answer(path) if path.endswith("json") else half
     assert read(f"{server.url}/m").grey.shape == (75, 102)
     assert len(server.asked) == 4
@@ -359,7 +359,7 @@ def test_a_redirect_to_a_public_service_is_followed(server, read, leaf):
 def test_the_canvases_own_image_stands_in_for_its_service(server, read, leaf, status, reduction):
     image_server(server, leaf, 2)
     server.replies["/m"][0]["items"][0] |= {"width": 203, "height": 150}
-    server.replies["/own"] = [png(leaf.reduce(reduction))]
+    server.replies["/own"] = [saved(leaf.reduce(reduction))]
     server.answer = lambda path: (status, {}, b"")
     if (status, reduction) == (503, 3):  # A thumbnail would outlast the outage in the cache.
         with pytest.raises(PageError, match="503"):
@@ -370,7 +370,7 @@ def test_the_canvases_own_image_stands_in_for_its_service(server, read, leaf, st
 
 def test_version_1_is_read_from_its_service_and_keeps_its_identity(server, read, leaf):
     image_server(server, leaf, 1)
-    server.replies["/own"] = [png(leaf.reduce(3))]
+    server.replies["/own"] = [saved(leaf.reduce(3))]
     (page,) = find_pages([f"{server.url}/m"]).pages
     assert page.source == f"{server.url}/own"
     assert np.array_equal(read_page(page).grey, leaf)
@@ -429,11 +429,12 @@ def canvas(*annotations):
     return {"width": 406, "height": 300, "items": [{"items": list(annotations)}]}
 
 
-def test_images_on_one_canvas_are_put_together(server, leaf):
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP"])
+def test_images_on_one_canvas_are_put_together(server, leaf, kind):
     top = {"body": {"id": f"{server.url}/top"}, "target": "c#xywh=0,0,406,100"}
     selector = {"type": "FragmentSelector", "value": "xywh=0,100,406,200"}
     rest = {"body": {"id": f"{server.url}/all#xywh=0,50,203,100"}, "target": {"selector": selector}}
-    server.replies = {"/top": [png(leaf.crop((0, 0, 203, 50)))], "/all": [png(leaf)]}
+    server.replies = {"/top": [saved(leaf.crop((0, 0, 203, 50)))], "/all": [saved(leaf, kind)]}
     server.replies["/m"] = [{"items": [canvas(top, rest), canvas(top)]}]
     found = find_pages([f"{server.url}/m"])
     assert found.notes == ["Put together from several images: m/canvas 1."]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageFile, ImageOps
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin
 
 from samehand.errors import PageError
 from samehand.pages.decode import content_hash, decoded, read_page, read_picture
@@ -57,9 +57,40 @@ def test_sixteen_bits_however_many_are_used(tmp_path, read, grey, suffix, channe
 
 
 @pytest.mark.parametrize("factor", [257, 16])
-def test_deep_white_is_zero(tmp_path, read, grey, factor):
-    tifffile.imwrite(tmp_path / "a.tif", (~grey).astype("u2") * factor, photometric="miniswhite")
+@pytest.mark.parametrize("order", "<>")
+def test_deep_white_is_zero(tmp_path, read, grey, factor, order):
+    negative = (~grey).astype("u2") * factor
+    tifffile.imwrite(tmp_path / "a.tif", negative, photometric="miniswhite", byteorder=order)
     assert np.array_equal(read(tmp_path / "a.tif").grey, grey)
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("factor", [257, 16])
+@pytest.mark.parametrize("order", "<>")
+def test_deep_colour_stored_in_planes(tmp_path, read, grey, compression, factor, order):
+    planes = np.array([grey, grey // 2, ~grey])
+    options = {"planarconfig": "separate", "compression": compression, "byteorder": order}
+    tifffile.imwrite(tmp_path / "a.tif", planes.astype("u2") * factor, photometric="rgb", **options)
+    if factor == 257:
+        assert np.array_equal(read(tmp_path / "a.tif").colour(), np.dstack(planes))
+    else:
+        with pytest.raises(PageError, match="save it interleaved"):
+            read(tmp_path / "a.tif")
+
+
+def test_a_compression_that_we_lack_is_named_and_not_read_as_black(tmp_path, read, grey):
+    tifffile.imwrite(tmp_path / "a.tif", grey)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages[0].tags["Compression"].overwrite(34712)
+    with pytest.raises(PageError, match="compression 34712"):
+        read(tmp_path / "a.tif")
+
+
+def test_a_png_with_a_long_editing_history(tmp_path, read, grey):
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "ancestor " * 400_000, zip=True)
+    Image.fromarray(grey).save(tmp_path / "a.png", pnginfo=text)
+    assert np.array_equal(read(tmp_path / "a.png").grey, grey)
 
 
 def test_transparent_paper_is_white(tmp_path, read, grey):
@@ -155,7 +186,9 @@ def test_a_truncated_file_is_never_read(tmp_path, monkeypatch, capfd, speckle, s
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"<html>", "not an image")])
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "empty"), (b"<html>", "not an image"), (b"PK\3\4", "unpack")]
+)
 def test_a_file_that_is_no_image_is_named_for_what_it_is(tmp_path, content, cause):
     (tmp_path / "a.jpg").write_bytes(content)
     with pytest.raises(PageError, match=cause):

@@ -1,4 +1,5 @@
 import io
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -110,11 +111,20 @@ def test_strokes_without_a_scan_are_drawn_at_300_dpi(tmp_path, read, speckle):
     assert pixels[154, 292] == 0
 
 
-def test_a_cut_jpeg_inside_is_refused(tmp_path, read, speckle):
+@pytest.mark.parametrize(
+    ("filters", "pack"),
+    [("/DCTDecode", lambda data: b"\r\n" + data), ("[/FlateDecode/DCTDecode]", zlib.compress)],
+)
+def test_a_jpeg_inside_is_refused_only_if_it_is_cut(tmp_path, read, speckle, filters, pack):
     Image.fromarray(speckle).save(jpeg := io.BytesIO(), "JPEG")
-    scan = image(speckle, GREY + "/Filter/DCTDecode", jpeg.getvalue()[:4000])
+    whole, cut = (
+        image(speckle, f"{GREY}/Filter{filters}", pack(jpeg.getvalue()[:end]))
+        for end in (None, 4000)
+    )
+    pixels = read(write_pdf(tmp_path / "whole.pdf", FULL, whole)).grey
+    assert np.abs(pixels - np.asarray(Image.open(jpeg), int)).max() <= 1
     with pytest.raises(PageError, match="truncated"):
-        read(write_pdf(tmp_path / "a.pdf", FULL, scan))
+        read(write_pdf(tmp_path / "cut.pdf", FULL, cut))
 
 
 def test_an_encrypted_file_is_named(tmp_path, speckle):

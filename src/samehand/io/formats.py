@@ -57,8 +57,11 @@ def format_of(file: BinaryIO) -> str:
     """Like `sniff`, for a file that has to be a page."""
     if kind := sniff(file):
         return kind
-    if not file.read(1):
+    head = file.read(4)
+    if not head:
         raise PageError("the file is empty")
+    if head == b"PK\3\4":
+        raise PageError("a ZIP archive or an office document; unpack it, or export it as PDF")
     raise PageError("not an image or PDF in a known format; save it as TIFF, PNG or JPEG")
 
 

@@ -7,10 +7,10 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, PngImagePlugin
 from PIL.TiffImagePlugin import TiffImageFile
 
 from samehand.errors import PageError
@@ -18,9 +18,9 @@ from samehand.io import jpeg
 from samehand.io.formats import MAX_PIXELS, TRUNCATED, check_frame
 from samehand.io.raster import SIDEWAYS, Mode, Raster, upright
 from samehand.io.tiff import (
+    Directory,
     check_group_4,
     find_page,
-    header_for,
     open_tiff,
     quiet_libtiff,
     recover_alpha,
@@ -48,15 +48,18 @@ _MAX_ASPECT = 4
 _PLACEHOLDER_DPI = (1, 72, 96)
 """What programs write for a resolution that they do not know."""
 _FAX_DPI = range(200, 205)  # A fax's horizontal resolution. Its vertical one really can be 96.
+_MAX_PNG_TEXT = 64 * 2**20  # Bytes. An editor's history can fill megabytes of XMP.
+
+_Limits: TypeAlias = tuple[int | None, bool, int]
 
 
-def _swap_limits(limits: tuple[int | None, bool]) -> tuple[int | None, bool]:
-    before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
-    Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES = limits
+def _swap_limits(limits: _Limits) -> _Limits:
+    before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, PngImagePlugin.MAX_TEXT_CHUNK
+    Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, PngImagePlugin.MAX_TEXT_CHUNK = limits
     return before
 
 
-_settings = Override[tuple[int | None, bool]](_swap_limits, (MAX_PIXELS, False))
+_settings = Override[_Limits](_swap_limits, (MAX_PIXELS, False, _MAX_PNG_TEXT))
 
 
 @contextmanager
@@ -88,20 +91,19 @@ def open_image(file: BinaryIO, kind: str, frame: int | None) -> Raster:
         file = io.BytesIO(jpeg.mended(data))
     module, reader = _READERS[kind]
     image = getattr(importlib.import_module(module), reader)(file)
-    return raster_of(image, partial(_decode, image, file, b""))
+    return raster_of(image, partial(_decode, image, file, None))
 
 
 def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
     directory = find_page(file, frame or 1)
-    header = header_for(file, directory)
-    image = open_tiff(file, header)
+    image = open_tiff(file, directory)
     if image is not None:
-        return raster_of(image, partial(_decode_tiff, image, file, header))
+        return raster_of(image, partial(_decode_tiff, image, file, directory))
 
     def load(mode: Mode, reduction: float) -> Image.Image:
         from samehand.io import opencv
 
-        if (picture := opencv.decode(file, header)) is None:
+        if (picture := opencv.decode(file, directory)) is None:
             raise ValueError("an unusual layout of samples")
         return flatten(picture, mode)
 
@@ -109,15 +111,23 @@ def _open_tiff(file: BinaryIO, frame: int | None) -> Raster:
 
 
 def _decode_tiff(
-    image: TiffImageFile, file: BinaryIO, header: bytes, mode: Mode, size: tuple[int, int]
+    image: TiffImageFile,
+    file: BinaryIO,
+    directory: Directory | None,
+    mode: Mode,
+    size: tuple[int, int],
 ) -> Image.Image:
     check_group_4(image, file)
     with quiet_libtiff:
-        return _decode(image, file, header, mode, size)
+        return _decode(image, file, directory, mode, size)
 
 
 def _decode(
-    image: ImageFile.ImageFile, file: BinaryIO, header: bytes, mode: Mode, size: tuple[int, int]
+    image: ImageFile.ImageFile,
+    file: BinaryIO,
+    directory: Directory | None,
+    mode: Mode,
+    size: tuple[int, int],
 ) -> Image.Image:
     """Decode with Pillow, or with OpenCV for WebP, JPEG 2000 and underfilled 16-bit colour."""
     deep = image.mode == "RGB" and any(";16" in str(tile.args) for tile in image.tile[:1])
@@ -128,7 +138,7 @@ def _decode(
             return recover_alpha(image)
     from samehand.io import opencv
 
-    picture = opencv.decode(file, header)
+    picture = opencv.decode(file, directory)
     return image if picture is None else picture
 
 

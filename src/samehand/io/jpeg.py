@@ -9,6 +9,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from samehand.io.formats import check_size
 
+_START = b"\xff\xd8"
 _END = b"\xff\xd9"
 _NUMBER_OF_LINES = b"\xff\xdc\0\4"  # The DNL marker and its length. The height follows.
 _START_OF_SCAN = 0xDA
@@ -30,7 +31,7 @@ class _Offsets(NamedTuple):
 
 def _offsets(data: bytes) -> _Offsets | None:
     """Walk the segments, so as to pass over the thumbnail that EXIF may hold."""
-    at, frame = 2, 0
+    at, frame = data.find(_START) + 2, 0
     while 0 <= (at := data.find(b"\xff", at)) < len(data) - 3:
         marker = data[at + 1]
         if marker == _START_OF_SCAN:

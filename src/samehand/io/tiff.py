@@ -22,16 +22,18 @@ from samehand.io.formats import MAX_FRAMES, TRUNCATED, check_frame, check_size, 
 from samehand.io.raster import SIDEWAYS
 from samehand.settings import Override
 
-_NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT = 254, 255, 256, 257
-_ORIENTATION, _TILE_WIDTH = 274, 322
+_NEW_SUBFILE_TYPE, _SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS = 254, 255, 256, 257, 258
+_COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _ORIENTATION = 259, 262, 266, 274
+_ROWS_PER_STRIP, _PLANES, _TILE_WIDTH, _TILE_LENGTH = 278, 284, 322, 323
 _REDUCED, _PAGE, _MASK = 1, 2, 4  # Bits of NewSubfileType.
 _EXTENTS = ((273, 279), (324, 325))  # Offsets and byte counts, of strips and of tiles.
 _VALUE_CODES = {3: "H", 4: "I", 16: "Q"}
 _THUMBNAIL_PIXELS = 512
 """The longest side of a thumbnail. No page of writing is this small beside a larger one."""
 _MAX_TAGS = 4096  # As in libtiff.
-_COMPRESSION, _FILL_ORDER, _ROWS_PER_STRIP, _TILE_LENGTH = 259, 266, 278, 323
 _GROUP_4 = 4
+_COMPRESSIONS = {1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946, 34676, 34677, 34925, 50000}
+"""Those that we can decode. OpenCV would give a black page for any other, such as JPEG 2000."""
 _SPARE_ROWS = 2  # Some scanners end a page this many rows before the height that they declare.
 
 
@@ -51,7 +53,7 @@ quiet_libtiff = Override[int | None](_swap_error_handler, None)
 
 @dataclass(frozen=True, slots=True)
 class Directory:
-    """Where one image of a TIFF is described, and the few tags that tell what it is."""
+    """Where one image of a TIFF is described, and those of its basic tags that are one number."""
 
     offset: int
     tags: dict[int, int]
@@ -61,6 +63,15 @@ class Directory:
         """Width and height after its orientation."""
         width, height = self.tags.get(_WIDTH, 0), self.tags.get(_HEIGHT, 0)
         return (height, width) if self.tags.get(_ORIENTATION) in SIDEWAYS else (width, height)
+
+    @property
+    def white_is_zero(self) -> bool:
+        return self.tags.get(_PHOTOMETRIC) == 0
+
+    @property
+    def has_planes(self) -> bool:
+        """Whether its channels are stored one after another, and not interleaved."""
+        return self.tags.get(_PLANES) == 2
 
     def reduction_from(self, other: "Directory") -> float:
         """How many times smaller than `other` this is, or 0 if its shape is different."""
@@ -80,6 +91,10 @@ def find_page(file: BinaryIO, frame: int) -> Directory:
     check_frame(frame, len(pages))
     if (directory := pages[frame - 1]) is None:
         raise PageError(TRUNCATED)
+    if (compression := directory.tags.get(_COMPRESSION, 1)) not in _COMPRESSIONS:
+        raise PageError(
+            f"TIFF compression {compression} is not read; save it with LZW, ZIP or no compression"
+        )
     return directory
 
 
@@ -120,8 +135,8 @@ def _directories(file: BinaryIO) -> Iterator[Directory]:
         (following,) = pointer.unpack_from(block, entries * entry.size)
         tags = {
             tag: struct.unpack_from(order + _VALUE_CODES[kind], value)[0]
-            for tag, kind, _, value in entry.iter_unpack(block[: -pointer.size])
-            if (tag <= _HEIGHT or tag in (_ORIENTATION, _TILE_WIDTH)) and kind in _VALUE_CODES
+            for tag, kind, values, value in entry.iter_unpack(block[: -pointer.size])
+            if tag <= _TILE_WIDTH and values == 1 and kind in _VALUE_CODES
         }
         yield Directory(offset, tags)
         offset = following
@@ -171,8 +186,9 @@ class _PatchedFile(io.BufferedReader):
         return patch + data[len(patch) :]
 
 
-def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | None:
-    """The page that `header` points to, not yet decoded. None if Pillow cannot read its pixels."""
+def open_tiff(file: BinaryIO, directory: Directory) -> TiffImagePlugin.TiffImageFile | None:
+    """One page, not yet decoded. None if Pillow cannot read its kind of pixels."""
+    header = header_for(file, directory)
     try:
         # From a file object, not a path: Pillow maps a path into memory and then turns it wrongly.
         image = TiffImagePlugin.TiffImageFile(_PatchedFile(file, header) if header else file)
@@ -184,7 +200,17 @@ def open_tiff(file: BinaryIO, header: bytes) -> TiffImagePlugin.TiffImageFile | 
         ends = map(operator.add, image.tag_v2.get(starts, ()), image.tag_v2.get(lengths, ()))
         if max(ends, default=0) > size:
             raise PageError(TRUNCATED)
+    if directory.has_planes and len(image.getbands()) > 1 and 16 in image.tag_v2.get(_BITS, ()):
+        _unpack_16_bits(image)
     return image
+
+
+def _unpack_16_bits(image: TiffImagePlugin.TiffImageFile) -> None:
+    """Pillow takes uncompressed planes of 16 bits for planes of 8, unless it is told."""
+    depth = ";16L" if image.tag_v2.prefix == b"II" else ";16B"
+    for number, tile in enumerate(image.tile):
+        if tile.codec_name == "raw" and isinstance(tile.args, tuple):
+            image.tile[number] = tile._replace(args=(tile.args[0][0] + depth, *tile.args[1:]))
 
 
 def check_group_4(image: TiffImagePlugin.TiffImageFile, file: BinaryIO) -> None:

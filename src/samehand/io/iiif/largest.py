@@ -14,7 +14,8 @@ from samehand.io.download import BusyError, RefusedError, get
 from samehand.io.formats import MAX_PIXELS, check_size, sniff
 from samehand.io.iiif.jsonld import MALFORMED, read_json
 from samehand.io.iiif.service import Request, Tiling, api_version
-from samehand.io.images import decoding, open_image
+from samehand.io.images import decoding, raster_of
+from samehand.io.raster import Raster
 
 _FULL_ENOUGH = 0.96  # Of the pixels wanted. Servers round sizes in different ways.
 _MAX_TILES = 10_000  # A page at the pixel limit has 6,100 tiles of 256 pixels.
@@ -60,8 +61,8 @@ def checked(content: bytes) -> bytes:
 
 def image_size(content: bytes) -> tuple[int, int]:
     """Width and height, from the header."""
-    with decoding(), io.BytesIO(content) as file:
-        return open_image(file, sniff(file) or "", None).size
+    with decoding():
+        return _opened(content).size
 
 
 def encoded(picture: Image.Image) -> bytes:
@@ -76,10 +77,15 @@ def encoded(picture: Image.Image) -> bytes:
 
 def decoded(content: bytes) -> Image.Image:
     """A downloaded image in RGB."""
-    with decoding(), io.BytesIO(content) as file:
-        raster = open_image(file, sniff(file) or "", None)
+    with decoding():
+        raster = _opened(content)
         check_size(*raster.size)
         return raster.load("RGB", 1)
+
+
+def _opened(content: bytes) -> Raster:
+    file = io.BytesIO(content)
+    return raster_of(Image.open(file, formats=[sniff(file) or ""]))
 
 
 def _with_info(request: Request) -> Request:

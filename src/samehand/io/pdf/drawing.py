@@ -40,8 +40,8 @@ def open_pdf(file: BinaryIO, frame: int | None) -> Raster:
 def _mend_jpegs(page: Any) -> None:
     """PDFium draws part of a truncated JPEG, and none of one without a height, and says nothing."""
     for item in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
-        if item.get_filters() == ["DCTDecode"]:
-            data = bytes(item.get_data())
+        if item.get_filters()[-1:] == ["DCTDecode"]:
+            data = bytes(item.get_data(decode_simple=True))
             if jpeg.is_truncated(data):
                 raise PageError("the scan inside the PDF is truncated; make the PDF again")
             if (mended := jpeg.with_height(data)) is not data:
