@@ -5,6 +5,8 @@ import pytest
 
 import samehand
 from samehand.ink import distort
+from samehand.pages.page import Box
+from samehand.report import render_report
 from samehand.synthetic.pages import draw_page
 
 
@@ -62,6 +64,27 @@ def test_a_copy_does_not_vouch_for_its_original(clean):
     twice = clean.take(np.array([*range(18), 2]))
     twice = twice.relabelled([*twice.pages[:18], replace(twice.pages[18], name="18", source="c")])
     assert findings(labelled(twice, "--A BBB CCC DDD EEE FFF Z")) == [(18, "duplicate", "A")]
+
+
+@pytest.mark.parametrize(
+    ("writers", "checked"),
+    [
+        ("--- --- --- --- --- ---", 0),
+        ("A-- B-- C-- --- --- ---", 0),
+        ("AA- B-- CCC --- --- ---", 5),
+    ],
+)
+def test_says_how_many_labels_it_could_check(clean, writers, checked):
+    found = samehand.audit(labelled(clean, writers))
+    assert (len(found), found.checked) == (0, checked)
+    assert (b"No label could be checked" in render_report(found)) == (checked == 0)
+
+
+def test_a_region_does_not_vouch_for_its_page(clean):
+    pages = clean.take(np.arange(2))
+    region = replace(pages.pages[0], region=Box(0, 0, 900, 400))
+    assert samehand.audit(pages).checked == 2
+    assert samehand.audit(pages.relabelled([pages.pages[0], region])).checked == 0
 
 
 def test_a_confirmed_label_is_left_alone(clean):

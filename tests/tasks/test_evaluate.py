@@ -94,3 +94,9 @@ def test_a_query_is_not_taken_for_a_page_that_shares_its_name(own, tmp_path):
 def test_vectors_are_not_scored_in_another_models_name(own):
     with pytest.raises(UsageError, match="not made by the model olbp"):
         samehand.evaluate(own, metric="l1", model="olbp")
+
+
+def test_each_pair_counts_once_and_each_writer_alike(known):
+    found = samehand.evaluate(known.take(np.arange(1, len(known)))).validation
+    assert (found.same.sum(), len(found.same)) == (11 * 3 + 1, 35 * 34 // 2)
+    assert sorted(found.weights[found.same]) == pytest.approx([1 / 3] * 33 + [1])

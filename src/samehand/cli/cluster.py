@@ -36,7 +36,7 @@ def cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
     header = "page", "region", "hand", "strength"
-    changes = sum(before.hand != row.hand for before, row in pairwise(results))
+    changes = sum(before.hand != row.hand for before, row in pairwise(r for r in results if r.hand))
     along = f", with {counted(changes, 'change')}" if in_order else ""
     summary = f"{counted(results.hands, 'hand')}{along}."
     outputs.deliver(results, header, summary=summary, files={"file": "page"})

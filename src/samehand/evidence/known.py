@@ -1,7 +1,7 @@
 """Known writers, each taken from all their pages together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.evidence.specimens import Specimens, pool_vectors
+from samehand.evidence.specimens import Specimens, counted_once, pool_vectors
+from samehand.model.copies import CopyIndex
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import distances, nearest
 from samehand.pages.page import Page
@@ -31,7 +32,8 @@ class Pool:
     @cached_property
     def specimen(self) -> Specimens:
         """The pages as one specimen."""
-        return Specimens.of(self.gallery.take(self.rows)).pooled([np.arange(len(self.rows))])
+        rows = counted_once(self.gallery, self.rows)
+        return Specimens.of(self.gallery.take(rows)).pooled([np.arange(len(rows))])
 
 
 class Contender(NamedTuple):
@@ -41,47 +43,58 @@ class Contender(NamedTuple):
     pool: Pool
 
 
+class Shortlist(NamedTuple):
+    """The writers that one query is to be weighed against."""
+
+    contenders: list[Contender]
+    """The nearest first."""
+    left_out: list[Page]
+    """Known pages that hold the query's own writing."""
+    untried: list[str]
+    """Writers who have no other suitable page."""
+
+
 class KnownWriters:
-    """The labelled pages of a gallery, by writer."""
+    """The labelled and suitable pages of a gallery, by writer."""
 
     def __init__(self, gallery: Corpus, searched: Floats) -> None:
-        self._gallery, self._searched = gallery, searched
-        self.names, (self._codes,) = encode(gallery.writers)
+        self._gallery, self._searched, self._copies = gallery, searched, CopyIndex(gallery)
+        usable = zip(gallery.writers, gallery.suitable.tolist(), strict=True)
+        self.names, (self._codes,) = encode([writer if fit else None for writer, fit in usable])
+        self._unsuitable = sorted(set(filter(None, gallery.writers)).difference(self.names))
         order = np.argsort(self._codes, kind="stable")
         groups = np.split(order, np.searchsorted(self._codes[order], range(len(self.names))))[1:]
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
         self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.model.encoder)
-        self._by_image: dict[tuple[str, int | None], list[tuple[int, Page]]] = {}
-        for row, page in enumerate(gallery.pages):
-            if page.writer:
-                self._by_image.setdefault((page.source, page.frame), []).append((row, page))
 
-    def nearest(self, pages: Sequence[Page], vectors: Floats, top: int) -> list[list[Contender]]:
-        """For each query the nearest writers, the nearest first.
+    def shortlists(self, queries: Corpus, vectors: Floats, top: int) -> Iterator[Shortlist]:
+        """For each query the `top` nearest writers, by its row of `vectors`, which may be adapted.
 
         A writer whose pages hold the query's own writing is pooled again without those pages.
         """
-        gallery = self._gallery
-        codes, apart = nearest(vectors, self._vectors, gallery.model.metric, top + 1)
-        found = []
-        for number, page in enumerate(pages):
-            beside = self._by_image.get((page.source, page.frame), ())
-            own = [row for row, known in beside if known.overlaps(page)]
+        codes, apart = nearest(vectors, self._vectors, self._gallery.model.metric, top + 1)
+        for number, copies in enumerate(self._copies.find(queries)):
+            own = [row for row in copies if self._codes[row] >= 0]
             affected = set(self._codes[own].tolist())
             ranked = zip(apart[number].tolist(), codes[number].tolist(), strict=True)
-            writers = [
-                Contender(d, self._pools[code]) for d, code in ranked if code not in affected
-            ]
-            for code in sorted(affected):
-                if len(rest := np.setdiff1d(self._pools[code].rows, own)):
-                    kept = [np.arange(len(rest))]
-                    vector = pool_vectors(
-                        self._searched[rest], gallery.letters[rest], kept, gallery.model.encoder
-                    )
-                    distance = distances(vectors[[number]], vector, gallery.model.metric).item()
-                    writers.append(Contender(distance, Pool(self.names[code], rest, gallery)))
-            found.append(sorted(writers, key=lambda writer: writer.distance)[:top])
-        return found
+            writers = [Contender(d, self._pools[n]) for d, n in ranked if n not in affected]
+            untried = []
+            for pool in (self._pools[code] for code in sorted(affected)):
+                if len(rest := np.setdiff1d(pool.rows, own)):
+                    writers.append(self._contender(vectors[number], replace(pool, rows=rest)))
+                else:
+                    untried.append(pool.writer)
+            writers.sort(key=lambda writer: writer.distance)
+            left_out = [self._gallery.pages[row] for row in own]
+            yield Shortlist(writers[:top], left_out, untried + self._unsuitable)
+
+    def _contender(self, query: Floats, pool: Pool) -> Contender:
+        gallery, rows = self._gallery, pool.rows
+        whole = [np.arange(len(rows))]
+        vector = pool_vectors(
+            self._searched[rows], gallery.letters[rows], whole, gallery.model.encoder
+        )
+        return Contender(distances(query[None], vector, gallery.model.metric).item(), pool)
 
 
 _pooled: WeakKeyDictionary[Corpus, dict[bool, KnownWriters]] = WeakKeyDictionary()

@@ -11,6 +11,7 @@ from samehand.evidence.gaps import FAMILIAR, gap_table, nearest_gap, pair_gaps, 
 from samehand.evidence.population import FEWEST_HANDS, MOST_PAGES, Population
 from samehand.evidence.specimens import Specimens
 from samehand.model.calibration import Calibration
+from samehand.model.copies import CopyIndex, originals
 from samehand.model.corpus import Corpus, encode
 from samehand.model.model import Model
 from samehand.pages.listing import counted
@@ -108,7 +109,10 @@ class Basis:
     score: float | None = None
 
 
-UNFAMILIAR = f"the writing is unlike the model's own population: {_SUPPLY}"
+UNFAMILIAR = (
+    "the writing is unlike any that the model was trained on. Check with 'samehand inspect "
+    f"--pictures' that upright handwriting was read, and nothing else. Only then, {_SUPPLY}"
+)
 """Why a pair is not `supported`."""
 
 
@@ -121,8 +125,9 @@ def choose_evidence(
 ) -> Evidence | str:
     """The reference, else the first of `given` with enough hands, else the model's population.
 
-    Where there can be no ratio at all, this is the reason instead. A reference may hold the
-    `compared` pages or copies of them. Each of the `pooled` groups is left out as one hand.
+    Where there can be no ratio at all, this is the reason instead. Only suitable pages join a
+    population, and each piece of writing joins once. It may hold the `compared` pages or copies of
+    them, whose hands are then left out. Each of the `pooled` groups is left out as one hand.
     """
     calibration = model.calibration
     if calibration is None:
@@ -131,14 +136,17 @@ def choose_evidence(
             "method on more writers"
         )
     if reference is not None:
+        if not reference.suitable.any():
+            return f"none of the reference pages is suitable: {_SUPPLY}"
         evidence = _from_pages(calibration, reference, "the reference pages", compared, pooled)
         if evidence.population.size < FEWEST_HANDS:
             hands = counted(evidence.population.size, "hand")
             return f"the reference seems to hold only {hands}: {_SUPPLY}"
         return evidence
     for pages in given:
-        if len(pages) >= FEWEST_HANDS:
-            evidence = _from_pages(calibration, pages, "the other pages given", (), pooled)
+        if pages.suitable.sum() >= FEWEST_HANDS:
+            others = [side for side in compared if side is not pages]
+            evidence = _from_pages(calibration, pages, "the other pages given", others, pooled)
             if evidence.population.size >= FEWEST_HANDS:
                 return evidence
     own = Specimens(calibration.vectors.astype(np.float32), calibration.letters)
@@ -174,17 +182,20 @@ def _from_pages(
     sample = corpus.take(_sample(corpus))
     # By content, so that a ratio does not depend on the pages' names or on the order given.
     sample = sample.take(np.argsort(sample.lengths, kind="stable"))
+    kept, places = np.unique(originals(sample), return_inverse=True)
+    rows = {page.key: row for page, row in zip(sample.pages, places.tolist(), strict=True)}
+    sample = sample.take(kept)
     specimens = Specimens.of(sample)
     hands = _guess_hands(specimens, encode(sample.writers)[1][0], calibration)
     # A compared page that stayed in the population would make its own writer's likeness look usual.
-    rows = {page.key: row for row, page in enumerate(sample.pages)}
+    index = CopyIndex(sample)
     by_writer: dict[str, list[int]] = {}
     for side in compared:
-        for row, copy in sample.copies(side):
-            page = side.pages[copy]
-            hands = _one_hand(hands, [rows.setdefault(page.key, row), row])
-            if page.writer:
-                by_writer.setdefault(page.writer, []).append(row)
+        for page, copies in zip(side.pages, index.find(side), strict=True):
+            if copies:
+                hands = _one_hand(hands, [rows.setdefault(page.key, copies[0]), *copies])
+                if page.writer:
+                    by_writer.setdefault(page.writer, []).extend(copies)
     for row, writer in enumerate(sample.writers):
         if writer:
             by_writer.setdefault(writer, []).append(row)
@@ -210,11 +221,13 @@ def _one_hand(hands: Ints, rows: list[int]) -> Ints:
 
 
 def _sample(corpus: Corpus) -> Ints:
-    if len(corpus) <= MOST_PAGES:
-        return np.arange(len(corpus))
+    """The suitable rows or, of too many, a seeded sample that is spread over the writers."""
+    suitable = np.flatnonzero(corpus.suitable)
+    if len(suitable) <= MOST_PAGES:
+        return suitable
     taken: dict[str | None, int] = {}
     rows = []
-    for row in np.random.default_rng(0).permutation(len(corpus)).tolist():
+    for row in np.random.default_rng(0).permutation(suitable).tolist():
         writer = corpus.writers[row]
         taken[writer] = taken.get(writer, 0) + 1
         if writer is None or taken[writer] <= _PAGES_PER_WRITER:

@@ -8,14 +8,14 @@ from samehand.arrays import Bools, Floats, Ints
 from samehand.evidence.ratios import choose_evidence
 from samehand.evidence.specimens import Specimens
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
-from samehand.model.corpus import Corpus, encode, overlapping
+from samehand.model.corpus import Corpus, encode
 
 _MOST_PAIRS = 100_000  # of each kind; enough to measure a rate of a tenth of a percent
 
 
 @dataclass(frozen=True, slots=True)
 class Validation:
-    """Ratios of labelled pairs. Each writer has the same total weight in each kind of pair."""
+    """Ratios of labelled pairs, each pair once. Every writer has the same weight in each kind."""
 
     log10_lrs: Floats
     same: Bools
@@ -51,31 +51,39 @@ class Validation:
         )
 
 
-def validate(corpus: Corpus, queries: Ints, gallery: Ints) -> Validation | None:
-    """Weigh pairs of a query row and a gallery row as `compare` would. None if none can be."""
+def validate(
+    corpus: Corpus, queries: Ints, gallery: Ints, copies: list[list[int]]
+) -> Validation | None:
+    """Weigh pairs of a query row and a gallery row as `compare` would. None if none can be.
+
+    `copies` holds, for each query, the rows with the same writing. Those pairs are left out.
+    """
     evidence = choose_evidence(corpus.model, None, corpus)
     if isinstance(evidence, str):
         return None
     writers, documents = encode(corpus.writers)[1][0], encode(corpus.documents)[1][0]
-    first, second = _pairs(writers, queries[writers[queries] >= 0], gallery[writers[gallery] >= 0])
-    shared = overlapping(corpus.pages, corpus.pages)
-    itself = [row * len(corpus) + other for row, others in enumerate(shared) for other in others]
+    usable = (writers >= 0) & corpus.suitable
+    first, second = _pairs(writers, queries[usable[queries]], gallery[usable[gallery]])
+    shared = zip(queries.tolist(), copies, strict=True)
+    itself = [row * len(corpus) + other for row, others in shared for other in others]
     apart = ~np.isin(first * len(corpus) + second, itself)
     apart &= (documents[first] != documents[second]) | (documents[first] < 0)
     first, second = first[apart], second[apart]
     if len(first) == 0:
         return None
-    rows, local = np.unique([first, second], return_inverse=True)
+    pairs, numbers = np.unique(np.sort([first, second], axis=0), axis=1, return_inverse=True)
+    rows, local = np.unique(pairs, return_inverse=True)
     paired = corpus.take(rows)
     hands = np.array([evidence.hand_of(page) for page in paired.pages])
     ratios = evidence.weigh(Specimens.of(paired), hands, *local.reshape(2, -1))
-    owners = writers[first][ratios.supported]
-    same = owners == writers[second][ratios.supported]
+    same = (writers[pairs[0]] == writers[pairs[1]])[ratios.supported]
     if same.all() or not same.any():
         return None
-    return Validation(
-        ratios.log10_lr[ratios.supported], same, equal_weights(owners, same), evidence.description
-    )
+    # A pair that was asked in both directions has a share of the weight of both its queries.
+    asked = ratios.supported[numbers]
+    shares = equal_weights(writers[first[asked]], (writers[first] == writers[second])[asked])
+    weights = np.bincount(numbers[asked], shares, pairs.shape[1]).astype(float)[ratios.supported]
+    return Validation(ratios.log10_lr[ratios.supported], same, weights, evidence.description)
 
 
 def _pairs(writers: Ints, queries: Ints, gallery: Ints) -> tuple[Ints, Ints]:

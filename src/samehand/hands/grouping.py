@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samehand.arrays import Floats, Ints
+from samehand.arrays import Bools, Floats, Ints
 from samehand.hands.graph import by_appearance, nearest_others
 from samehand.hands.linkage import Groups, link
 from samehand.hands.scripts import across_scripts
@@ -22,10 +22,21 @@ class Grouping:
     """Row n of each array belongs to page n."""
 
     hands: Ints
-    """From 0, by first appearance."""
+    """From 0, by first appearance. -1 for writing that was not placed."""
     strengths: Floats
     two_scripts: bool
     """Whether hands were matched across two scripts, which is learnt from the set."""
+
+    @staticmethod
+    def unplaced(count: int) -> "Grouping":
+        """That many rows, none of which has a hand."""
+        return Grouping(np.full(count, -1), np.zeros(count), False)
+
+    def among(self, placed: Bools) -> "Grouping":
+        """These rows where `placed` is true, with rows that have no hand between them."""
+        whole = replace(Grouping.unplaced(len(placed)), two_scripts=self.two_scripts)
+        whole.hands[placed], whole.strengths[placed] = self.hands, self.strengths
+        return whole
 
     def take(self, rows: Ints) -> "Grouping":
         """Some of the rows, in the order given."""

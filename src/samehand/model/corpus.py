@@ -1,6 +1,6 @@
 """Pages together with their vectors: what every verb works on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -97,23 +97,16 @@ class Corpus:
         """The row that holds each of `pages`, by identity, or -1."""
         return np.array([self._rows.get(page.key, -1) for page in pages], np.intp)
 
-    def copies(self, other: "Corpus") -> list[tuple[int, int]]:
-        """Each row here with each row of `other` that has the very same writing, under any name."""
-        held: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero(np.isin(self.lengths, other.lengths)).tolist():
-            held.setdefault(self.vectors[row].tobytes(), []).append(row)
-        return [
-            (row, copy)
-            for copy in np.flatnonzero(np.isin(other.lengths, self.lengths)).tolist()
-            for row in held.get(other.vectors[copy].tobytes(), ())
-        ]
-
     def take(self, rows: Ints) -> "Corpus":
         """Some of the pages, in the order given."""
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         if self.confirmations is not None:
             columns["confirmations"] = self.confirmations[rows]
         return type(self)(self._pages_at(rows), model=self.model, **columns)
+
+    def where(self, chosen: Bools) -> "Corpus":
+        """The pages that are `chosen`. Nothing is copied if that is all of them."""
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
 
     def _pages_at(self, rows: Ints) -> Sequence[Page]:
         return [self.pages[row] for row in rows.tolist()]
@@ -142,17 +135,6 @@ def joined(parts: Sequence[Corpus]) -> Corpus:
             columns["confirmations"] = np.concatenate([whole.confirmed, new.confirmed])
             whole = Corpus([*whole.pages, *new.pages], model=whole.model, **columns)
     return whole
-
-
-def overlapping(pages: Iterable[Page], others: Iterable[Page]) -> list[list[int]]:
-    """For each of `pages`, the numbers of the `others` that hold some of the same pixels."""
-    by_image: dict[tuple[str, int | None], list[tuple[int, Page]]] = {}
-    for number, other in enumerate(others):
-        by_image.setdefault((other.source, other.frame), []).append((number, other))
-    return [
-        [n for n, other in by_image.get((page.source, page.frame), ()) if other.overlaps(page)]
-        for page in pages
-    ]
 
 
 def for_search(queries: Corpus, gallery: Corpus, *, adapt: bool) -> tuple[Floats, Floats, bool]:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from samehand.arrays import Floats, Pixels
+from samehand.arrays import Bools, Floats, Pixels
 from samehand.descriptors.fused import describe
 from samehand.descriptors.olbp import DEFAULT_RADIUS, FEATURE_NAMES, olbp_features
 from samehand.ink.binarise import inked
@@ -14,7 +14,7 @@ from samehand.ink.suitability import Flaw
 from samehand.ink.writing import binarise, find_writing, visible_ink
 from samehand.model import views
 from samehand.model.projection import Projection
-from samehand.model.variation import Placed, place_by_l1, place_normalised
+from samehand.model.variation import Placed, place_by_l1, place_normalised, within_rescan
 from samehand.neighbours import Metric
 from samehand.pages.page import Scan
 
@@ -84,6 +84,13 @@ class Encoder:
         """The vectors as points on the scale that hands are told apart on."""
         raise NotImplementedError
 
+    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
+        """Which differences between `unscaled` vectors, (n, width), show a page and its copy.
+
+        `letters` is (2, n): the amount of writing on either side.
+        """
+        return np.zeros(len(steps), bool)
+
 
 @dataclass(frozen=True, eq=False)
 class DefaultEncoder(Encoder):
@@ -123,6 +130,9 @@ class DefaultEncoder(Encoder):
     def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
         return place_normalised(views.split(vectors).normalised, lengths, letters)
 
+    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
+        return within_rescan(views.split(steps).normalised, letters)
+
 
 @dataclass(frozen=True, eq=False)
 class OlbpEncoder(Encoder):
@@ -157,6 +167,9 @@ class OlbpEncoder(Encoder):
 
     def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
         return place_by_l1(vectors, self.component)
+
+    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
+        return np.asarray(~steps.any(axis=1))
 
     def _vector(self, ink: Pixels) -> Floats:
         features = olbp_features(ink, self.radius)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from samehand.descriptors.versions import DESCRIPTOR_VERSIONS
-from samehand.errors import ModelError
+from samehand.errors import ModelError, UsageError
 from samehand.files import atomic_write
 from samehand.model import storage
 from samehand.model.calibration import Calibration
@@ -42,6 +42,8 @@ class Model:
         """`default`, `olbp` (the paper's 327 features, untrained) or the model in a file."""
         if isinstance(model, Model):
             return model
+        if not isinstance(model, str | os.PathLike):
+            raise UsageError(f"a model is a name, a path or a Model, not {type(model).__name__}")
         if model == "default":
             return _shipped()
         if model == "olbp":

@@ -1,12 +1,17 @@
 """The arguments that every verb takes."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Iterable
+from types import UnionType
+from typing import TypeAlias, TypedDict
 
+import numpy as np
+
+from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.scanner import Scanner
+from samehand.pages.labels import LabelSource
 from samehand.pages.log import Log
 from samehand.pages.sources import Source
 
@@ -18,7 +23,7 @@ class Options(TypedDict, total=False):
 
     model: str | os.PathLike[str] | Model | None
     """`default`, `olbp`, a path or a `Model`."""
-    labels: str | os.PathLike[str] | Mapping[Any, Any] | None
+    labels: LabelSource | None
     """A table, or a mapping from each page to its writer."""
     writer_pattern: str | None
     writers_from_folders: bool
@@ -30,9 +35,24 @@ class Options(TypedDict, total=False):
 
 
 def check_options(options: Options) -> None:
-    """Refuse a keyword that no verb takes, as Python would."""
+    """Refuse a keyword that no verb takes, as Python would, and a value of the wrong type."""
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    for name in "writer_pattern", "file_column", "writer_column":
+        require_type(name, options.get(name), str | None, "a string")
+    require_count("jobs", options.get("jobs"), 1)
+
+
+def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """Refuse an argument that is not of that `kind`, which `wanted` puts into words."""
+    if not isinstance(value, kind):
+        raise UsageError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def require_count(name: str, value: object, least: int) -> None:
+    """Refuse an argument that is neither None nor a whole number from `least` up."""
+    if value is not None and not (isinstance(value, int | np.integer) and value >= least):
+        raise UsageError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def overrules_writers(options: Options) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samehand.arrays import Floats
+from samehand.arrays import Bools, Floats
 from samehand.model.projection import Projection
 from samehand.neighbours import Metric, distances
 
@@ -19,6 +19,9 @@ _PAGE_VARIANCE = 0.15  # The squared distance from even the longest page to its 
 # Writing that is further than this squared distance from the middle of a set also varies more, so
 # it is drawn in.
 _OUTLYING = 4.0
+# A page and its copy in another format lie within this share of their `sampling_noise`, and within
+# this squared distance. A writer who repeats a text in one sitting is three times as far away.
+_COPY_SHARE, _COPY_LIMIT = 0.2, 0.1
 _L1_UNIT = 0.6  # The distance between the paper's untrained features that makes a gap of 1.
 
 
@@ -37,6 +40,15 @@ class Placed(NamedTuple):
 def sampling_noise(letters: Floats) -> Floats:
     """The squared distance from a sample of so many letters to its hand, by their choice alone."""
     return np.asarray(_NOISE_FACTOR * np.maximum(letters, 1.0) ** _NOISE_POWER)
+
+
+def within_rescan(steps: Floats, letters: Floats) -> Bools:
+    """Which differences between normalised views, (n, k), are too small to be of other writing.
+
+    `letters` is (2, n): the amount of writing on either side.
+    """
+    limits = np.minimum(_COPY_SHARE * sampling_noise(letters).sum(axis=0), _COPY_LIMIT)
+    return np.asarray(np.vecdot(steps, steps) / steps.shape[1] < limits)
 
 
 def place_normalised(directions: Floats, lengths: Floats, letters: Floats) -> Placed:

@@ -13,7 +13,7 @@ from samehand.pages.decode import read_page
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
 from samehand.report.pictures import PagePictures
-from samehand.tasks.cluster import Hands, Stint
+from samehand.tasks.cluster import HandRun, Hands
 
 # Together these keep the report of a 600-page book in colour well under 10 MB.
 _THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
@@ -29,16 +29,17 @@ _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
-    rows = result[:_LISTED]
-    by_hand: dict[int, list[Stint]] = {}
+    rows = [row for row in result[:_LISTED] if row.hand]
+    by_hand: dict[int, list[HandRun]] = {}
     for row in rows:
-        by_hand.setdefault(row.hand, []).append(row)
+        by_hand.setdefault(row.hand or 0, []).append(row)
     each = max(1, min(_TYPICAL, _EXCERPTS // max(1, len(by_hand))))
     largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_EXCERPTS]
     typical = {hand: [_part(row) for row in _surest(by_hand[hand])[:each]] for hand in largest}
     return {
         "by_hand": dict(sorted(by_hand.items())),
-        "listed": len(rows),
+        "listed": min(len(result), _LISTED),
+        "unplaced": [row for row in result[:_LISTED] if row.reason],
         "pages": len({row.page.key for row in result}),
         "folder": _shared_folder([row.page for row in rows]),
         "typical": typical,
@@ -57,19 +58,20 @@ def _shared_folder(pages: list[Page]) -> str:
     return "".join(f"{names[0]}/" for names in takewhile(lambda n: len(set(n)) == 1, parts))
 
 
-def _part(row: Stint) -> Page:
+def _part(row: HandRun) -> Page:
     return row.page if row.region is None else part_of(row.page, row.page.frame, row.region)
 
 
-def _surest(rows: list[Stint]) -> list[Stint]:
-    return sorted(rows, key=lambda row: (row.little_writing, -row.strength))
+def _surest(rows: list[HandRun]) -> list[HandRun]:
+    return sorted(rows, key=lambda row: (row.little_writing, -(row.strength or 0)))
 
 
 def _dots(result: Hands) -> dict[str, Any] | None:
     """The map: a dot for each row, or for an even sample of them, and each hand's label."""
-    if len(result) < 3:
+    placed = np.flatnonzero([bool(row.hand) for row in result])
+    if len(placed) < 3:
         return None
-    chosen = np.unique(np.linspace(0, len(result) - 1, _MAPPED).round().astype(int))
+    chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAPPED).round().astype(int))]
     places = _flatten(result.vectors[chosen], result.metric)
     rows = [result[row] for row in chosen.tolist()]
     owners = np.array([row.hand for row in rows])
@@ -92,7 +94,7 @@ def _flatten(vectors: Floats, metric: Metric) -> Floats:
     return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9))
 
 
-def _book(rows: Sequence[Stint], pictures: PagePictures) -> dict[str, Any]:
+def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
     """Runs of one hand, measured in pages from the start, and the changes between them."""
     leaves = [list(own) for _, own in groupby(rows, lambda row: row.page.key)]
     starts = [n + part / len(own) for n, own in enumerate(leaves) for part in range(len(own))]

@@ -11,6 +11,7 @@ from samehand.hands.doubts import Doubt, find_doubts
 from samehand.hands.graph import connected
 from samehand.hands.grouping import group, place
 from samehand.hands.linkage import Groups
+from samehand.model.copies import FileIndex
 from samehand.model.corpus import Corpus, encode
 from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.run import Run
@@ -46,6 +47,8 @@ class Finding:
 class Findings(Results[Finding]):
     """What an audit found, the most convincing first."""
 
+    checked: int
+    """How many labels were tested against another document under the same name."""
     pages: Sequence[Page] = field(repr=False)
     """All the pages that were audited, with their labels."""
     vectors: Floats = field(repr=False)
@@ -56,33 +59,48 @@ class Findings(Results[Finding]):
 def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Findings:
     """Find labels that the writing contradicts, and pages that are there twice."""
     log = Log()
-    [corpus] = read_inputs(options, log, pages)
-    points = place(corpus)
-    duplicates = find_duplicates(corpus, points, scanner_for(options, log))
+    [corpus] = read_inputs(options, log, pages, need_writers=True)
+    duplicates = find_duplicates(corpus, place(corpus), scanner_for(options, log))
     findings = list(_duplicates(corpus, duplicates))
+    sources = _sources(corpus, list(duplicates))[corpus.suitable]
+    doubts, checked, adapted = _check_labels(corpus.where(corpus.suitable), sources, log, adapt)
+    findings = sorted(findings + doubts, key=lambda finding: -finding.strength)
+    run = Run.of(options, log, corpus.model, [corpus], adapted=adapted)
+    return Findings(findings, run, checked, corpus.pages, corpus.vectors, corpus.model.metric)
+
+
+def _check_labels(
+    corpus: Corpus, sources: Ints, log: Log, adapt: bool
+) -> tuple[list[Finding], int, bool]:
+    """The doubts about suitable pages, how many could be checked, and whether that adapted."""
     names, [writers] = encode(corpus.writers)
-    rows, adapted = np.flatnonzero(writers >= 0), False
+    rows = np.flatnonzero(writers >= 0)
     if len(rows) < 2:
         log.notes.append(
-            "There are no labels to compare, so only duplicates were sought. Name the writers with "
-            "--labels FILE, --writer-pattern REGEX or --writers-from-folders."
+            "There are no labels on suitable pages to compare, so only duplicates were sought. "
+            "Writers come from --labels FILE, --writer-pattern REGEX or --writers-from-folders."
         )
-    else:
-        found = group(corpus, points, None, adapt=adapt)
-        if found.two_scripts and corpus.adapted is not None:
-            points, adapted = _as_points(corpus.adapted[1]), True
-        if len(rows) < len(corpus):
-            points = points.take(rows)
-            log.notes.append(
-                f"{counted(len(corpus) - len(rows), 'page')} without a label could only be checked "
-                "for duplicates; 'samehand identify' suggests writers."
-            )
-        sources = _sources(corpus, list(duplicates))
-        labelled = writers[rows], found.hands[rows], sources[rows], corpus.confirmed[rows]
-        findings += [_worded(d, corpus, rows, names) for d in find_doubts(points, *labelled)]
-    findings.sort(key=lambda finding: -finding.strength)
-    run = Run.of(options, log, corpus.model, [corpus], adapted=adapted)
-    return Findings(findings, run, corpus.pages, corpus.vectors, corpus.model.metric)
+        return [], 0, False
+    points = place(corpus)
+    found = group(corpus, points, None, adapt=adapt)
+    if learnt := found.two_scripts and corpus.adapted:
+        points = _as_points(learnt[1])
+    if len(rows) < len(corpus):
+        points = points.take(rows)
+        log.notes.append(
+            f"{counted(len(corpus) - len(rows), 'page')} without a label could only be checked "
+            "for duplicates; 'samehand identify' suggests writers."
+        )
+    writers, sources, confirmed = writers[rows], sources[rows], corpus.confirmed[rows]
+    alone = np.bincount(np.unique([writers, sources], axis=1)[0])[writers] == 1
+    if unchecked := int(np.count_nonzero(alone & ~confirmed)):
+        log.notes.append(
+            f"On {counted(unchecked, 'page')} a wrong label would not show, since no other "
+            "document has that writer's name."
+        )
+    doubts = find_doubts(points, writers, found.hands[rows], sources, confirmed)
+    checked = int(np.count_nonzero(~alone & ~confirmed))
+    return [_worded(doubt, corpus, rows, names) for doubt in doubts], checked, bool(learnt)
 
 
 def _as_points(adapted: Floats) -> Groups:
@@ -91,12 +109,14 @@ def _as_points(adapted: Floats) -> Groups:
 
 
 def _sources(corpus: Corpus, duplicates: list[tuple[int, int]]) -> Ints:
-    """A number for each page, which it shares with its document and its duplicates."""
+    """A number for each page, which it shares with its document, its regions and its duplicates."""
     names, [documents] = encode(corpus.documents)
     rows = np.flatnonzero(documents >= 0)
     # Each document is one more node, after the pages.
     links = np.column_stack([rows, len(corpus) + documents[rows]])
-    links = np.vstack([links, np.array(duplicates, np.intp).reshape(-1, 2)])
+    files = FileIndex(corpus.pages)
+    shared = [(n, row) for n, page in enumerate(corpus.pages) for row in files.overlapping(page)]
+    links = np.vstack([links, np.array(duplicates + shared, np.intp).reshape(-1, 2)])
     return connected(len(corpus) + len(names), *links.T)[: len(corpus)]
 
 

@@ -1,7 +1,7 @@
 """Reading pages as a book: column by column, and line by line."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
@@ -80,7 +80,7 @@ def _read_lines(
         reading = model.encoder.encode(line.coverage, line.skew, line.letters)
         x, y, w, h = line.box
         box = np.array([x, y, x + w, y + h]) * writing.reduction + np.tile(scan.origin, 2)
-        lines.append((reading, line.column, box))
+        lines.append((replace(reading, flaw=writing.flaw), line.column, box))
     return lines
 
 

@@ -10,35 +10,37 @@ from samehand.errors import UsageError
 from samehand.hands.changes import follow, pooled
 from samehand.hands.grouping import Grouping, group, place
 from samehand.model.corpus import Corpus
-from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.options import Options, Pages, require_count, scanner_for
 from samehand.model.run import Run
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
 from samehand.tasks.book import read_book
-from samehand.tasks.inputs import read_inputs
+from samehand.tasks.inputs import note_unsuitable, read_inputs
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
 
 
 @dataclass(frozen=True, slots=True)
-class Stint:
+class HandRun:
     """A page, or a run of lines on it, and the hand that wrote it."""
 
     page: Page
     region: Box | None
     """In pixels of the upright image. None where one hand wrote the whole page."""
-    hand: int
-    """Numbered from 1, by first appearance."""
-    strength: float
+    hand: int | None
+    """Numbered from 1, by first appearance. None where the writing is not suitable."""
+    strength: float | None
     """From 0, where another answer fits as well, to 1. It is not a probability."""
     little_writing: bool
+    reason: str | None
+    """Why it has no hand."""
 
 
 @dataclass(frozen=True)
-class Hands(Results[Stint]):
+class Hands(Results[HandRun]):
     """The pages in the order given, each with its hand."""
 
     in_order: bool
@@ -50,7 +52,7 @@ class Hands(Results[Stint]):
     @property
     def hands(self) -> int:
         """How many hands were found."""
-        return max(row.hand for row in self.rows)
+        return max((row.hand or 0 for row in self.rows), default=0)
 
 
 def cluster(
@@ -66,8 +68,7 @@ def cluster(
 
     With `in_order` they are read as a book, and a page may be divided between hands.
     """
-    if hands is not None and hands < 1:
-        raise UsageError(f"hands must be at least 1, not {hands}")
+    require_count("hands", hands, 1)
     if right_to_left and not in_order:
         raise UsageError("--right-to-left says how a book is read, so it needs --in-order")
     log = Log()
@@ -76,7 +77,9 @@ def cluster(
     else:
         [corpus] = read_inputs(options, log, pages)
         regions = [None] * len(corpus)
-        found = group(corpus, place(corpus), hands, adapt=adapt)
+        found = Grouping.unplaced(len(corpus))
+        if suitable := corpus.where(corpus.suitable):
+            found = group(suitable, place(suitable), hands, adapt=adapt).among(corpus.suitable)
     count = int(found.hands.max()) + 1
     if hands is not None and count < hands:
         parts = counted(count, "distinct run" if in_order else "page")
@@ -88,8 +91,13 @@ def cluster(
         )
     if len(corpus) == 1 and not in_order:
         log.notes.append("One page is one hand. To look for a change within it, add --in-order.")
-    columns = (found.hands + 1).tolist(), found.strengths.tolist(), corpus.little_writing.tolist()
-    rows = list(map(Stint, corpus.pages, regions, *columns))
+    rows = []
+    for row, (page, brief) in enumerate(zip(corpus.pages, corpus.little_writing, strict=True)):
+        hand, strength = int(found.hands[row]) + 1, float(found.strengths[row])
+        if reason := corpus.reason(row):
+            rows.append(HandRun(page, None, None, None, bool(brief), reason))
+        else:
+            rows.append(HandRun(page, regions[row], hand, strength, bool(brief), None))
     run = Run.of(
         options, log, corpus.model, [] if in_order else [corpus], adapted=found.two_scripts
     )
@@ -101,10 +109,14 @@ def _in_order(
 ) -> tuple[Corpus, list[Box | None], Grouping]:
     """A row for each run of a hand on a page."""
     sides = open_sides(options, log, pages)
-    [listed] = labelled_pages(options, log, sides)
+    [listed] = labelled_pages(options, log, sides, required=False)
     model, scanner = choose_model(options, sides), scanner_for(options, log)
     book = read_book(listed, model, scanner, right_to_left=right_to_left)
-    found = follow(book.lines, book.pages, book.columns, hands, adapt=adapt)
+    note_unsuitable(log, book.lines)
+    found, kept = Grouping.unplaced(len(book.lines)), book.lines.suitable
+    if kept.any():
+        suitable = book.lines.where(kept), book.pages[kept], book.columns[kept]
+        found = follow(*suitable, hands, adapt=adapt).among(kept)
     lines, regions = zip(*book.parts(found.hands), strict=True)
     corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
     return corpus, list(regions), found.take(np.array([part.start for part in lines]))

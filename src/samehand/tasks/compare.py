@@ -16,10 +16,11 @@ from samehand.evidence.ratios import (
     choose_evidence,
     verdict,
 )
-from samehand.evidence.specimens import Specimens, pool_vectors
+from samehand.evidence.specimens import Specimens, counted_once, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
-from samehand.model.corpus import Corpus, joined, overlapping
-from samehand.model.options import Options, Pages
+from samehand.model.copies import CopyIndex
+from samehand.model.corpus import Corpus, joined
+from samehand.model.options import Options, Pages, require_type
 from samehand.model.run import Run
 from samehand.neighbours import paired_distances
 from samehand.pages.log import Log
@@ -33,7 +34,7 @@ from samehand.tasks.sides import open_sides
 MOST_PAIRS = 2_000_000
 """In one run. Their results take about a gigabyte."""
 
-_ITSELF = "both sides hold the same writing, and a page is never its own evidence"
+_ITSELF = "both sides hold the same image, and a page or its copy is never its own evidence"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ def compare(
     """
     if (a is None, b is None) != (pairs is not None,) * 2:
         raise UsageError("compare takes two sets of pages, or else a table of pairs")
+    require_type("pairs", pairs, str | os.PathLike | None, "the path of a table")
     log = Log()
     references = [] if reference is None else [reference]
     if pairs is not None:
@@ -99,7 +101,7 @@ def compare(
             f"that is {count:,} pairs, past the limit of {MOST_PAIRS:,}: use search or identify."
         )
     if pool:
-        groups = [side for crossing in crossings for side in crossing]
+        groups = [_suitable(corpus, side) for crossing in crossings for side in crossing]
         first, second = np.arange(len(groups)).reshape(-1, 2).T
     else:
         groups = list(np.arange(len(corpus))[:, None])
@@ -126,20 +128,25 @@ def _weigh(
     evidence: Evidence | str,
 ) -> list[Comparison]:
     shown = [_as_one(pages) for pages in members]
-    vectors = pool_vectors(corpus.vectors, corpus.letters, groups, corpus.model.encoder)
+    counted = [counted_once(corpus, rows) for rows in groups]
+    vectors = pool_vectors(corpus.vectors, corpus.letters, counted, corpus.model.encoder)
     distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
-    brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in groups]
+    brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in counted]
+    flaws = [_flaw(corpus, int(rows[0])) for rows in groups]
+    copies = _copies(corpus, groups, first, second)
     if isinstance(evidence, Evidence):
         hands = np.array([max(map(evidence.hand_of, pages)) for pages in members])
-        ratios = evidence.weigh(Specimens.of(corpus).pooled(groups), hands, first, second)
+        ratios = evidence.weigh(Specimens.of(corpus).pooled(counted), hands, first, second)
         log10_lrs = ratios.log10_lr.tolist()
 
     comparisons = []
     for pair, (x, y) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
         basis = Basis(members[x], members[y])
         log10_lr = population = bound = reason = None
-        if any(overlapping(members[x], members[y])):
+        if not copies[x].isdisjoint(groups[y].tolist()):
             reason = _ITSELF
+        elif flaws[x] or flaws[y]:
+            reason = flaws[x] or flaws[y]
         elif isinstance(evidence, str):
             reason = evidence
         elif not ratios.supported[pair]:
@@ -152,6 +159,31 @@ def _weigh(
         findings = distances[pair], log10_lr, words, population, reason, bound
         comparisons.append(Comparison(shown[x], shown[y], *findings, brief[x] or brief[y], basis))
     return comparisons
+
+
+def _suitable(corpus: Corpus, rows: Ints) -> Ints:
+    """The suitable pages of a pooled side. If it has none, all stay, to be given a reason."""
+    kept = rows[corpus.suitable[rows]]
+    return kept if len(kept) else rows
+
+
+def _flaw(corpus: Corpus, row: int) -> str | None:
+    reason = corpus.reason(row)
+    return reason and f"in {corpus.pages[row].name}, {reason}"
+
+
+def _copies(corpus: Corpus, groups: list[Ints], first: Ints, second: Ints) -> dict[int, set[int]]:
+    """For each group in `first`, the rows of the groups in `second` that hold the same writing."""
+    ours, theirs = (
+        np.unique(np.concatenate([groups[number] for number in np.unique(side)]))
+        for side in (first, second)
+    )
+    found = CopyIndex(corpus.take(theirs)).find(corpus.take(ours))
+    by_row = {row: theirs[own].tolist() for row, own in zip(ours.tolist(), found, strict=True)}
+    return {
+        number: {copy for row in groups[number].tolist() for copy in by_row[row]}
+        for number in np.unique(first).tolist()
+    }
 
 
 def _as_one(pages: Sequence[Page]) -> Page:

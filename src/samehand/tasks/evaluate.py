@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Unpack
@@ -14,7 +14,8 @@ from samehand.errors import SamehandError, UsageError
 from samehand.evidence.validation import Validation, validate
 from samehand.files import atomic_write, require_writable
 from samehand.metrics import Codes, retrieval
-from samehand.model.corpus import Corpus, encode, for_search, joined, overlapping
+from samehand.model.copies import CopyIndex
+from samehand.model.corpus import Corpus, encode, for_search, joined
 from samehand.model.encoders import ExternalEncoder
 from samehand.model.model import Model
 from samehand.model.options import Options, Pages
@@ -22,6 +23,7 @@ from samehand.model.run import Run
 from samehand.neighbours import Metric, distance_blocks
 from samehand.pages.log import Log
 from samehand.pages.page import Page
+from samehand.pages.sources import Source, each_source
 from samehand.progress import track
 from samehand.tasks.features import load_vectors
 from samehand.tasks.inputs import read_inputs
@@ -87,8 +89,9 @@ def evaluate(
     for path in filter(None, (write_matrix, write_truth)):
         require_writable(path)
     log = Log()
-    arguments = [pages] if queries is None else [pages, queries]
-    sides = read_inputs(options, log, *_with_vector_files(arguments, metric, options, log))
+    given = [pages] if queries is None else [pages, queries]
+    arguments = _with_vector_files([each_source(s, (Corpus,)) for s in given], metric, options, log)
+    sides = read_inputs(options, log, *arguments, need_writers=True)
     gallery, asked = sides[0], sides[-1]
 
     _, writers = encode(asked.writers, gallery.writers)
@@ -101,11 +104,12 @@ def evaluate(
     names = _evaluator_names(gallery) if write_matrix or write_truth else []
     if write_matrix:
         rows = _writing_matrix(rows, names, write_matrix)
+    copies = CopyIndex(gallery).find(asked)
     found = retrieval(
         (row[None] for row in rows),
         Codes(writers[0], documents=documents[0]),
         Codes(writers[1], documents=documents[1]),
-        left_out=overlapping(asked.pages, gallery.pages),
+        left_out=copies,
     )
     if write_truth:
         _write_truth(names, gallery, write_truth)
@@ -116,7 +120,12 @@ def evaluate(
         )
 
     both = joined([gallery, asked])
-    validation = validate(both, both.find(asked.pages), np.arange(len(gallery)))
+    validation = validate(both, both.find(asked.pages), np.arange(len(gallery)), copies)
+    if validation is None and gallery.model.calibration is not None:
+        log.notes.append(
+            "No ratios were measured: that needs suitable pairs by one writer and by two, and a "
+            "population of writing like theirs."
+        )
     errors = sorted(found.errors, key=lambda error: error.wrong_distance - error.right_distance)[
         :_MISTAKES
     ]
@@ -145,14 +154,17 @@ def evaluate(
 
 
 def _with_vector_files(
-    arguments: list[Pages], metric: Metric | None, options: Options, log: Log
+    arguments: Sequence[Sequence[Source | Corpus]],
+    metric: Metric | None,
+    options: Options,
+    log: Log,
 ) -> list[Pages]:
     """The same arguments, with each that names an `.npz` replaced by the corpus in that file."""
     paths = [_npz_path(argument) for argument in arguments]
     if metric is not None and not all(paths):
         raise UsageError("a metric applies only to an .npz; a model compares its own vectors")
     if not any(paths):
-        return arguments
+        return list(arguments)
     model = Model.load(options.get("model") or "default")
     files = {path: load_vectors(path, metric, model) for path in paths if path}
     for corpus in files.values():
@@ -169,8 +181,8 @@ def _with_vector_files(
     return [files[path] if path else side for path, side in zip(paths, arguments, strict=True)]
 
 
-def _npz_path(argument: Pages) -> str | None:
-    path = argument[0] if isinstance(argument, list | tuple) and len(argument) == 1 else argument
+def _npz_path(argument: Sequence[Source | Corpus]) -> str | None:
+    path = argument[0] if len(argument) == 1 else None
     if isinstance(path, str | os.PathLike) and os.fspath(path).lower().endswith(".npz"):
         return os.fspath(path)
     return None

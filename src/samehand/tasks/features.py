@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from samehand.arrays import Floats
 from samehand.errors import PageError, SamehandError, UsageError
 from samehand.files import atomic_write
+from samehand.ink.suitability import Flaw
 from samehand.io.tables import write_csv
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import ExternalEncoder
@@ -70,6 +71,7 @@ class Features:
                 names=self.names,
                 letters=corpus.letters,
                 lengths=corpus.lengths,
+                flaws=corpus.flaws,
                 metric=corpus.model.metric,
                 model=self.run.model.fingerprint,
             )
@@ -105,7 +107,7 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
         raise SamehandError(f"{path} has no array 'vectors', only {list(arrays)}")
     if vectors.ndim != 2 or vectors.size == 0 or not np.isfinite(vectors).all():
         raise SamehandError(f"'vectors' in {path} must be a table of finite numbers, a row a page")
-    for key in arrays.keys() & {*_TEXTS, "letters", "lengths"}:
+    for key in arrays.keys() & {*_TEXTS, "letters", "lengths", "flaws"}:
         if arrays[key].shape != (len(vectors),):
             raise SamehandError(f"'{key}' in {path} needs one entry for each of its vectors")
     metric = metric or (cast(Metric, str(arrays["metric"])) if "metric" in arrays else None)
@@ -126,8 +128,10 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
     if (maker, metric, vectors.shape[1]) != (model.fingerprint, model.metric, model.width):
         encoder = ExternalEncoder(metric, vectors.shape[1], maker)
         model = Model.of(encoder, name=f"the vectors in {path}")
-    flaws = np.zeros(len(pages), np.uint8)
-    return Corpus(pages, vectors, letters, lengths, model, flaws=flaws)
+    flaws = arrays.get("flaws", np.zeros(len(pages), np.uint8))
+    if not np.isin(flaws, list(Flaw)).all():
+        raise SamehandError(f"'flaws' in {path} holds numbers that this release does not know")
+    return Corpus(pages, vectors, letters, lengths, model, flaws=flaws.astype(np.uint8))
 
 
 def _texts(array: NDArray[Any]) -> list[str]:

@@ -6,8 +6,7 @@ from typing import Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from samehand.errors import UsageError
-from samehand.evidence.known import Contender, known_writers
+from samehand.evidence.known import Contender, Shortlist, known_writers
 from samehand.evidence.ratios import (
     UNFAMILIAR,
     Basis,
@@ -17,9 +16,9 @@ from samehand.evidence.ratios import (
 )
 from samehand.evidence.specimens import Specimens
 from samehand.model.corpus import Corpus, for_search, joined
-from samehand.model.options import Options, Pages
+from samehand.model.options import Options, Pages, require_count
 from samehand.model.run import Run
-from samehand.pages.listing import counted
+from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
@@ -85,12 +84,11 @@ def identify(
     Every writer is listed unless `top` is given or the result would be very long. With
     `unlabelled`, pages that already have a writer are not asked about.
     """
-    if top is not None and top < 0:
-        raise UsageError(f"top cannot be negative, but is {top}; 0 lists every writer")
+    require_count("top", top, 0)
     log = Log()
     references = [] if reference is None else [reference]
     sides = queries, gallery, *others = read_inputs(
-        options, log, pages, known, *references, known=1
+        options, log, pages, known, *references, known=1, need_writers=unlabelled
     )
     if not any(gallery.writers):
         raise log.need_writers("none of the known pages has a writer")
@@ -109,21 +107,30 @@ def identify(
     if top is None:
         listed = min(listed, max(3, _MOST_CANDIDATES // max(1, len(rows))))
     batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
-    answers = []
+    answers, copies = [], []
     for batch in track(batches, "Weighing writers", len(batches)):
         asked = queries.take(batch)
         vectors, _, _ = for_search(asked, gallery, adapt=adapt)
-        contenders = writers.nearest(asked.pages, vectors, max(listed, _CONTENDERS))
-        weighed = _weigh(asked, contenders, evidence)
-        for query, brief, found in zip(asked.pages, asked.little_writing, weighed, strict=True):
-            outcome, reason = _decide(found, len(writers.names), evidence)
+        shortlists = list(writers.shortlists(asked, vectors, max(listed, _CONTENDERS)))
+        weighed = _weigh(asked, [shortlist.contenders for shortlist in shortlists], evidence)
+        for row, (shortlist, found) in enumerate(zip(shortlists, weighed, strict=True)):
+            query = asked.pages[row]
+            if any(page.source != query.source for page in shortlist.left_out):
+                copies.append(query.name)
+            outcome, reason = _decide(found, shortlist, len(writers.names), evidence)
             candidates = tuple(candidate for candidate, _ in found[:listed])
             named = candidates[0].writer if outcome == "named" else None
             used = candidates[0].basis.evidence if candidates else None
             population = used.description if used else None
+            reason, brief = asked.reason(row) or reason, bool(asked.little_writing[row])
             answers.append(
-                Identification(query, outcome, named, reason, candidates, population, bool(brief))
+                Identification(query, outcome, named, reason, candidates, population, brief)
             )
+    if copies:
+        log.notes.append(
+            f"The known pages hold a copy of {abridged(copies)}. A copy is no evidence, so it was "
+            "left out."
+        )
     adapted = adapt and gallery.adapted is not None
     return Identifications(answers, Run.of(options, log, gallery.model, sides, adapted=adapted))
 
@@ -143,6 +150,7 @@ def _weigh(
         specimens = Specimens.joined([Specimens.of(queries), *(p.specimen for p in pools.values())])
         ratios = evidence.weigh(specimens, np.array(hands), first, second)
         log10_lrs = ratios.log10_lr.tolist()
+        supported = ratios.supported & queries.suitable[first]
 
     pair = 0
     for number, (query, found) in enumerate(zip(queries.pages, contenders, strict=True)):
@@ -150,7 +158,7 @@ def _weigh(
         for distance, pool in found:
             basis = Basis((query,), pool.pages)
             log10_lr, bound, unbounded = None, None, np.nan
-            if ratios is not None and isinstance(evidence, Evidence) and ratios.supported[pair]:
+            if ratios is not None and isinstance(evidence, Evidence) and supported[pair]:
                 both = hands[number], hands[second[pair]]
                 basis = Basis((query,), pool.pages, evidence, both, float(ratios.score[pair]))
                 log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
@@ -161,11 +169,16 @@ def _weigh(
 
 
 def _decide(
-    weighed: list[tuple[Candidate, float]], tried: int, evidence: Evidence | str
+    weighed: list[tuple[Candidate, float]],
+    shortlist: Shortlist,
+    tried: int,
+    evidence: Evidence | str,
 ) -> tuple[Outcome, str]:
     """The outcome and its reason, from unbounded ratios: the bound would hide the margin."""
+    untried = abridged(shortlist.untried) if shortlist.untried else None
+    lacking = f"every known page of {untried} is unsuitable, or is the query itself"
     if not weighed:
-        return "inconclusive", "the only known page is the query itself"
+        return "inconclusive", lacking
     nearest, ratio = weighed[0]
     if nearest.log10_lr is None:
         why = evidence if isinstance(evidence, str) else UNFAMILIAR
@@ -177,7 +190,8 @@ def _decide(
     lead = _LEAD * max(0.0, 1 - nearest.distance / max(next_distance, 1e-6))
     standing = ratio - np.log10(tried) + lead
     if max(standing, rival_ratio - np.log10(tried)) < _DISMISSING_STANDING:
-        return "none", f"no likeness is greater than chance would give {among}"
+        chance = f"no likeness is greater than chance would give {among}"
+        return ("inconclusive", f"{chance}, but {lacking}") if untried else ("none", chance)
     if ratio - rival_ratio < _NAMING_MARGIN:
         return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
     if standing < _NAMING_STANDING or ratio < _NAMING_RATIO:

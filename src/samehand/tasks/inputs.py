@@ -1,5 +1,10 @@
 """The way of a verb's pages: open, choose the model, list and label, read, join."""
 
+from collections.abc import Iterable
+
+import numpy as np
+
+from samehand.ink.suitability import Flaw
 from samehand.model.corpus import Corpus, joined
 from samehand.model.options import Options, Pages, scanner_for
 from samehand.pages.listing import abridged
@@ -16,28 +21,44 @@ def read_inputs(
     log: Log,
     *arguments: Pages,
     known: int | None = None,
+    need_writers: bool = False,
     scheduler: str | None = None,
 ) -> list[Corpus]:
     """One corpus for each argument, all of one model. A page in several of them is read once.
 
-    In argument number `known`, subfolders name the writers where nothing else does.
+    In argument number `known`, subfolders name the writers where nothing else does. A labels table
+    that cannot be read is an error there, and elsewhere only if the verb does `need_writers`.
     """
     sides = open_sides(options, log, *arguments)
     model = choose_model(options, sides)
     require_one_model(model, options, sides)
-    labelled = label_sides(options, log, sides, known)
+    labelled = label_sides(options, log, sides, known, required=need_writers)
     # Before any page is read, so that a mistyped query does not wait for a whole archive.
     if not all(unread or any(held) for held, unread in labelled):
         raise log.failure(NO_WRITING)
     unique = {page.key: page for _, unread in labelled for page in unread}
     fresh = scanner_for(options, log, scheduler).read(list(unique.values()), model)
     for corpus in (*sides[0].corpora, fresh):
-        if brief := [page.name for page in corpus.take(corpus.little_writing.nonzero()[0]).pages]:
+        if brief := [page.name for page in corpus.where(corpus.little_writing).pages]:
             log.notes.append(f"Little writing, so results are less sure: {abridged(brief)}.")
     corpora = [joined([*held, _share_of(fresh, unread)]) for held, unread in labelled]
     if not all(corpora):
         raise log.failure(NO_WRITING)
+    for corpus in corpora:
+        note_unsuitable(log, corpus)
     return corpora
+
+
+def note_unsuitable(log: Log, corpus: Corpus) -> None:
+    """Name the pages that are not suitable, with each reason once."""
+    for flaw in np.unique(corpus.flaws[~corpus.suitable]).tolist():
+        note_flaw(log, Flaw(flaw), corpus.where(corpus.flaws == flaw).pages)
+
+
+def note_flaw(log: Log, flaw: Flaw, pages: Iterable[Page]) -> None:
+    """Say that these pages are not suitable, and why."""
+    names = abridged(list(dict.fromkeys(page.name for page in pages)))
+    log.notes.append(f"Not suitable, so not weighed: {names}. There, {flaw.reason}.")
 
 
 def _share_of(fresh: Corpus, pages: list[Page]) -> Corpus:

@@ -57,7 +57,7 @@ def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     """Measure each page's writing."""
     log = Log()
     sides = open_sides(options, log, pages)
-    [listed] = labelled_pages(options, log, sides)
+    [listed] = labelled_pages(options, log, sides, required=False)
     rows = [row for _, row in scanner_for(options, log).results(_measure, listed)]
     run = Run.of(options, log, choose_model(options, sides))
     if not rows and (not run.skipped or run.unreadable):

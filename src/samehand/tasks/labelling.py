@@ -33,8 +33,12 @@ def label_pages(
     sources: Sequence[Source] = (),
     *,
     from_folders: bool = False,
+    required: bool = True,
 ) -> list[Page]:
-    """The same pages, with the writers that the options or the tables among `sources` give."""
+    """The same pages, with the writers that the options or the tables among `sources` give.
+
+    Unless writers are `required`, a table that was not asked for and cannot be read gives a note.
+    """
     if not pages or (from_folders and overrules_writers(options)):
         return pages
     labelled = assign_writers(
@@ -45,12 +49,18 @@ def label_pages(
         from_folders=from_folders or options.get("writers_from_folders", False),
         file_column=options.get("file_column"),
         writer_column=options.get("writer_column"),
+        required=required,
     )
     return log.keep(labelled)
 
 
 def labelled_pages(
-    options: Options, log: Log, sides: Sequence[Side], known: int | None = None
+    options: Options,
+    log: Log,
+    sides: Sequence[Side],
+    known: int | None = None,
+    *,
+    required: bool = True,
 ) -> list[list[Page]]:
     """Each side's pages with their writers.
 
@@ -63,7 +73,8 @@ def labelled_pages(
         if page.key not in unique or (page.writer and not unique[page.key].writer):
             unique[page.key] = page
     sources = [source for side in sides for source in side.sources]
-    by_key = {page.key: page for page in label_pages(options, log, [*unique.values()], sources)}
+    together = label_pages(options, log, [*unique.values()], sources, required=required)
+    by_key = {page.key: page for page in together}
     labelled = [[by_key[page.key] for page in pages] for pages in listed]
     if known is not None and not all(page.writer for page in labelled[known]):
         pages, folders = labelled[known], sides[known].sources
@@ -72,7 +83,7 @@ def labelled_pages(
 
 
 def label_sides(
-    options: Options, log: Log, sides: Sequence[Side], known: int | None
+    options: Options, log: Log, sides: Sequence[Side], known: int | None, *, required: bool
 ) -> list[tuple[list[Corpus], list[Page]]]:
     """Like `labelled_pages`, but each side's corpora stay corpora, beside its unread pages."""
     unread = [Side(sources=side.sources) for side in sides]
@@ -83,7 +94,7 @@ def label_sides(
         relabelled = {corpus: corpus.relabelled(pages) for corpus, pages in pairs}
         held = [[relabelled[corpus] for corpus in side.corpora] for side in sides]
     else:
-        listed = labelled_pages(options, log, unread, known)
+        listed = labelled_pages(options, log, unread, known, required=required)
         for corpus in corpora:
             if isinstance(corpus, StoredCorpus):
                 listed = [_labelled_as_in(corpus, pages) for pages in listed]

@@ -1,12 +1,15 @@
 """Which pages look most like this one?"""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-from samehand.arrays import Floats, Ints
-from samehand.errors import UsageError
+import numpy as np
+
+from samehand.arrays import Floats
+from samehand.model.copies import CopyIndex
 from samehand.model.corpus import Corpus, for_search
-from samehand.model.options import Options, Pages
+from samehand.model.options import Options, Pages, require_count
 from samehand.model.run import Run
 from samehand.neighbours import nearest
 from samehand.pages.log import Log
@@ -22,6 +25,10 @@ class Match:
     page: Page
     writer: str | None
     distance: float
+    copy: bool
+    """Whether it is the query's own image under another name, and so says nothing of the writer."""
+    reason: str | None
+    """Why it is not suitable, so that its distance may mislead. None where it is suitable."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +38,8 @@ class Ranking:
     query: Page
     matches: tuple[Match, ...]
     little_writing: bool
+    reason: str | None
+    """Why the query is not suitable, so that its ranking may mislead. None where it is suitable."""
 
 
 class Rankings(Results[Ranking]):
@@ -41,34 +50,39 @@ def search(
     pages: Pages, within: Pages, *, top: int = 10, adapt: bool = True, **options: Unpack[Options]
 ) -> Rankings:
     """Rank the pages `within` by their distance from each of `pages`. `top=0` ranks them all."""
-    if top < 0:
-        raise UsageError(f"top cannot be negative, but is {top}; 0 ranks every page")
+    require_count("top", top, 0)
     log = Log()
     queries, gallery = read_inputs(options, log, pages, within)
-    top = top or len(gallery)
     asked, searched, adapted = for_search(queries, gallery, adapt=adapt)
-    # One more than wanted, since a page is never its own match.
-    rows, distances = nearest(asked, searched, gallery.model.metric, top + 1)
+    found = list(_nearest_others(queries, asked, gallery, searched, top or len(gallery)))
+    # Only the pages that were found are looked up, since a collection may hold very many.
+    listed = np.array(sorted({row for ranked in found for row, _ in ranked}), np.intp)
+    copies = CopyIndex(gallery.take(listed)).find(queries)
     rankings = []
-    for number, (query, brief) in enumerate(
-        zip(queries.pages, queries.little_writing, strict=True)
-    ):
-        found, apart = rows[number], distances[number]
-        matches = _matches(query, gallery, found, apart)
-        # Nor are its regions, or the page that it is a region of, and there may be many.
-        while len(matches) < top and len(found) < len(gallery):
-            (found,), (apart,) = nearest(
-                asked[[number]], searched, gallery.model.metric, 4 * len(found)
-            )
-            matches = _matches(query, gallery, found, apart)
-        rankings.append(Ranking(query, matches[:top], bool(brief)))
-    return Rankings(
-        rankings, Run.of(options, log, gallery.model, (queries, gallery), adapted=adapted)
-    )
+    for number, brief in enumerate(queries.little_writing.tolist()):
+        own = set(listed[copies[number]].tolist())
+        matches = tuple(
+            Match(page := gallery.pages[row], page.writer, apart, row in own, gallery.reason(row))
+            for row, apart in found[number]
+        )
+        rankings.append(Ranking(queries.pages[number], matches, brief, queries.reason(number)))
+    run = Run.of(options, log, gallery.model, (queries, gallery), adapted=adapted)
+    return Rankings(rankings, run)
 
 
-def _matches(query: Page, gallery: Corpus, rows: Ints, distances: Floats) -> tuple[Match, ...]:
-    found = zip((gallery.pages[row] for row in rows.tolist()), distances.tolist(), strict=True)
-    return tuple(
-        Match(page, page.writer, apart) for page, apart in found if not page.overlaps(query)
-    )
+def _nearest_others(
+    queries: Corpus, asked: Floats, gallery: Corpus, searched: Floats, top: int
+) -> Iterator[list[tuple[int, float]]]:
+    """For each query, the nearest rows that do not overlap it, with their distances."""
+    metric = gallery.model.metric
+    # One more than wanted, since a page is never its own match.
+    nearest_rows = nearest(asked, searched, metric, top + 1)
+    for query, vector, rows, distances in zip(queries.pages, asked, *nearest_rows, strict=True):
+        while True:
+            ranked = zip(rows.tolist(), distances.tolist(), strict=True)
+            kept = [(row, apart) for row, apart in ranked if not gallery.pages[row].overlaps(query)]
+            if len(kept) >= top or len(rows) == len(gallery):
+                break
+            # Nor are its regions, or the page that it is a region of, and there may be many.
+            (rows,), (distances,) = nearest(vector[None], searched, metric, 4 * len(rows))
+        yield kept[:top]

@@ -1,10 +1,9 @@
 """What each PAGES argument of a verb holds, and which model the run therefore uses."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from samehand.collection.catalogue import count
 from samehand.collection.corpus import StoredCorpus, load
@@ -15,7 +14,7 @@ from samehand.model.model import Model
 from samehand.model.options import Options, Pages, check_options
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
-from samehand.pages.sources import Source
+from samehand.pages.sources import Source, each_source
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ def open_sides(options: Options, log: Log, *arguments: Pages) -> list[Side]:
     opened: dict[Path, Corpus] = {}
     sides = [Side() for _ in arguments]
     for side, argument in zip(sides, arguments, strict=True):
-        for part in _parts(argument):
+        for part in each_source(argument, (Corpus,)):
             if isinstance(part, str | os.PathLike) and is_collection(part):
                 folder = Path(part).expanduser().resolve()
                 if folder not in opened:
@@ -73,11 +72,6 @@ def require_one_model(model: Model, options: Options, sides: Sequence[Side]) -> 
         for corpus in corpora:
             if isinstance(corpus, StoredCorpus):
                 corpus.pages.store.require_current(model)
-
-
-def _parts(argument: Any) -> Iterable[Source | Corpus]:
-    listed = isinstance(argument, Sequence) and not isinstance(argument, str)
-    yield from argument if listed else [argument]
 
 
 def _open_collection(path: str | os.PathLike[str], log: Log) -> Corpus:

@@ -1,26 +1,30 @@
 """A model for my material."""
 
+import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Unpack, get_args
 
 import numpy as np
 
+from samehand.arrays import Floats, Ints
 from samehand.descriptors.olbp import DEFAULT_RADIUS
 from samehand.errors import UsageError
 from samehand.evidence.population import FEWEST_HANDS
+from samehand.ink.suitability import Flaw
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import encode
 from samehand.model.encoders import OlbpEncoder
 from samehand.model.model import Method, Model
-from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.options import Options, Pages, require_count, scanner_for
 from samehand.model.projection import Projection
 from samehand.model.run import Run
 from samehand.model.scanner import Scanner
-from samehand.pages.listing import counted
+from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
+from samehand.tasks.inputs import note_flaw, note_unsuitable
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.sides import open_sides
 from samehand.training import default as training
@@ -73,7 +77,9 @@ def train(
         raise UsageError("radius, components and generations apply only to --method olbp")
     if method == "olbp" and from_scratch:
         raise UsageError("--from-scratch applies only to the default method; olbp always is")
-    if not 0 <= seed <= _LAST_SEED:
+    require_count("components", components, 1)
+    require_count("generations", generations, 0)
+    if not (isinstance(seed, int | np.integer) and 0 <= seed <= _LAST_SEED):
         raise UsageError(f"the seed must be from 0 to {_LAST_SEED}, not {seed}")
     log = Log()
     [listed] = labelled_pages(options, log, open_sides(options, log, pages))
@@ -109,6 +115,9 @@ def _train_olbp(
 ) -> tuple[Model, Sequence[Page]]:
     untrained = OlbpEncoder(DEFAULT_RADIUS if radius is None else radius)
     corpus = scanner.read(pages, Model.of(untrained))
+    note_unsuitable(scanner.log, corpus)
+    corpus = corpus.where(corpus.suitable)
+    corpus = corpus.take(_each_once(scanner.log, corpus.pages, corpus.vectors))
     _require_writers(scanner.log, corpus.pages, 2)
     mean, matrix = fit_olbp(
         corpus.vectors,
@@ -132,12 +141,19 @@ def _train_default(
     counts = training.samples_per_page(encode([page.writer for page in pages])[1][0])
     numbers = {page.key: number for number, page in enumerate(pages)}
 
-    def vary(page: Page, scan: Scan) -> PageSamples | None:
+    def vary(page: Page, scan: Scan) -> PageSamples | Flaw | None:
         writing, number = find_writing(scan), numbers[page.key]
+        if writing is None:
+            return None
         rng = np.random.default_rng([seed, number])
-        return sample_page(writing, counts[number], rng) if writing else None
+        return writing.flaw or sample_page(writing, counts[number], rng)
 
-    found = list(scanner.results(vary, pages))
+    read = list(scanner.results(vary, pages))
+    for flaw in sorted({outcome for _, outcome in read if isinstance(outcome, Flaw)}):
+        note_flaw(log, flaw, (page for page, outcome in read if outcome is flaw))
+    found = [(page, outcome) for page, outcome in read if isinstance(outcome, PageSamples)]
+    rows = _each_once(log, [page for page, _ in found], [sample.whole for _, sample in found])
+    found = [found[row] for row in rows]
     used, samples = [page for page, _ in found], [sample for _, sample in found]
     _require_writers(log, used, training.FEWEST_WRITERS_FROM_SCRATCH if from_scratch else 2)
     writers = encode([page.writer for page in used])[1][0]
@@ -157,6 +173,17 @@ def _train_default(
             f"Calibrating needs {3 * FEWEST_HANDS} writers, so this model gives no ratios."
         )
     return model, used, trial
+
+
+def _each_once(log: Log, pages: Sequence[Page], descriptors: Iterable[Floats]) -> Ints:
+    """The rows that repeat no earlier one. A copy would teach that its writer never varies."""
+    first: dict[bytes, int] = {}
+    for row, descriptor in enumerate(descriptors):
+        first.setdefault(hashlib.sha256(descriptor.tobytes()).digest(), row)
+    if repeats := sorted(set(range(len(pages))).difference(first.values())):
+        names = abridged([pages[row].name for row in repeats])
+        log.notes.append(f"Left out as copies of other pages: {names}.")
+    return np.array(list(first.values()), np.intp)
 
 
 def _spread_over_writers(pages: list[Page], seed: int) -> list[Page]:

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterable
 from functools import partial
+from itertools import starmap
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from samehand.arrays import Floats
 from samehand.errors import SamehandError, UsageError
 from samehand.model.model import Model
 from samehand.model.scanner import scan_page
-from samehand.pages.page import Skipped
+from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import Source, find_pages
 from samehand.parallel import in_parallel
 
@@ -47,7 +47,9 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Return (len(X), width) float32, in order. A page given twice gets two rows."""
         model = Model.load(self.model)
         model.require_current()
-        rows = in_parallel(partial(self._vector, model), enumerate(_samples(X)), self.jobs)
+        # Each image is copied as it is yielded, since a generator may refill its buffer.
+        pages = starmap(_one_page, enumerate(_samples(X)))
+        rows = in_parallel(partial(self._vector, model), enumerate(pages), self.jobs)
         return np.array(list(rows), np.float32).reshape(-1, model.width)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -61,22 +63,26 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         return tags
 
-    def _vector(self, model: Model, sample: tuple[int, Source]) -> Floats:
-        number, source = sample
-        listing = find_pages([source])
-        if not listing.skipped and len(listing.pages) != 1:
-            raise UsageError(
-                f"sample {number} ({source}) holds {len(listing.pages)} pages, and each must be "
-                "one: list a folder's files, or a file's pages as in scan.pdf#page=3"
-            )
+    def _vector(self, model: Model, sample: tuple[int, Page | Skipped]) -> Floats:
+        number, page = sample
         read = partial(scan_page, lambda _, scan: model.encoder.read(scan), layout=self.layout)
-        outcome = listing.skipped[0] if listing.skipped else read(listing.pages[0])[0]
+        outcome = page if isinstance(page, Skipped) else read(page)[0]
         if isinstance(outcome, Skipped):
             raise SamehandError(
                 f"sample {number} ({outcome.page}) has no vector: {outcome.cause}. "
                 "Replace it, or remove it together with its label."
             )
         return outcome.vector
+
+
+def _one_page(number: int, source: Source) -> Page | Skipped:
+    listing = find_pages([source])
+    if not listing.skipped and len(listing.pages) != 1:
+        raise UsageError(
+            f"sample {number} ({source}) holds {len(listing.pages)} pages, and each must be "
+            "one: list a folder's files, or a file's pages as in scan.pdf#page=3"
+        )
+    return listing.skipped[0] if listing.skipped else listing.pages[0]
 
 
 def _samples(samples: Any) -> Iterable[Source]:
@@ -86,7 +92,7 @@ def _samples(samples: Any) -> Iterable[Source]:
     table = isinstance(samples, np.ndarray) and samples.ndim == 2
     if table and samples.dtype.kind in "OU" and samples.shape[1] == 1:
         return list(samples[:, 0])
-    if table or isinstance(samples, str | os.PathLike | Image.Image):
+    if table or isinstance(samples, str) or not isinstance(samples, Iterable):
         raise UsageError("give a list or one column of pages; for a single page, [page]")
     pages: Iterable[Source] = samples
     return pages

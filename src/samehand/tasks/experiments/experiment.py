@@ -10,7 +10,7 @@ from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
-from samehand.model.options import Options, Pages, scanner_for
+from samehand.model.options import Options, Pages, require_count, scanner_for
 from samehand.model.run import Run
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
@@ -56,8 +56,7 @@ def experiment(
     """
     if name not in get_args(Name):
         raise UsageError(f"the experiment must be one of {', '.join(get_args(Name))}, not {name!r}")
-    if seed < 0:
-        raise UsageError(f"the seed cannot be negative, but is {seed}")
+    require_count("seed", seed, 0)
     if isinstance(models, str) or (models and options.get("model")):
         raise UsageError("give either one model, or a list of models")
     levels = _levels(name, step)

@@ -1,0 +1,140 @@
+"""Knowing one image under several names, so that it is never its own evidence.
+
+Two pages are copies if they hold some of the same pixels of one file, or of two files with the same
+bytes. They are copies too if their vectors are nearer than two pieces of writing ever are, as when
+an image is saved in another format.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from samehand.arrays import Bools, Ints
+from samehand.model.corpus import Corpus
+from samehand.neighbours import nearest
+from samehand.pages.fragments import is_local
+from samehand.pages.page import Page
+
+_NEAREST = 3  # Pages that are tried first. More are tried if the last of them is still a copy.
+_BATCH = 4096  # Pages that are sought at a time, which bounds memory.
+
+
+class FileIndex:
+    """Finds pages by their file. A file is only hashed if another has the same size."""
+
+    def __init__(self, pages: Iterable[Page]) -> None:
+        self._pages = list(pages)
+        self._by_source: dict[tuple[str, int | None], list[int]] = defaultdict(list)
+        self._by_size: dict[int | None, dict[str, Page]] = defaultdict(dict)
+        self._by_digest: dict[int, dict[str | None, list[str]]] = {}
+        for row, page in enumerate(self._pages):
+            self._by_source[page.source, page.frame].append(row)
+            self._by_size[_size(page)][page.source] = page
+
+    def overlapping(self, page: Page) -> list[int]:
+        """The rows that hold some of the page's pixels, in its file or in a copy of it."""
+        return [
+            row
+            for source in {page.source, *self._same_bytes(page)}
+            for row in self._by_source.get((source, page.frame), ())
+            if self._pages[row].overlaps(Page("", source, page.frame, page.region))
+        ]
+
+    def _same_bytes(self, page: Page) -> Sequence[str]:
+        """The sources whose file equals the page's."""
+        size = _size(page)
+        if size is None or self._by_size.get(size, {}).keys() <= {page.source}:
+            return ()
+        if size not in self._by_digest:
+            by_digest = defaultdict(list)
+            for source, other in self._by_size[size].items():
+                by_digest[_digest(other)].append(source)
+            self._by_digest[size] = by_digest
+        return self._by_digest[size].get(digest, ()) if (digest := _digest(page)) else ()
+
+
+class CopyIndex:
+    """Finds the pages of one corpus that are copies of other pages."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+
+    @cached_property
+    def _files(self) -> FileIndex:
+        return FileIndex(self._corpus.pages)
+
+    def find(self, others: Corpus) -> list[list[int]]:
+        """For each page of `others`, the rows that hold the same writing. Its own is one."""
+        found = [set(self._files.overlapping(page)) for page in others.pages]
+        for start in range(0, len(others), _BATCH):
+            for row, copy in self._by_ink(others, np.arange(len(others))[start : start + _BATCH]):
+                found[row].add(copy)
+        return [sorted(rows) for rows in found]
+
+    def _by_ink(self, others: Corpus, rows: Ints) -> Iterator[tuple[int, int]]:
+        """Each of those `rows` with each row here that has the same vector, or very nearly."""
+        corpus, top = self._corpus, _NEAREST
+        while len(rows) and len(corpus):
+            near, _ = nearest(others.vectors[rows], corpus.vectors, corpus.model.metric, top)
+            same = np.column_stack([_same_ink(others, rows, corpus, rank) for rank in near.T])
+            yield from zip(rows[same.nonzero()[0]].tolist(), near[same].tolist(), strict=True)
+            rows, top = rows[same[:, -1] & (top < len(corpus))], 4 * top
+
+
+def originals(corpus: Corpus) -> Ints:
+    """For each row, the row that stands for its writing: itself, unless it repeats another.
+
+    Among copies, a labelled page is preferred, and then the one with the most writing.
+    """
+    standing_for = np.arange(len(corpus))
+    if len(corpus) > 1:
+        copies, kept = CopyIndex(corpus).find(corpus), set[int]()
+        unlabelled = np.array([not page.writer for page in corpus.pages])
+        for row in np.lexsort((-corpus.letters, unlabelled)).tolist():
+            standing_for[row] = min(kept.intersection(copies[row]), default=row)
+            kept.add(int(standing_for[row]))
+    return standing_for
+
+
+def distinct(corpus: Corpus) -> Ints:
+    """The rows that are left when each piece of writing is counted once."""
+    return np.unique(originals(corpus))
+
+
+def _same_ink(first: Corpus, rows: Ints, second: Corpus, others: Ints) -> Bools:
+    """Whether the vectors of `rows` in the first are those of `others` in the second."""
+    encoder = first.model.encoder
+    one = encoder.unscaled(first.vectors[rows], first.lengths[rows])
+    other = encoder.unscaled(second.vectors[others], second.lengths[others])
+    return encoder.same_ink(one - other, np.array([first.letters[rows], second.letters[others]]))
+
+
+def _size(page: Page) -> int | None:
+    """The size of the page's file, as a collection recorded it or as it is now."""
+    if page.indexed:
+        return page.indexed[0]
+    with suppress(OSError, ValueError):
+        return Path(page.source).stat().st_size if is_local(page) else None
+    return None
+
+
+def _digest(page: Page) -> str | None:
+    """The SHA-256 of the page's file, likewise."""
+    if page.indexed:
+        return page.indexed[2]
+    with suppress(OSError):
+        status = Path(page.source).stat()
+        return _hash_file(page.source, status.st_size, status.st_ctime_ns)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _hash_file(path: str, size: int, changed: int) -> str:
+    """`size` and `changed` are there so that a file that has changed is hashed again."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

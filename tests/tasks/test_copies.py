@@ -1,0 +1,103 @@
+"""The same image under any name is one piece of writing, and no evidence."""
+
+import hashlib
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.model.copies import CopyIndex
+from samehand.model.corpus import joined
+
+
+def rows(corpus, *numbers):
+    return corpus.take(np.array(numbers))
+
+
+def copied(corpus, suffix="copy", **changes):
+    """The same writing in files that are out of reach."""
+    return corpus.relabelled(
+        [replace(page, source=f"{page.source}.{suffix}", **changes) for page in corpus.pages]
+    )
+
+
+@pytest.fixture(scope="module")
+def copies(samples, tmp_path_factory):
+    """The first sample page: in another file, in part, in two other formats, and in memory."""
+    folder, page = tmp_path_factory.mktemp("copies"), samples / "hand01_page1.png"
+    shutil.copy(page, folder / "a.png")
+    image = Image.open(page)
+    image.save(folder / "b.tif")
+    image.save(folder / "c.jpg", quality=90)
+    return samehand.features([folder, f"{folder}/a.png#xywh=0,0,1000,400", image]).corpus
+
+
+def test_a_copy_gets_no_ratio(known, copies):
+    pairs = samehand.compare(rows(known, 0), copies, reference=known)
+    assert [(pair.log10_lr, "own evidence" in pair.reason) for pair in pairs] == [(None, True)] * 5
+    pool = joined([rows(known, 1), rows(copies, 0)])
+    assert samehand.compare(rows(known, 0), pool, pool=True, reference=known)[0].log10_lr is None
+    assert None not in [
+        p.log10_lr for p in samehand.compare(rows(known, 1), copies, reference=known)
+    ]
+
+
+def test_a_copy_does_not_confirm_the_label_of_its_original(known, copies):
+    answers = samehand.identify(copies, rows(known, 0, *range(3, 36)))
+    assert {answer.outcome for answer in answers} == {"inconclusive"}
+    assert all("hand01" not in [c.writer for c in answer.candidates] for answer in answers)
+    assert any("hold a copy of" in note for note in answers.run.notes)
+
+
+def test_a_copy_is_identified_as_its_original_is(known, copies):
+    original, copy = (samehand.identify(rows(p, 0), known, adapt=False)[0] for p in (known, copies))
+    assert copy.candidates[0].basis.second == [*known.pages[1:3]]
+    assert copy.candidates[0].basis.score == pytest.approx(original.candidates[0].basis.score)
+
+
+def test_search_marks_a_copy(known, copies):
+    (ranking,) = samehand.search(rows(known, 0), [known, copies], top=8)
+    assert {match.page for match in ranking.matches if match.copy} == set(copies.pages)
+
+
+def test_copies_do_not_pass_for_more_writing(known):
+    query, one = rows(known, 0), rows(known, 1)
+    thrice = [one, copied(one), copied(one, "again")]
+    plain, pooled = (
+        samehand.compare(query, b, pool=True, reference=known)[0] for b in (one, thrice)
+    )
+    assert (pooled.log10_lr, pooled.bound) == pytest.approx((plain.log10_lr, plain.bound))
+    (answer,) = samehand.identify(query, thrice, reference=known)
+    assert answer.candidates[0].bound == pytest.approx(plain.bound)
+
+
+def test_copies_under_other_names_are_not_more_writers(known):
+    five = rows(known, *range(6, 21))
+    aliases = [copied(rows(five, row), writer=f"alias {row}") for row in range(15)]
+    (pair,) = samehand.compare(rows(known, 0), rows(known, 1), reference=[five, *aliases])
+    assert "only 5 hands" in pair.reason
+
+
+def test_a_copy_is_no_right_answer_in_an_evaluation(known):
+    firsts = rows(known, *range(0, 36, 3))
+    result = samehand.evaluate([firsts, copied(firsts)])
+    assert (result.queries, result.top1, result.cllr) == (0, None, None)
+    assert any("No ratios were measured" in note for note in result.run.notes)
+
+
+def test_a_stored_page_is_known_by_its_file_though_it_was_read_otherwise(samples, known):
+    content = (samples / "hand01_page1.png").read_bytes()
+    indexed = len(content), 0, hashlib.sha256(content).hexdigest()
+    stored = copied(rows(known, 1, 2), indexed=indexed)
+    other = replace(stored.pages[1], indexed=(len(content), 0, "another digest"))
+    assert CopyIndex(stored.relabelled([stored.pages[0], other])).find(rows(known, 0)) == [[0]]
+
+
+@pytest.mark.parametrize("model", ["default", "olbp"])
+def test_any_number_of_copies_are_all_found(samples, model):
+    pages = samehand.features(sorted(samples.glob("hand01*")), model=model).corpus
+    many = joined([pages, *(copied(rows(pages, 0), str(n)) for n in range(20))])
+    assert CopyIndex(many).find(pages) == [[0, *range(3, 23)], [1], [2]]
