@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import samehand
 from samehand.errors import PageError
 from samehand.io import download
 from samehand.io.iiif import Canvas, largest
@@ -18,6 +19,7 @@ from samehand.pages.decode import read_page
 from samehand.pages.matching import match_rows
 from samehand.pages.rows import read_labels
 from samehand.pages.sources import find_pages
+from samehand.synthetic.pages import draw_page
 
 
 @pytest.fixture
@@ -510,3 +512,14 @@ def test_rows_name_canvases_by_label_name_or_manifest(two_books, tmp_path):
         "w1",
         "w1",
     ]
+
+
+@pytest.mark.parametrize("direction", ["left-to-right", "right-to-left"])
+def test_an_opening_is_read_in_its_manifests_direction(server, direction):
+    left, right = draw_page(1, 1), draw_page(3, 1)
+    height = min(len(left), len(right))
+    book = manifest(3, ("1v-2r", {"id": f"{server.url}/a"})) | {"viewingDirection": direction}
+    opening = Image.fromarray(np.hstack([left[:height], right[:height]]))
+    server.replies = {"/m": [book], "/a": [saved(opening)]}
+    first, _ = samehand.cluster(f"{server.url}/m", in_order=True)
+    assert (first.region.x > left.shape[1]) == (direction == "right-to-left")
