@@ -19,5 +19,6 @@ def audit(pages: PagesArgument, *, outputs: Outputs, **options: Any) -> None:
     header = "page", "finding", "writer", "suggested", "other", "strength", "explanation"
     text = [f"{row.page}: {row.finding} ({row.strength:.2f}). {row.explanation}" for row in results]
     summary = f"{counted(len(results), 'finding')} among {counted(len(results.pages), 'page')}."
-    summary += f" {counted(results.checked, 'label')} could be checked."
+    checked = counted(results.checked, "label") if results.checked else "No label"
+    summary += f" {checked} could be checked."
     outputs.deliver(results, header, text=text, summary=summary, files={"file": "page"})

@@ -35,8 +35,11 @@ def cluster(
     results = samehand.cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
-    header = "page", "region", "hand", "strength"
-    changes = sum(before.hand != row.hand for before, row in pairwise(r for r in results if r.hand))
-    along = f", with {counted(changes, 'change')}" if in_order else ""
-    summary = f"{counted(results.hands, 'hand')}{along}."
+    header = "page", "region", "hand", "strength", "reason"
+    placed = [row.hand for row in results if row.hand is not None]
+    changes = sum(before != after for before, after in pairwise(placed))
+    summary = counted(results.hands, "hand")
+    summary += f", with {counted(changes, 'change')}." if in_order else "."
+    if unplaced := len(results) - len(placed):
+        summary += f" {counted(unplaced, 'page')} could not be given a hand."
     outputs.deliver(results, header, summary=summary, files={"file": "page"})

@@ -42,12 +42,17 @@ def compare(
 def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:
     from samehand.evidence.ratios import ratio_text
 
-    rows = [
-        (p.a.name, p.b.name, p.distance, ratio_text(p.log10_lr, p.bound), p.verdict) for p in pairs
-    ]
+    # Reasons are long and often shared, so they follow the table as numbered notes.
+    reasons = dict.fromkeys(pair.reason for pair in pairs if pair.reason)
+    marks = {reason: f" [{number}]" for number, reason in enumerate(reasons, 1)}
+    rows = []
+    for pair in pairs:
+        verdict = pair.verdict + (marks[pair.reason] if pair.reason else "")
+        ratio = ratio_text(pair.log10_lr, pair.bound)
+        rows.append((pair.a.name, pair.b.name, pair.distance, ratio, verdict))
     yield from aligned(("a", "b", "distance", "likelihood ratio", "verdict"), rows)
     yield ""
     for population in dict.fromkeys(pair.population for pair in pairs if pair.population):
         yield f"Ratios are relative to {population}."
-    for reason in dict.fromkeys(pair.reason for pair in pairs if pair.reason):
-        yield f"No ratio: {reason}."
+    for number, reason in enumerate(reasons, 1):
+        yield f"[{number}] No ratio: {reason}."

@@ -9,11 +9,6 @@ import samehand
 from samehand.cli.options import PagesArgument, file_option, reads_pages
 from samehand.cli.output import Outputs
 
-_NO_RATIOS = (
-    "No likelihood ratios were measured. That needs a calibrated model, a population like the"
-    " pages, and pairs both by one writer and by two."
-)
-
 
 @reads_pages(adapts=True)
 def evaluate(
@@ -62,5 +57,4 @@ def evaluate(
         ("different writers, ratio over 1 %", result.misleading_different),
         ("different writers, ratio 10 or more %", result.different_over_10),
     ]
-    summary = _NO_RATIOS if result.cllr is None else None
-    outputs.deliver(result, ("measure", "value"), rows, summary=summary)
+    outputs.deliver(result, ("measure", "value"), rows)

@@ -63,13 +63,17 @@ def _identifications(answers: Sequence["Identification"], shown: int | None) -> 
     for answer in answers:
         yield f"{answer.query}: {answer.outcome}" + (f" {answer.writer}" if answer.writer else "")
         yield f"  {answer.reason}"
+        for page in answer.copies:
+            yield f"  {page} is a copy of this page, and so no evidence. It was left out."
         rows = [
             (c.writer, c.distance, ratio_text(c.log10_lr, c.bound))
             for c in answer.candidates[:shown]
         ]
-        yield from (
-            f"    {line}" for line in aligned(("writer", "distance", "likelihood ratio"), rows)
-        )
+        if rows:
+            if answer.candidates[0].log10_lr is None:
+                yield "  Some writer is always the nearest: without a ratio, that is no evidence."
+            table = aligned(("writer", "distance", "likelihood ratio"), rows)
+            yield from (f"    {line}" for line in table)
         yield ""
     for population in dict.fromkeys(answer.population for answer in answers if answer.population):
         yield f"Ratios are relative to {population}."

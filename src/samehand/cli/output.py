@@ -109,9 +109,14 @@ def plain(value: Any) -> Any:
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
-    """The lines of a table. Nothing is cut or wrapped, so that paths can be copied whole."""
+    """The lines of a table. Nothing is cut or wrapped, so that paths can be copied whole.
+
+    A last column of remarks is left out if no row has one.
+    """
     from rich.cells import cell_len
 
+    if header[-1] in ("reason", "note") and not any(row[-1] for row in rows):
+        header, rows = header[:-1], [row[:-1] for row in rows]
     table = [list(header), *([_shown(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     numeric = [any(type(row[n]) in (int, float) for row in rows) for n in range(len(header))]

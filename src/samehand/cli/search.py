@@ -1,12 +1,16 @@
 """`samehand search`: the nearest pages."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import samehand
 from samehand.cli.options import PagesArgument, reads_pages
-from samehand.cli.output import Outputs
+from samehand.cli.output import Outputs, aligned
+
+if TYPE_CHECKING:
+    from samehand.tasks.search import Match, Ranking
 
 
 @reads_pages(adapts=True)
@@ -25,10 +29,30 @@ def search(
     Example: samehand search letter.jpg --in archive/ --top 5
     """
     results = samehand.search(pages, within, top=top, **options)
-    header = "query", "rank", "page", "writer", "distance"
+    header = "query", "rank", "page", "writer", "distance", "copy", "reason", "query_reason"
     rows = (
-        (ranking.query, rank, match.page, match.writer, match.distance)
+        (ranking.query, rank, m.page, m.writer, m.distance, m.copy, m.reason, ranking.reason)
         for ranking in results
-        for rank, match in enumerate(ranking.matches, 1)
+        for rank, m in enumerate(ranking.matches, 1)
     )
-    outputs.deliver(results, header, rows, files={"file": "page"})
+    outputs.deliver(results, header, rows, text=_rankings(results), files={"file": "page"})
+
+
+def _rankings(rankings: Sequence["Ranking"]) -> Iterator[str]:
+    rows = [
+        (ranking.query.name, rank, match.page.name, match.writer, match.distance, _note(match))
+        for ranking in rankings
+        for rank, match in enumerate(ranking.matches, 1)
+    ]
+    yield from aligned(("query", "rank", "page", "writer", "distance", "note"), rows)
+    reasons = {ranking.query.name: ranking.reason for ranking in rankings}
+    reasons |= {match.page.name: match.reason for ranking in rankings for match in ranking.matches}
+    for name, reason in reasons.items():
+        if reason:
+            yield f"{name} is not suitable, so its distances may mislead: {reason}."
+
+
+def _note(match: "Match") -> str:
+    if match.copy:
+        return "a copy of the query, and so no evidence"
+    return "not suitable" if match.reason else ""

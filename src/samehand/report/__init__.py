@@ -8,6 +8,7 @@ from typing import Any
 
 from samehand.errors import UsageError
 from samehand.files import atomic_write, require_html_name
+from samehand.model.run import Run
 from samehand.report.pictures import PagePictures
 from samehand.report.templating import environment
 
@@ -28,8 +29,17 @@ def render_report(result: Any) -> bytes:
         )
     context = import_module(f"{__name__}.{verb}").context(result, PagePictures(result.run))
     template = _templates().get_template(f"{verb}.html")
-    page = template.render(context, result=result, run=result.run, now=datetime.now(UTC))
-    return page.encode(errors="backslashreplace")
+    skipped = [(page.page, page.cause) for page in result.run.skipped]
+    context.update(result=result, run=result.run, skipped=skipped)
+    context.update(unsuitable=_unsuitable(result.run), now=datetime.now(UTC))
+    return template.render(context).encode(errors="backslashreplace")
+
+
+def _unsuitable(run: Run) -> list[tuple[str, str | None]]:
+    """The name and reason of each page that was read but could not be weighed."""
+    flawed = (side.where(~side.suitable) for side in run.sides)
+    pairs = ((page.name, side.reason(n)) for side in flawed for n, page in enumerate(side.pages))
+    return list(dict.fromkeys(pairs))
 
 
 def write_report(result: object, path: str | os.PathLike[str]) -> None:

@@ -24,22 +24,25 @@ _LISTED = 10_000  # rows
 _TICKS = 7  # names of pages that fit under the timeline
 _TYPICAL = 3  # excerpts of each hand, where there are few hands
 _MAPPED = 1500  # pages; the map's cost grows as their square
+_MIN_MAPPED = 8  # pages; with fewer, t-SNE puts like pages far apart
 _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 
 def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
-    rows = [row for row in result[:_LISTED] if row.hand]
+    rows = result[:_LISTED]
+    placed = [row for row in rows if row.hand is not None]
     by_hand: dict[int, list[HandRun]] = {}
     for row in rows:
-        by_hand.setdefault(row.hand or 0, []).append(row)
+        if row.hand is not None:
+            by_hand.setdefault(row.hand, []).append(row)
     each = max(1, min(_TYPICAL, _EXCERPTS // max(1, len(by_hand))))
     largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_EXCERPTS]
     typical = {hand: [_part(row) for row in _surest(by_hand[hand])[:each]] for hand in largest}
     return {
         "by_hand": dict(sorted(by_hand.items())),
-        "listed": min(len(result), _LISTED),
-        "unplaced": [row for row in result[:_LISTED] if row.reason],
+        "listed": len(rows),
+        "unplaced": [row for row in rows if row.hand is None],
         "pages": len({row.page.key for row in result}),
         "folder": _shared_folder([row.page for row in rows]),
         "typical": typical,
@@ -48,7 +51,7 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
             [row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE
         ),
         "dots": _dots(result),
-        "book": _book(rows, pictures) if result.in_order and rows else None,
+        "book": _book(placed, pictures) if result.in_order and placed else None,
     }
 
 
@@ -69,7 +72,7 @@ def _surest(rows: list[HandRun]) -> list[HandRun]:
 def _dots(result: Hands) -> dict[str, Any] | None:
     """The map: a dot for each row, or for an even sample of them, and each hand's label."""
     placed = np.flatnonzero([bool(row.hand) for row in result])
-    if len(placed) < 3:
+    if len(placed) < _MIN_MAPPED:
         return None
     chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAPPED).round().astype(int))]
     places = _flatten(result.vectors[chosen], result.metric)

@@ -63,6 +63,8 @@ class Identification:
     candidates: tuple[Candidate, ...]
     population: str | None
     little_writing: bool
+    copies: tuple[Page, ...]
+    """Known pages that are the query's own image under another name, and so were left out."""
 
 
 class Identifications(Results[Identification]):
@@ -107,7 +109,7 @@ def identify(
     if top is None:
         listed = min(listed, max(3, _MOST_CANDIDATES // max(1, len(rows))))
     batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
-    answers, copies = [], []
+    answers = []
     for batch in track(batches, "Weighing writers", len(batches)):
         asked = queries.take(batch)
         vectors, _, _ = for_search(asked, gallery, adapt=adapt)
@@ -115,8 +117,7 @@ def identify(
         weighed = _weigh(asked, [shortlist.contenders for shortlist in shortlists], evidence)
         for row, (shortlist, found) in enumerate(zip(shortlists, weighed, strict=True)):
             query = asked.pages[row]
-            if any(page.source != query.source for page in shortlist.left_out):
-                copies.append(query.name)
+            copies = tuple(page for page in shortlist.left_out if page.source != query.source)
             outcome, reason = _decide(found, shortlist, len(writers.names), evidence)
             candidates = tuple(candidate for candidate, _ in found[:listed])
             named = candidates[0].writer if outcome == "named" else None
@@ -124,11 +125,11 @@ def identify(
             population = used.description if used else None
             reason, brief = asked.reason(row) or reason, bool(asked.little_writing[row])
             answers.append(
-                Identification(query, outcome, named, reason, candidates, population, brief)
+                Identification(query, outcome, named, reason, candidates, population, brief, copies)
             )
-    if copies:
+    if copied := [answer.query.name for answer in answers if answer.copies]:
         log.notes.append(
-            f"The known pages hold a copy of {abridged(copies)}. A copy is no evidence, so it was "
+            f"The known pages hold a copy of {abridged(copied)}. A copy is no evidence, so it was "
             "left out."
         )
     adapted = adapt and gallery.adapted is not None

@@ -11,6 +11,7 @@ from samehand.descriptors.fused import describe
 from samehand.errors import PageError
 from samehand.evidence.ratios import Basis
 from samehand.evidence.specimens import Specimens, reliability
+from samehand.model.copies import CopyIndex
 from samehand.model.corpus import Corpus
 from samehand.model.run import Run
 from samehand.model.views import unit
@@ -70,7 +71,7 @@ class Explanation:
 def explain(basis: Basis, run: Run) -> Explanation:
     """Open the pages behind one of `run`'s ratios, and weigh each piece of their writing."""
     corpora = _stored(basis.first, run), _stored(basis.second, run)
-    unmapped = _why_unmapped(basis, run)
+    unmapped = _why_unmapped(*corpora, run)
 
     def side(number: int) -> Side:
         own, other = corpora[number], corpora[1 - number]
@@ -94,13 +95,15 @@ def _stored(pages: Sequence[Page], run: Run) -> Corpus:
     return next(side.take(rows) for side, rows in found if (rows >= 0).all())
 
 
-def _why_unmapped(basis: Basis, run: Run) -> str | None:
+def _why_unmapped(first: Corpus, second: Corpus, run: Run) -> str | None:
     if "normalised" not in run.model.encoder.projections:
         return "the paper's method gives a distance between whole pages, and no score"
     if run.model.outdated:
         return "the pages were read by another release, so their score cannot be worked out again"
-    if any(one.overlaps(other) for one in basis.first for other in basis.second):
+    if any(CopyIndex(first).find(second)):
         return "both sides hold the same writing"
+    if not (first.suitable.all() and second.suitable.all()):
+        return "the writing is not suitable for weighing"
     return None
 
 
