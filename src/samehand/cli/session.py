@@ -48,13 +48,13 @@ def conclude(run: "Run") -> None:
 @contextmanager
 def session() -> Iterator[None]:
     """Show progress within the block, and turn its errors into a message and an exit status."""
-    bars = _Bars()
+    display = _ProgressDisplay()
     try:
         try:
-            with watching(bars.update), _announcing_compilation():
+            with watching(display.update), _announcing_compilation():
                 yield
         finally:
-            bars.close()
+            display.close()
     except SamehandError as error:
         say(f"Error: {error}")
         raise typer.Exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED) from None
@@ -95,7 +95,7 @@ def _announcing_compilation() -> Iterator[None]:
         yield
 
 
-class _Bars:
+class _ProgressDisplay:
     """Shows the current stage: as a bar on a terminal, and otherwise as an occasional line."""
 
     def __init__(self) -> None:

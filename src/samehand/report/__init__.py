@@ -29,10 +29,15 @@ def render_report(result: Any) -> bytes:
         )
     context = import_module(f"{__name__}.{verb}").context(result, PagePictures(result.run))
     template = _templates().get_template(f"{verb}.html")
-    skipped = [(page.page, page.cause) for page in result.run.skipped]
-    context.update(result=result, run=result.run, skipped=skipped)
-    context.update(unsuitable=_unsuitable(result.run), now=datetime.now(UTC))
-    return template.render(context).encode(errors="backslashreplace")
+    html = template.render(
+        context,
+        result=result,
+        run=result.run,
+        skipped=[(page.page, page.cause) for page in result.run.skipped],
+        unsuitable=_unsuitable(result.run),
+        now=datetime.now(UTC),
+    )
+    return html.encode(errors="backslashreplace")
 
 
 def _unsuitable(run: Run) -> list[tuple[str, str | None]]:

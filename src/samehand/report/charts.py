@@ -13,7 +13,6 @@ from samehand.model.calibration import SCORE_EDGES, Calibration
 from samehand.report.templating import number
 from samehand.tasks.explaining.strokes import HEADINGS, SLANTS, Directions
 
-_PERCENTS = {share: f"{share}%" for share in range(0, 101, 25)}
 _RANKS = (1, 2, 5, 10, 20, 50, 100)
 _RATES = (0.1, 1, 10, 100)  # percent
 
@@ -94,7 +93,7 @@ def rose(sides: Mapping[str, Directions]) -> dict[str, str]:
 
 
 def rank_chart(first_ranks: Sequence[int]) -> Chart:
-    """The cumulative match curve: the share of queries whose writer is among the nearest n."""
+    """The cumulative match curve (CMC): the share of queries whose writer is in the nearest n."""
     ranks = np.arange(1, _RANKS[-1] + 1)
     found = 100 * np.searchsorted(np.sort(first_ranks), ranks, "right") / len(first_ranks)
     low = min(90, 10 * int(found[0] // 10))
@@ -108,11 +107,11 @@ def rank_chart(first_ranks: Sequence[int]) -> Chart:
 
 def tippett_chart(validation: Validation) -> Chart:
     """A Tippett plot: for each ratio, the share of pairs of each kind that reach it."""
-    levels, same, different = _reaching(validation)
+    levels, same, different = _shares_at_or_above(validation)
     ticks = {float(n): f"{10**n}" if n >= 0 else f"1/{10**-n}" for n in range(-3, 4)}
     return Chart(
         Axis("Likelihood ratio", levels[0], levels[-1], ticks),
-        Axis("Pairs with at least this ratio", 0, 100, dict(_PERCENTS.items())),
+        Axis("Pairs with at least this ratio", 0, 100, {n: f"{n}%" for n in range(0, 101, 25)}),
         [
             Curve("Different writers", "differ", levels, different),
             Curve("Same writer", "agree", levels, same),
@@ -121,8 +120,8 @@ def tippett_chart(validation: Validation) -> Chart:
 
 
 def error_chart(validation: Validation) -> Chart:
-    """The detection error trade-off: misses against false matches, at every threshold."""
-    _, same, different = _reaching(validation)
+    """The detection error trade-off (DET): misses against false matches, at every threshold."""
+    _, same, different = _shares_at_or_above(validation)
     ticks = {np.log10(rate): f"{rate:g}%" for rate in _RATES}
     false, missed = np.log10(np.maximum([different, 100 - same], _RATES[0]))
     return Chart(
@@ -132,7 +131,7 @@ def error_chart(validation: Validation) -> Chart:
     )
 
 
-def _reaching(validation: Validation) -> tuple[Floats, Floats, Floats]:
+def _shares_at_or_above(validation: Validation) -> tuple[Floats, Floats, Floats]:
     """Levels of log10 ratio, and the percent of same- and different-writer pairs at or above."""
     levels = np.linspace(-3.2, 3.2, 321)
     ratios = np.clip(validation.log10_lrs, levels[0], levels[-1])

@@ -1,8 +1,9 @@
 """What the report of `cluster` shows."""
 
 import math
+import os
 from collections.abc import Sequence
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,29 +17,29 @@ from samehand.report.pictures import PagePictures
 from samehand.tasks.cluster import HandRun, Hands
 
 # Together these keep the report of a 600-page book in colour well under 10 MB.
-_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
-_EXCERPTS = 90
-_CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
-_LISTED = 10_000  # rows
+_MAX_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
+_MAX_EXCERPTS = 90
+_MAX_CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
+_MAX_LISTED = 10_000  # rows
 
-_TICKS = 7  # names of pages that fit under the timeline
-_TYPICAL = 3  # excerpts of each hand, where there are few hands
-_MAPPED = 1500  # pages; the map's cost grows as their square
+_MAX_TICKS = 7  # names of pages that fit under the timeline
+_EXCERPTS_PER_HAND = 3  # excerpts of each hand, where there are few hands
+_MAX_MAPPED = 1500  # pages; the map's cost grows as their square
 _MIN_MAPPED = 8  # pages; with fewer, t-SNE puts like pages far apart
 _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 
 def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
-    rows = result[:_LISTED]
+    rows = result[:_MAX_LISTED]
     placed = [row for row in rows if row.hand is not None]
     by_hand: dict[int, list[HandRun]] = {}
     for row in rows:
         if row.hand is not None:
             by_hand.setdefault(row.hand, []).append(row)
-    each = max(1, min(_TYPICAL, _EXCERPTS // max(1, len(by_hand))))
-    largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_EXCERPTS]
-    typical = {hand: [_part(row) for row in _surest(by_hand[hand])[:each]] for hand in largest}
+    each = max(1, min(_EXCERPTS_PER_HAND, _MAX_EXCERPTS // max(1, len(by_hand))))
+    largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_MAX_EXCERPTS]
+    typical = {hand: _surest(by_hand[hand], each) for hand in largest}
     return {
         "by_hand": dict(sorted(by_hand.items())),
         "listed": len(rows),
@@ -48,44 +49,42 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         "typical": typical,
         "excerpts": pictures.excerpts(page for pages in typical.values() for page in pages),
         "thumbnails": pictures.thumbnails(
-            [row.page for row in rows[:_THUMBNAILS]], _THUMBNAIL_SIDE
+            [row.page for row in rows[:_MAX_THUMBNAILS]], _THUMBNAIL_SIDE
         ),
-        "dots": _dots(result),
+        "dots": _map(result),
         "book": _book(placed, pictures) if result.in_order and placed else None,
     }
 
 
 def _shared_folder(pages: list[Page]) -> str:
     """The folders that begin every page's name, which a caption can do without."""
-    parts = zip(*(page.name.split("/")[:-1] for page in pages), strict=False)
-    return "".join(f"{names[0]}/" for names in takewhile(lambda n: len(set(n)) == 1, parts))
+    start = os.path.commonprefix([page.name for page in pages])  # noqa: RUF071
+    return start[: start.rfind("/") + 1]
 
 
-def _part(row: HandRun) -> Page:
-    return row.page if row.region is None else part_of(row.page, row.page.frame, row.region)
+def _surest(rows: list[HandRun], count: int) -> list[Page]:
+    """The pages, or regions, that are most surely in a hand."""
+    rows = sorted(rows, key=lambda row: (row.little_writing, -(row.strength or 0)))[:count]
+    return [part_of(row.page, row.page.frame, row.region or row.page.region) for row in rows]
 
 
-def _surest(rows: list[HandRun]) -> list[HandRun]:
-    return sorted(rows, key=lambda row: (row.little_writing, -(row.strength or 0)))
-
-
-def _dots(result: Hands) -> dict[str, Any] | None:
+def _map(result: Hands) -> dict[str, Any] | None:
     """The map: a dot for each row, or for an even sample of them, and each hand's label."""
     placed = np.flatnonzero([bool(row.hand) for row in result])
     if len(placed) < _MIN_MAPPED:
         return None
-    chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAPPED).round().astype(int))]
-    places = _flatten(result.vectors[chosen], result.metric)
+    chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAX_MAPPED).round().astype(int))]
+    places = _tsne(result.vectors[chosen], result.metric)
     rows = [result[row] for row in chosen.tolist()]
     owners = np.array([row.hand for row in rows])
     labels = {}
     for hand in np.unique(owners).tolist():
-        own = places[owners == hand]
+        own = places[owners == hand]  # Its label goes by the dot that is nearest to the middle.
         labels[hand] = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
     return {"rows": list(zip(rows, places.tolist(), strict=True)), "labels": labels}
 
 
-def _flatten(vectors: Floats, metric: Metric) -> Floats:
+def _tsne(vectors: Floats, metric: Metric) -> Floats:
     """(rows, 2) positions from 0 to 1, by t-SNE (van der Maaten and Hinton, 2008)."""
     from sklearn.manifold import TSNE
 
@@ -100,22 +99,23 @@ def _flatten(vectors: Floats, metric: Metric) -> Floats:
 def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
     """Runs of one hand, measured in pages from the start, and the changes between them."""
     leaves = [list(own) for _, own in groupby(rows, lambda row: row.page.key)]
+    # The second of two rows on the fourth page starts at 3.5.
     starts = [n + part / len(own) for n, own in enumerate(leaves) for part in range(len(own))]
-    turns = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
+    boundaries = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
     edges = [*starts, len(leaves)]
-    runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *turns, len(rows)])]
+    runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *boundaries, len(rows)])]
     names = _page_names([own[0].page for own in leaves])
-    changes = [(rows[n - 1], rows[n], names[int(starts[n])]) for n in turns]
-    step = math.ceil(len(leaves) / _TICKS)
-    pictured = [row for before, after, _ in changes[:_CHANGES] for row in (before, after)]
+    changes = [(rows[n - 1], rows[n], names[int(starts[n])]) for n in boundaries]
+    step = math.ceil(len(leaves) / _MAX_TICKS)
+    pictured = [row for before, after, _ in changes[:_MAX_CHANGES] for row in (before, after)]
     return {
         "length": len(leaves),
         "runs": runs,
         "ticks": list(enumerate(names))[step // 2 :: step],
-        "changes": changes[:_CHANGES],
-        "more_changes": changes[_CHANGES:],
+        "changes": changes[:_MAX_CHANGES],
+        "more_changes": changes[_MAX_CHANGES:],
         "pictures": pictures.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
-        "frames": pictures.for_each(_frame, [row.page for row in pictured if row.region]),
+        "frames": pictures.for_each(_extent, [row.page for row in pictured if row.region]),
     }
 
 
@@ -127,7 +127,7 @@ def _page_names(pages: list[Page]) -> list[str]:
     return [page.name.removeprefix(folder) for page in pages]
 
 
-def _frame(page: Page) -> tuple[int, ...]:
+def _extent(page: Page) -> tuple[int, ...]:
     """Left, top, width and height of what a page's picture shows, in the pixels of its regions."""
     scan = read_page(page, layout=False)
     return *scan.origin, *scan.grey.shape[::-1]

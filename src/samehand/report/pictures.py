@@ -18,7 +18,7 @@ from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
 from samehand.tasks.explaining.exhibits import open_exhibit
 
-Made = TypeVar("Made")
+T = TypeVar("T")
 
 EXCERPT_WIDTH = 480
 """Pixels: 1.5 times the width at which an excerpt is shown, so that it prints sharply."""
@@ -43,12 +43,10 @@ class PagePictures:
         self.run = run
         self._collections = [Collection(folder) for folder in run.collections]
 
-    def for_each(
-        self, make: Callable[[Page], Made], pages: Iterable[Page]
-    ) -> dict[str, Made | None]:
+    def for_each(self, make: Callable[[Page], T], pages: Iterable[Page]) -> dict[str, T | None]:
         """Call `make` on each page, in parallel."""
 
-        def attempt(page: Page) -> Made | None:
+        def attempt(page: Page) -> T | None:
             with suppress(PageError):
                 return make(page)
             return None
@@ -74,12 +72,7 @@ class PagePictures:
 
     def hashes(self, pages: Iterable[Page]) -> dict[str, str | None]:
         """SHA-256 of each page's file. For a stored page, that of the file that was indexed."""
-
-        def digest(page: Page) -> str:
-            entries = filter(None, (held.entry(page) for held in self._collections))
-            return next((e.content_hash for e in entries), None) or content_hash(page)
-
-        return self.for_each(digest, pages)
+        return self.for_each(lambda p: p.indexed[2] if p.indexed else content_hash(p), pages)
 
     def _whole(self, page: Page, side: int) -> Image.Image:
         try:
