@@ -132,6 +132,7 @@ def equal_weights(owners: Ints, same: Bools) -> Floats:
 def cllr(log10_lrs: Floats, same: Bools, weights: Floats | None = None) -> float:
     """Return the log-likelihood-ratio cost in bits: 0 is perfect, and always answering 1 costs 1.
 
+    This is the Cllr of Brümmer and du Preez (2006). Each array is (pairs,).
     `same` marks the pairs by one writer. `weights` count some pairs more than others of their
     kind, say so that each writer counts equally; the two kinds always count alike.
     """

@@ -3,8 +3,9 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist, pdist
 
+from samehand.groups import by_appearance
 from samehand.hands import graph
-from samehand.hands.graph import by_appearance, nearest_others
+from samehand.hands.graph import nearest_others
 from samehand.hands.linkage import Groups, link
 
 

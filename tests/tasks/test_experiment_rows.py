@@ -4,7 +4,7 @@ import pytest
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.pages.page import Page
-from samehand.tasks.experiments.rows import Judge, style_p_value
+from samehand.tasks.experiments.rows import Scorer, style_p_value
 
 
 def pages_by(writers, documents=None):
@@ -34,36 +34,36 @@ def test_dropping_the_first_neighbour_differs_from_leaving_the_page_out():
     pages = pages_by("aabb")
     whole, copies = placed(pages, [0, 10, 20, 30]), placed(pages, [1, 7, 9, 32])
     # The copies in order, for each page:  0: 0 1 2 3;  1: 2 1 0 3;  2: 2 3 1 0;  3: 3 2 1 0.
-    row = Judge("m", pages, adapt=False).rotation(5, whole, copies)
+    row = Scorer("m", pages, adapt=False).rotation(5, whole, copies)
     assert (row.itself, row.second, row.top1, row.lost) == (75, 100, 75, 0)
 
 
 def test_lost_pages_count_against_the_model():
     pages = pages_by("aabb")
-    whole, judge = placed(pages, [0, 1, 20, 21]), Judge("m", pages, adapt=False)
-    row = judge.scale(10, whole, placed(pages, [0, 1, 20, None]))
+    whole, scorer = placed(pages, [0, 1, 20, 21]), Scorer("m", pages, adapt=False)
+    row = scorer.scale(10, whole, placed(pages, [0, 1, 20, None]))
     assert (row.itself, row.second, row.top1, row.both_scaled, row.lost) == (75, 50, 75, 50, 1)
-    row = judge.scale(10, whole, placed(pages, [None] * 4))
+    row = scorer.scale(10, whole, placed(pages, [None] * 4))
     assert (row.itself, row.second, row.top1, row.both_scaled, row.lost) == (0, 0, 0, 0, 4)
 
 
 def test_pages_of_one_document_do_not_vouch_for_each_other():
     pages = pages_by("aaabb", ["x", "x", "y", None, None])
     whole = placed(pages, [0, 1, 50, 20, 21])
-    row = Judge("m", pages, adapt=False).rotation(0, whole, whole)
+    row = Scorer("m", pages, adapt=False).rotation(0, whole, whole)
     assert (row.itself, row.second, row.top1) == (100, 40, 40)
 
 
 def test_one_page_a_writer_supports_only_finding_itself():
     pages = pages_by("abc")
     whole = placed(pages, [0, 1, 2])
-    row = Judge("m", pages, adapt=False).rotation(0, whole, whole)
+    row = Scorer("m", pages, adapt=False).rotation(0, whole, whole)
     assert (row.itself, row.second, row.top1) == (100, None, None)
 
 
 def test_style_counts_writers_and_pages_among_the_labelled():
     pages = pages_by(["a", "a", "b", "b", None])
     left, right = placed(pages, [0, 1, 20, 39, 40]), placed(pages, [0, 10, 20, 30, 40])
-    row = Judge("m", pages, adapt=False).style(left, right)
+    row = Scorer("m", pages, adapt=False).style(left, right)
     assert (row.pages, row.same_writer, row.same_page) == (4, 75, 50)
     assert row.p_value == style_p_value(3, 2, 4)

@@ -9,7 +9,7 @@ from samehand.kernels import kernel
 STEP = 1.4
 """Pixels from one point to the next."""
 
-_SHORTEST = 8  # pixels round; a shorter outline is a pinhole or a speck
+_SHORTEST = 8  # An outline of fewer pixels is a pinhole or a speck.
 
 
 def trace_contours(ink: Pixels, coverage: Pixels, level: int) -> tuple[Floats, Ints]:

@@ -19,10 +19,11 @@ from samehand.descriptors.hinges import (
 from samehand.descriptors.lbp import lbp_histograms
 from samehand.ink.normalise import View
 
-_RADII = (2, 3, 4, 6, 8, 12)  # pixels, from half a stroke to most of a letter
-_HINGES = ((1, 1), (3, 3), (6, 6), (2, 7))  # in points: each leg's length, and start to start
-_WIDTH_EVERY = 3  # points
-_TRIPLES = (2, 4)  # in points: each leg's length
+_RADII = (2, 3, 4, 6, 8, 12)  # In pixels, from half a stroke to most of a letter.
+# The rest count points along an outline.
+_HINGES = ((1, 1), (3, 3), (6, 6), (2, 7))  # Each leg's length, and the offset between the legs.
+_TRIPLES = (2, 4)  # Each leg's length.
+_WIDTH_EVERY = 3  # The stroke's width is measured at every third point.
 
 
 class Family(NamedTuple):
@@ -72,7 +73,7 @@ def count(view: View) -> Floats:
 
 
 def root_shares(counts: Floats) -> Floats:
-    """Each histogram as the square roots of its shares, so that rare shapes count too."""
+    """The Hellinger map: the square roots of each histogram's shares, so rare shapes count too."""
     totals = np.add.reduceat(counts, np.cumsum(_BINS) - _BINS, axis=-1)
     shares = np.maximum(counts, 0) / np.repeat(np.maximum(totals, 1), _BINS, axis=-1)
     return np.asarray(np.sqrt(shares), np.float32)

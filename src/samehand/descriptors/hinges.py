@@ -1,8 +1,8 @@
 """Histograms of the directions that an outline takes, leg after leg.
 
-Two legs make the hinge of Bulacu and Schomaker. Three tell a loop from an arch, and direction
-against stroke width tells how the pen was held. Every count is shared between the nearest bins,
-so that a small turn of the page makes a small change.
+Two legs make the hinge feature (Bulacu and Schomaker, 2007). Three tell a loop from an arch.
+Direction against stroke width is the Quill feature (Brink et al., 2012), and tells how the pen was
+held. Each count is shared between the nearest bins, so a small turn makes a small change.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ TRIPLE_BINS = 12
 WIDTH_BINS = (16, 12)
 """Directions, and stroke widths on a logarithmic scale."""
 
-_WIDTHS = (1.5, 24)  # pixels, from the first bin to the last
+_WIDTHS = (1.5, 24)  # In pixels: the stroke widths of the first bin and of the last.
 
 
 @kernel

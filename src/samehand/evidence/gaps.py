@@ -21,7 +21,11 @@ def sureness_of(specimens: Specimens, first: Ints, second: Ints) -> Floats:
 
 
 def terms(values: Floats, sureness: Floats) -> Floats:
-    """What a log ratio is a weighted sum of. Each term vanishes as the writing does."""
+    """The inputs, (pairs, 3), of the logistic regression that turns `values` into log ratios.
+
+    `sureness` is a quality measure, as in Mandasari et al. (2013). Every term is a multiple of it,
+    so that the ratio goes to 1 as the writing gets shorter.
+    """
     return np.column_stack([values * sureness, sureness, sureness**2])
 
 
@@ -36,7 +40,7 @@ def pair_gaps(specimens: Specimens, first: Ints, second: Ints, noise: float) -> 
 
 
 def gap_table(rows: Specimens, columns: Specimens, noise: float) -> Floats:
-    """`pair_gaps` for every row with every column."""
+    """`pair_gaps` for every row with every column, as (rows, columns)."""
     own = [np.vecdot(side.vectors, side.vectors) - noise / side.letters for side in (rows, columns)]
     return np.asarray(own[0][:, None] + own[1] - 2 * rows.vectors @ columns.vectors.T)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.evidence.specimens import Specimens, counted_once, pool_vectors
+from samehand.groups import members
 from samehand.model.copies import CopyIndex
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import distances, nearest
@@ -62,8 +63,7 @@ class KnownWriters:
         usable = zip(gallery.writers, gallery.suitable.tolist(), strict=True)
         self.names, (self._codes,) = encode([writer if fit else None for writer, fit in usable])
         self._unsuitable = sorted(set(filter(None, gallery.writers)).difference(self.names))
-        order = np.argsort(self._codes, kind="stable")
-        groups = np.split(order, np.searchsorted(self._codes[order], range(len(self.names))))[1:]
+        groups = members(self._codes)
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
         self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.model.encoder)
 

@@ -26,9 +26,10 @@ VERBAL_SCALE = (
 )
 """The words for ratios below each limit, after the example scale in ENFSI's guideline."""
 
-_GAP_SLACK = 1.5  # in log10; how far a score against the user's own population may outrun the gap
-_ONE_HAND = 0.5  # in log10, by the gap; above it unlabelled pages count as one hand
-_PAGES_PER_WRITER = 8  # in a sampled population, so that a prolific writer leaves room for others
+# Against a population that the user chose, the score's log10 ratio may exceed the gap's by this.
+_GAP_SLACK = 1.5
+_ONE_HAND = 0.5  # Unlabelled pages count as one hand if their gap gives a log10 ratio above this.
+_PAGES_PER_WRITER = 8  # The most in a sampled population, so that there is room for many writers.
 _SUPPLY = (
     f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
     "and period"
@@ -37,7 +38,7 @@ _SUPPLY = (
 
 @dataclass(frozen=True, slots=True)
 class Ratios:
-    """For each pair. Where `supported` is false, the numbers mean nothing."""
+    """Each array is (pairs,). Ratios are in log10, and mean nothing unless `supported`."""
 
     score: Floats
     unbounded: Floats
@@ -75,8 +76,8 @@ class Evidence:
         by_score = terms(score, sureness) @ calibration.score_weights
         by_gap = terms(gaps, sureness) @ calibration.gap_weights
         familiar = self._gaps(specimens) <= self._outlier_distance
-        # Pages that are both unlike the population score highly for that alone. So a ratio goes no
-        # further than the gap between the pages allows, or a little where the population is apt.
+        # Two pages that are both unlike the population get a high score for that alone. The gap
+        # has no such fault, so its ratio is the ceiling, unless both resemble a chosen population.
         chosen = self.members is not None
         apt = familiar[first] & familiar[second] & chosen
         unbounded = np.minimum(by_score, by_gap + _GAP_SLACK * apt)
@@ -105,7 +106,7 @@ class Basis:
     second: Sequence[Page]
     evidence: Evidence | None = None
     hands: tuple[int, int] = (-1, -1)
-    """`evidence.population.frame(*hands)` is where the two sides were scored."""
+    """`evidence.population.cohort(*hands)` is what the two sides were scored against."""
     score: float | None = None
 
 
@@ -179,6 +180,7 @@ def _from_pages(
     compared: Sequence[Corpus],
     pooled: Sequence[Sequence[Page]],
 ) -> Evidence:
+    """A population of the user's pages, which `what` names in results."""
     sample = corpus.take(_sample(corpus))
     # By content, so that a ratio does not depend on the pages' names or on the order given.
     sample = sample.take(np.argsort(sample.lengths, kind="stable"))
@@ -240,7 +242,8 @@ def _sample(corpus: Corpus) -> Ints:
 def _guess_hands(specimens: Specimens, hands: Ints, calibration: Calibration) -> Ints:
     """Give each page of no known writer the hand of a close page, or a new one.
 
-    Otherwise forty pages by one scribe would pass for forty writers.
+    This is leader clustering, in one pass. Without it, forty pages by one scribe would pass
+    for forty writers.
     """
     hands = hands.copy()
     gaps = gap_table(specimens, specimens, calibration.noise)

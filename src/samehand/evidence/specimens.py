@@ -11,7 +11,8 @@ from samehand.model.copies import distinct
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Encoder
 
-_HALF_RELIABLE = 30  # letters, at which sampling noise equals a writer's variation between sittings
+# With this many letters, sampling noise is as large as a writer's variation between sittings.
+_HALF_RELIABLE = 30
 _AMPLE_PAGES = 500  # Among more, copies cannot change how reliable a specimen is.
 
 
@@ -20,8 +21,9 @@ class Specimens:
     """Pages, or several pages taken together."""
 
     vectors: Floats
-    """The normalised view at its own length. Distances here ignore what all pages share."""
+    """(n, k): the normalised view, at the length that the projection gave it."""
     letters: Floats
+    """(n,)"""
 
     @staticmethod
     def of(corpus: Corpus) -> "Specimens":

@@ -10,7 +10,7 @@ from samehand.evidence.specimens import Specimens
 from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
 from samehand.model.corpus import Corpus, encode
 
-_MOST_PAIRS = 100_000  # of each kind; enough to measure a rate of a tenth of a percent
+_MOST_PAIRS = 100_000  # Of each kind. That is enough to measure a rate of 0.1%.
 
 
 @dataclass(frozen=True, slots=True)

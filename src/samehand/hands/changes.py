@@ -13,22 +13,24 @@ from itertools import pairwise
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.hands.graph import by_appearance, connected, means
+from samehand.groups import by_appearance, connected, means
 from samehand.hands.grouping import Grouping, group, place
 from samehand.hands.linkage import Groups, link_pairs
 from samehand.model.corpus import Corpus
 from samehand.model.variation import sampling_noise
 
-_WORTH_A_CUT = 1.9  # what a cut must explain, where chance explains 1
-_SHORTEST_RUN = 40  # letters; fewer say too little to be a piece of their own
-_SAME_RUN = 1.05  # the widest gap between neighbours that is no change
-_STRAY = 1.2  # a wider one, for a run that resembles no other in the book
-_SAME_SCRIPT = 0.5  # a narrower one, which keeps a hand's two scripts apart until they are matched
-_SURELY_SAME = 0.25  # and the narrowest, for where the user knows of more hands than show
-_RUNS_FOR_A_HAND = 3  # that are then kept apart, so that a hand can return
-_ASIDE_LINES, _ASIDE_LETTERS = 5, 120  # a hand whose runs are all shorter is only an aside,
-_ASIDE_SHARE = 0.25  # unless one of them fills this much of a page
-_AT_A_BREAK = 1.0  # in the units of a cut: hands change between columns more often than within
+_CUT_PENALTY = 1.9  # A cut must explain this much variance, where chance would explain 1.
+_COLUMN_BONUS = 1.0  # In the same units. Hands change between columns more often than within one.
+_SHORTEST_RUN = 40  # Fewer letters than this say too little to be a piece of their own.
+# The widest gap at which two neighbouring pieces are still one run:
+_SAME_RUN = 1.05  # as a rule;
+_STRAY = 1.2  # where one of them resembles nothing else in the book;
+_SAME_SCRIPT = 0.5  # while a hand's two scripts are kept apart, to be matched later;
+_SURELY_SAME = 0.25  # and once only `_RUNS_FOR_A_HAND` runs are left for each hand that was given.
+_RUNS_FOR_A_HAND = 3
+# A hand is only an aside, such as a rubric, unless one of its runs has this many lines and letters,
+# or fills this share of a page.
+_ASIDE_LINES, _ASIDE_LETTERS, _ASIDE_SHARE = 5, 120, 0.25
 
 
 def follow(
@@ -109,7 +111,7 @@ def _spans(numbers: Ints) -> list[tuple[int, int]]:
 
 
 def _weights(points: Floats, letters: Floats) -> Floats:
-    """One over each line's noise, at the level that this book's successive lines show."""
+    """One over each line's noise, whose level is estimated from the steps between lines."""
     expected = sampling_noise(letters)
     steps = np.diff(points, axis=0)
     seen = np.vecdot(steps, steps) / (expected[1:] + expected[:-1])
@@ -118,7 +120,10 @@ def _weights(points: Floats, letters: Floats) -> Floats:
 
 
 def _cuts(points: Floats, weights: Floats, letters: Floats) -> list[int]:
-    """The first line of each piece, in the division of a page that best pays for its cuts."""
+    """The first line of each piece of a page, whose lines lie at `points`, (lines, k).
+
+    This is change-point detection by optimal partitioning (Jackson et al., 2005).
+    """
     totals, weight, written = (
         np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=float)
         for values in (points * weights[:, None], weights, letters)
@@ -129,7 +134,7 @@ def _cuts(points: Floats, weights: Floats, letters: Floats) -> list[int]:
         explained = best[:stop] + np.vecdot(pieces, pieces) / (weight[stop] - weight[:stop])
         explained[written[stop] - written[:stop] < _SHORTEST_RUN] = -np.inf
         previous[stop] = explained.argmax()
-        best[stop] = explained.max() - _WORTH_A_CUT
+        best[stop] = explained.max() - _CUT_PENALTY
     cuts = [int(previous[-1])]
     while cuts[-1]:
         cuts.append(int(previous[cuts[-1]]))
@@ -139,7 +144,7 @@ def _cuts(points: Floats, weights: Floats, letters: Floats) -> list[int]:
 def _settled(runs: Ints, points: Floats, weights: Floats, columns: Ints) -> Ints:
     """The same runs, with each join moved to where it parts its two sides best."""
     runs, start = runs.copy(), 0
-    breaks = _AT_A_BREAK * (np.diff(columns) != 0)
+    breaks = _COLUMN_BONUS * (np.diff(columns) != 0)
     for number, (_, stop) in enumerate(_spans(runs)[1:]):
         weight = np.cumsum(weights[start:stop])[:, None]
         totals = np.cumsum(points[start:stop] * weights[start:stop, None], axis=0)

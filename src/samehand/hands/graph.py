@@ -1,19 +1,24 @@
-"""Each row's nearest rows in its own table, without comparing all pairs of a large one."""
+"""The k-nearest-neighbour graph of a table of vectors.
+
+A large table is searched approximately, through an inverted file (Sivic and Zisserman, 2003):
+k-means cuts it into cells, and each row is compared only with the rows of the nearest cells.
+"""
 
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.groups import by_appearance, means
 from samehand.kernels import kernel
 from samehand.neighbours import nearest
 from samehand.progress import track
 
 EXACT = 8000
-"""Rows. A larger table is cut into cells, and a row is sought only in those nearest to it."""
+"""The most rows that are searched exactly."""
 
-_CELL = 400  # rows on average
-_PROBES = 24  # cells searched for each row
-_SETTLING = 3  # rounds of k-means, which evens the cells out
-_BLOCK_PAIRS = 2**20  # products held at a time
+_CELL = 400  # Rows in an average cell.
+_PROBES = 24  # Cells that are searched for each row.
+_KMEANS_ROUNDS = 3  # Enough to even out the cells' sizes.
+_BLOCK_PAIRS = 2**20  # Dot products that are held at a time.
 
 
 def nearest_others(vectors: Floats, top: int) -> Ints:
@@ -30,46 +35,11 @@ def nearest_others(vectors: Floats, top: int) -> Ints:
     return np.take_along_axis(near, np.argsort(itself, axis=1, kind="stable")[:, :top], axis=1)
 
 
-def sums(vectors: Floats, groups: Ints, weights: Floats, count: int) -> Floats:
-    """The weighted sum of each group's rows, (count, width). Rows of group -1 are left out."""
-    totals = np.zeros((count, vectors.shape[1]), np.float32)
-    rows = np.ascontiguousarray(vectors, np.float32).view()
-    rows.flags.writeable = False  # As a collection's are, so that one compiled loop serves both.
-    _add_rows(rows, groups.astype(np.intp), weights.astype(np.float32), totals)
-    return totals
-
-
-def means(vectors: Floats, groups: Ints, weights: Floats) -> Floats:
-    """The weighted mean of each group's rows."""
-    totals = np.bincount(groups, weights)
-    return sums(vectors, groups, weights / totals[groups], len(totals))
-
-
-def members(groups: Ints) -> list[Ints]:
-    """The rows of each group."""
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-
-
-def connected(count: int, first: Ints, second: Ints) -> Ints:
-    """Each row's group, where the pairs given belong together."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return np.asarray(connected_components(links, directed=False)[1], np.intp)
-
-
-def by_appearance(groups: Ints) -> Ints:
-    """The same groups, numbered from 0 as they first appear."""
-    _, first, numbers = np.unique(groups, return_index=True, return_inverse=True)
-    return np.asarray(first.argsort().argsort()[numbers])
-
-
 def _by_cells(vectors: Floats, top: int) -> Ints:
     count, rng = len(vectors), np.random.default_rng(0)
     sample = vectors[np.sort(rng.choice(count, count // 8, replace=False))]
     centres = sample[rng.choice(len(sample), count // _CELL, replace=False)]
-    for _ in range(_SETTLING):
+    for _ in range(_KMEANS_ROUNDS):
         cells = by_appearance(nearest(sample, centres, "l2", 1)[0][:, 0])
         centres = means(sample, cells, np.ones(len(sample)))
     probed = nearest(vectors, centres, "l2", _PROBES)[0]
@@ -99,12 +69,3 @@ def _keep_best(
                     rows[rank], best[rank] = rows[rank - 1], best[rank - 1]
                     rank -= 1
                 rows[rank], best[rank] = inside[m], score
-
-
-@kernel
-def _add_rows(rows: Floats, groups: Ints, weights: Floats, totals: Floats) -> None:
-    for row in range(len(rows)):
-        if groups[row] >= 0:
-            total = totals[groups[row]]
-            for column in range(len(total)):
-                total[column] += weights[row] * rows[row, column]

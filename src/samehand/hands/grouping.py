@@ -1,20 +1,23 @@
-"""Sorting pages into hands by their gaps, which `model.variation` defines."""
+"""Sorting pages into hands, by clustering on the gaps that `model.variation` defines."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.hands.graph import by_appearance, nearest_others
+from samehand.groups import by_appearance
+from samehand.hands.graph import nearest_others
 from samehand.hands.linkage import Groups, link
 from samehand.hands.scripts import across_scripts
 from samehand.model.corpus import Corpus
 
-_LIMIT = 1.0  # the widest gap within a hand, where there is no other hand
-_CAUTION = 0.085  # less for each e-fold of hands, among which some are alike by chance
-_TIGHTEST = 0.4  # the limit among very many hands
-_SMALL_FIRST = 0.5  # added for each e-fold of writing, so that no stray page uses up one of N hands
-_RIVALS = 5  # neighbouring groups that each page is tried against, for its strength
+# Two groups are one hand if their gap is under max(_LIMIT - _CAUTION * ln(groups), _TIGHTEST). The
+# limit falls because, among more hands, more strangers are alike by chance.
+_LIMIT, _CAUTION, _TIGHTEST = 1.0, 0.085, 0.4
+# When the number of hands is given, this times ln(weight) is added to each group's gaps. Small
+# groups then merge first, so that one stray page does not use up a hand.
+_SMALL_FIRST = 0.5
+_RIVALS = 5  # The neighbouring groups that a page is tried against, to find its strength.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,4 +1,4 @@
-"""Average linkage that keeps a centre and a spread for each group, and never all pairs.
+"""Average linkage (UPGMA) that keeps a centre and a spread for each group, not all pairs.
 
 The mean squared distance between the members of two groups is the squared distance between their
 centres plus the spread of each. A page starts with a negative spread: the part of its distances
@@ -11,15 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.hands.graph import by_appearance, means, nearest_others
+from samehand.groups import by_appearance, means
+from samehand.hands.graph import nearest_others
 from samehand.kernels import kernel
 from samehand.neighbours import Metric
 
-_ALL_PAIRS = 300  # groups; among more, each is only offered to its nearest few
-_OFFERS = 10
-_SHRINK = 4  # the factor by which a round of offers may reduce the groups before they go stale
-_WORTH_A_ROUND = 500  # groups; a round that merges fewer than one in this many is the last
-_BLOCK = 8192  # pairs measured at a time, which bounds memory
+_ALL_PAIRS = 300  # Among more groups than this, each is only paired with its `_CANDIDATES` nearest.
+_CANDIDATES = 10
+_SHRINK = 4  # The candidates are found again once merging has divided the groups by this.
+_WORTH_A_ROUND = 500  # A round is the last if it merges fewer than one group in this many.
+_BLOCK = 8192  # Pairs that are measured at a time, which bounds memory.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +28,7 @@ class Groups:
     """Pages, or groups of them, as points."""
 
     centres: Floats
+    """(n, k). The other arrays are (n,)."""
     spreads: Floats
     weights: Floats
     metric: Metric
@@ -65,7 +67,7 @@ def link(points: Groups, limits: Floats) -> Ints:
     while (count := len(groups)) > 1:
         if count <= _ALL_PAIRS:
             return link_pairs(groups, np.column_stack(np.triu_indices(count, 1)), limits, 1)[found]
-        roots = link_pairs(groups, _offers(groups), limits, count // _SHRINK)
+        roots = link_pairs(groups, _candidate_pairs(groups), limits, count // _SHRINK)
         found = roots[found]
         merges = count - roots.max() - 1
         if merges <= (0 if limits[count] == np.inf else count // _WORTH_A_ROUND):
@@ -81,9 +83,9 @@ def link_pairs(groups: Groups, pairs: Ints, limits: Floats, fewest: int) -> Ints
     return by_appearance(_merge(*state, groups.metric == "l1", pairs, gaps, limits, fewest))
 
 
-def _offers(groups: Groups) -> Ints:
+def _candidate_pairs(groups: Groups) -> Ints:
     count = len(groups)
-    near, own = nearest_others(groups.centres, _OFFERS), np.arange(count)[:, None]
+    near, own = nearest_others(groups.centres, _CANDIDATES), np.arange(count)[:, None]
     keys = np.unique(np.minimum(near, own) * count + np.maximum(near, own))
     return np.column_stack(np.divmod(keys, count))
 

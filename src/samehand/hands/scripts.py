@@ -9,21 +9,24 @@ sorts the groups into two sides, and each is then matched only with the other si
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.hands.graph import connected, means, members, nearest_others
+from samehand.groups import connected, means, members
+from samehand.hands.graph import nearest_others
 from samehand.hands.linkage import Groups
 from samehand.model import views
 from samehand.model.adapting import FEWEST_PAGES, SAMPLE, fit_adaptation
 from samehand.neighbours import nearest
 
-_FEWEST_GROUPS = 4  # two hands in two scripts; fewer show no pattern
-_MOST_GROUPS = 20_000  # every group is compared with every group of the other side
-_PAIRED = 0.62, 0.6  # the share in pairs must pass a + b / √groups; by chance it is about a half
-_ALIGNED = 0.1  # mean cosine between the pairs' differences; by chance it is about 0.05
-_USUAL_GAP = 1.6  # the median pair of a hand's two scripts has a gap of about 1.1
-_WIDEST_GAP = 2.8  # and very few have more than this
-_MUTUAL = 0.8, 0.8  # adapted distances within which two groups pair off, in each round
-_ONE_WAY = 0.5  # and within which a group joins a pair
-_TEACHERS = 2  # pages of each group that adapting learns from, so that no large hand dominates
+_FEWEST_GROUPS = 4  # Two hands in two scripts. Fewer groups show no pattern.
+_MOST_GROUPS = 20_000  # Every group is compared with every group of the other side.
+# There are two scripts if three tests pass. More than a + b / √groups of the groups are in mutually
+# nearest pairs, where chance gives about a half.
+_PAIRED = 0.62, 0.6
+_ALIGNED = 0.1  # The pairs' differences have a mean cosine above this, where chance gives 0.05.
+_USUAL_GAP = 1.6  # Their median gap is below this. Between one hand's scripts it is about 1.1.
+_WIDEST_GAP = 2.8  # Groups that are further apart are never joined.
+_MUTUAL = 0.8, 0.8  # By round, the adapted distance within which mutually nearest groups join.
+_ONE_WAY = 0.5  # The adapted distance within which a group that is left over joins its nearest.
+_TEACHERS = 2  # Adapting learns from this many pages of each group, so that none dominates.
 
 
 def across_scripts(vectors: Floats, found: Ints, groups: Groups, hands: int | None) -> Ints | None:
@@ -101,7 +104,7 @@ def _sides(typical: Floats, adapted: Floats, groups: Groups) -> Bools | None:
 
 
 def _centred(vectors: Floats, side: Bools) -> Floats:
-    """Each side less its own centre, as if it also had two groups at the origin."""
+    """Subtract each side's mean, shrunk as if the side also had two groups at the origin."""
     centred = vectors.copy()
     for rows in side, ~side:
         centred[rows] -= vectors[rows].sum(axis=0) / (rows.sum() + 2)

@@ -1,9 +1,14 @@
 """Learning from the searched pages themselves, without their labels.
 
-Whatever all the pages share, such as a script or a scanner, tells no two of them apart, so it is
-subtracted. Pages that are unmistakably each other's nearest are taken to be by one writer, and
-what differs between them, such as the language or the text, is played down. That is one affine map
-for each view. Last, each page is drawn towards those same neighbours.
+1. What all the pages share, such as a script or a scanner, tells no two of them apart. So they are
+   centred and partly whitened.
+2. Pages that are clearly each other's nearest are taken to be by one writer. What differs within
+   those pairs, such as the language or the text, is whitened away. This is within-class covariance
+   normalisation (WCCN; Hatch, Kajarekar and Stolcke, 2006), with the pairs as classes.
+3. Each page is moved towards its reciprocal nearest neighbours. This is weighted query expansion
+   (Chum et al., 2007), applied to the gallery.
+
+Steps 1 and 2 make one affine map for each view, which is applied to queries too.
 """
 
 from dataclasses import dataclass
@@ -18,17 +23,19 @@ from samehand.neighbours import distances, nearest
 FEWEST_PAGES = 20
 """Fewer pages teach nothing, and are compared as they are."""
 SAMPLE = 4000
-"""The most pages that the map is fitted on. Larger sets are mapped, but not drawn together."""
+"""The most pages that the map is fitted on. Larger sets get no query expansion."""
 
-_ROUNDS = 3  # of pairing and refitting; each finds pairs that the last could not see
-_TEACHING = 3, 1.5  # the rule for pairs that the map learns from; a false one would teach it wrong
-# Each other's very nearest come together first, so that no looser pair can then come between them.
-_DRAWING = (1, 1.5), (3, 0.0)
-_CENTRE_PRIOR = 20  # imaginary pages at the origin, so that a small set is centred less
-_SPREAD_PRIOR = 400  # imaginary pages or pairs that vary evenly, so that it is whitened less
-_TOTAL_FLOOR, _TOTAL_POWER = 1.0, 0.28  # about half-whitening of the variation among all pages
-_PAIR_FLOOR, _PAIR_POWER = 0.3, 0.5  # full whitening of the variation within pairs
-_BLOCK = 8192  # rows mapped at a time, which bounds memory
+_ROUNDS = 3  # Of pairing and refitting. Each round finds pairs that the last could not see.
+# The arguments of `convincing_pairs`. They are strict for WCCN, which a false pair would mislead.
+_WCCN_PAIRS = 3, 1.5
+# Query expansion takes the very nearest first, so that no looser pair can come between them.
+_EXPANSION_PAIRS = (1, 1.5), (3, 0.0)
+# A small set is centred and whitened less, as if it also held this many featureless pages.
+_CENTRE_PRIOR, _SPREAD_PRIOR = 20, 400
+# The arguments of `_whitening`. A power of 0.5 whitens fully.
+_TOTAL_FLOOR, _TOTAL_POWER = 1.0, 0.28
+_PAIR_FLOOR, _PAIR_POWER = 0.3, 0.5
+_BLOCK = 8192  # Rows that are mapped at a time, which bounds memory.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,12 +55,12 @@ class Adaptation:
 
 
 def adapt(vectors: Floats) -> tuple[Adaptation, Floats] | None:
-    """What a set of pages teaches, and their adapted vectors. None where they are too few."""
+    """The map that `vectors`, (n, 2k), teach, and their adapted values. None if too few."""
     if len(vectors) < FEWEST_PAGES:
         return None
     adaptation = fit_adaptation(vectors)
     adapted = adaptation(vectors)
-    return adaptation, _drawn_together(adapted) if len(vectors) <= SAMPLE else adapted
+    return adaptation, _expanded(adapted) if len(vectors) <= SAMPLE else adapted
 
 
 def fit_adaptation(vectors: Floats) -> Adaptation:
@@ -63,7 +70,7 @@ def fit_adaptation(vectors: Floats) -> Adaptation:
     centred = views.stack(sample) - centres[:, None]
     adaptation = Adaptation(centres, _whitening(centred, _TOTAL_FLOOR, _TOTAL_POWER))
     for _ in range(_ROUNDS):
-        first, second, _ = convincing_pairs(adaptation(sample), *_TEACHING)
+        first, second, _ = convincing_pairs(adaptation(sample), *_WCCN_PAIRS)
         if len(first) < 2:
             break
         within = _whitening(centred[:, first] - centred[:, second], _PAIR_FLOOR, _PAIR_POWER)
@@ -83,7 +90,7 @@ def convincing_pairs(vectors: Floats, within: int, margin: float) -> tuple[Ints,
     neighbours, found = nearest(vectors, vectors, views.METRIC, within + 1)
     strangers = distances(vectors, vectors[:: max(1, count // 128)], views.METRIC)
     low, usual, high = np.quantile(strangers, [0.25, 0.5, 0.75], axis=1)
-    deviation = np.mean(high - low) / 1.349
+    deviation = np.mean(high - low) / 1.349  # A normal distribution's quartiles are so far apart.
     needed = (NormalDist().inv_cdf(1 - 1 / count) + margin) * deviation
     convincing = (usual[rows] + usual[neighbours]) / 2 - found > needed
     mutual = (neighbours[neighbours] == rows[..., None]).any(axis=2)
@@ -91,8 +98,8 @@ def convincing_pairs(vectors: Floats, within: int, margin: float) -> tuple[Ints,
     return first, neighbours[first, rank], found[first, rank]
 
 
-def _drawn_together(vectors: Floats) -> Floats:
-    for rule in _DRAWING:
+def _expanded(vectors: Floats) -> Floats:
+    for rule in _EXPANSION_PAIRS:
         first, second, apart = convincing_pairs(vectors, *rule)
         pull = np.maximum(1 - apart, 0)[:, None] ** 2
         drawn = vectors.copy()
@@ -111,7 +118,10 @@ def _sample(count: int) -> Ints:
 
 
 def _whitening(rows: Floats, floor: float, power: float) -> Floats:
-    """For each view, the matrix that divides each direction by a power of its variance."""
+    """From `rows`, (2, n, k), the ZCA matrices, (2, k, k), that divide by a power of the variance.
+
+    `floor` mean variances are first added in every direction.
+    """
     variances, axes = np.linalg.eigh(rows.mT @ rows)
     variances /= np.maximum(variances.mean(axis=1, keepdims=True), 1e-12)
     gains = (variances + floor + _SPREAD_PRIOR / rows.shape[1]) ** -power

@@ -18,7 +18,7 @@ class Calibration:
     """How many there were. No ratio passes this number or its reciprocal."""
     score_weights: Floats
     gap_weights: Floats
-    """Of `terms`: the log10 ratio by the population's score, and by the gap alone."""
+    """(3,) each: the weights of `gaps.terms` that turn a score, or a gap, into a log10 ratio."""
     noise: float
     """The squared distance that sampling adds to a specimen, times its letters."""
     outlier_distance: float
@@ -26,7 +26,7 @@ class Calibration:
     vectors: Floats
     letters: Floats
     hands: Ints
-    """The model's own population: its training pages."""
+    """The model's own population, its training pages: (pages, k), (pages,) and (pages,)."""
     same_scores: Floats
     different_scores: Floats
     """The share of held-out pairs in each bin of `SCORE_EDGES`."""

@@ -10,11 +10,14 @@ from samehand.kernels import kernel
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Projection:
-    """`(descriptor - mean) @ (matrix * scale)`. The default method's matrix is of bytes."""
+    """`(descriptor - mean) @ (matrix * scale)`. The default method's matrix is int8."""
 
     mean: Floats
+    """(features,)"""
     matrix: Floats | Ints
+    """(features, k)"""
     scale: Floats
+    """(k,)"""
 
     def __call__(self, descriptors: Floats) -> Floats:
         """Project one descriptor or a table of them. Each row's result depends on it alone."""

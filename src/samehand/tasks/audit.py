@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias, Unpack
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.hands.doubts import Doubt, find_doubts
-from samehand.hands.graph import connected
+from samehand.groups import connected
+from samehand.hands.audit import Doubt, find_doubts
 from samehand.hands.grouping import group, place
 from samehand.hands.linkage import Groups
 from samehand.model.copies import FileIndex

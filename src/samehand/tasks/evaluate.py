@@ -28,7 +28,7 @@ from samehand.progress import track
 from samehand.tasks.features import load_vectors
 from samehand.tasks.inputs import read_inputs
 
-_MISTAKES = 12  # kept for the report
+_MISTAKES = 12  # This many of the worst are kept for the report.
 
 
 @dataclass(frozen=True, slots=True)

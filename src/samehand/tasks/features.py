@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -28,6 +28,7 @@ from samehand.pages.page import Box, Page
 from samehand.tasks.inputs import read_inputs
 
 _TEXTS = "pages", "keys", "writers", "documents"
+_MEASURES = "letters", "lengths", "flaws"
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +108,7 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
         raise SamehandError(f"{path} has no array 'vectors', only {list(arrays)}")
     if vectors.ndim != 2 or vectors.size == 0 or not np.isfinite(vectors).all():
         raise SamehandError(f"'vectors' in {path} must be a table of finite numbers, a row a page")
-    for key in arrays.keys() & {*_TEXTS, "letters", "lengths", "flaws"}:
+    for key in arrays.keys() & {*_TEXTS, *_MEASURES}:
         if arrays[key].shape != (len(vectors),):
             raise SamehandError(f"'{key}' in {path} needs one entry for each of its vectors")
     metric = metric or (cast(Metric, str(arrays["metric"])) if "metric" in arrays else None)
@@ -115,7 +116,7 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
         raise UsageError(f"{path} does not say how to compare: give --metric l1, l2 or cosine")
 
     rows = [f"{path}[{row}]" for row in range(len(vectors))]
-    unknown, unmeasured = [""] * len(vectors), np.full(len(vectors), np.nan, np.float32)
+    unknown = [""] * len(vectors)
     names = listed.get("pages", rows)
     # Names that repeat cannot be identities.
     keys = listed.get("keys", names if len(set(names)) == len(names) else rows)
@@ -123,15 +124,15 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
         names, keys, listed.get("writers", unknown), listed.get("documents", unknown), strict=True
     )
     pages = [Page(name, *_place(key), w or None, d or None) for name, key, w, d in columns]
-    letters, lengths = arrays.get("letters", unmeasured), arrays.get("lengths", unmeasured)
     maker = str(arrays["model"]) if "model" in arrays else None
     if (maker, metric, vectors.shape[1]) != (model.fingerprint, model.metric, model.width):
         encoder = ExternalEncoder(metric, vectors.shape[1], maker)
         model = Model.of(encoder, name=f"the vectors in {path}")
-    flaws = arrays.get("flaws", np.zeros(len(pages), np.uint8))
-    if not np.isin(flaws, list(Flaw)).all():
+    measures = {key: arrays[key] for key in arrays.keys() & _MEASURES}
+    corpus = replace(Corpus.of_vectors(pages, vectors, model), **measures)
+    if not np.isin(corpus.flaws, list(Flaw)).all():
         raise SamehandError(f"'flaws' in {path} holds numbers that this release does not know")
-    return Corpus(pages, vectors, letters, lengths, model, flaws=flaws.astype(np.uint8))
+    return corpus
 
 
 def _texts(array: NDArray[Any]) -> list[str]:

@@ -27,18 +27,18 @@ from samehand.tasks.results import Results
 
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
 
-_MOST_CANDIDATES = 500_000  # rows in a whole result before only the nearest writers are listed
-_CONTENDERS = 8  # nearest writers who are always weighed, however few are listed
-_BATCH = 2048  # queries at a time, which bounds memory
+_MOST_CANDIDATES = 500_000  # If a result would have more rows, only the nearest writers are listed.
+_CONTENDERS = 8  # This many of the nearest writers are weighed, however few are listed.
+_BATCH = 2048  # Queries that are handled at a time, which bounds memory.
 
-# Chosen on held-out writers, 4 to 50 of them known and half of the queries' writers absent. A
-# writer's standing is the log10 ratio, less log10 of the writers tried, plus a lead over the next.
-_LEAD = 5.0  # standing for being at no distance at all, and in proportion for being merely nearer
-_STRANGER = 0.75  # the usual distance of the nearest stranger; a lead is not counted from further
-_NAMING_STANDING = 0.9
-_DISMISSING_STANDING = -0.7
-_NAMING_RATIO = 0.5  # in log10; below it no lead can name a writer, so a shared pen cannot
-_NAMING_MARGIN = 0.3  # in log10, over every other writer's ratio
+# The outcome rests on the nearest writer's *odds*: the log10 ratio, less log10 of the number of
+# writers tried (an even prior), plus a bonus of _LEAD * (1 - distance / the runner-up's distance).
+# These were chosen on held-out writers, with 4 to 50 known and half of the queries' writers absent.
+_LEAD = 5.0
+_STRANGER = 0.75  # The next writer counts as no further than this, a usual distance for a stranger.
+_NAMING_ODDS, _DISMISSING_ODDS = 0.9, -0.7
+_NAMING_RATIO = 0.5  # Below this log10 ratio no bonus names a writer, so a shared pen cannot.
+_NAMING_MARGIN = 0.3  # The log10 ratio must also exceed every other writer's by this.
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,13 +189,13 @@ def _decide(
     among = f"among {counted(tried, 'known writer')}"
     next_distance = min([_STRANGER, *(candidate.distance for candidate, _ in weighed[1:2])])
     lead = _LEAD * max(0.0, 1 - nearest.distance / max(next_distance, 1e-6))
-    standing = ratio - np.log10(tried) + lead
-    if max(standing, rival_ratio - np.log10(tried)) < _DISMISSING_STANDING:
+    odds = ratio - np.log10(tried) + lead
+    if max(odds, rival_ratio - np.log10(tried)) < _DISMISSING_ODDS:
         chance = f"no likeness is greater than chance would give {among}"
         return ("inconclusive", f"{chance}, but {lacking}") if untried else ("none", chance)
     if ratio - rival_ratio < _NAMING_MARGIN:
         return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
-    if standing < _NAMING_STANDING or ratio < _NAMING_RATIO:
+    if odds < _NAMING_ODDS or ratio < _NAMING_RATIO:
         return (
             "inconclusive",
             f"{nearest.writer} is the nearest, but too weakly to stand out {among}",

@@ -31,8 +31,8 @@ from samehand.training import default as training
 from samehand.training.evolution import COMPONENTS, GENERATIONS, fit_olbp
 from samehand.training.samples import PageSamples, sample_page
 
-_LAST_SEED = 2**32 - 1  # that scikit-learn takes
-_CLEAR_GAIN = 1.0  # points of mAP; a smaller gain on a few held-out writers may well be chance
+_LAST_SEED = 2**32 - 1  # The largest that scikit-learn takes.
+_CLEAR_GAIN = 1.0  # In points of mAP. A smaller gain on a few writers may well be chance.
 
 
 @dataclass(frozen=True, slots=True)

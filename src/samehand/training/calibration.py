@@ -1,4 +1,8 @@
-"""Calibrating a model on writers whom its projection has not seen."""
+"""Calibrating a model on writers whom its projection has not seen.
+
+Scores become log likelihood ratios by logistic regression with both kinds of pair weighted equally,
+which minimises Cllr (Brümmer and du Preez, 2006).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +18,9 @@ from samehand.model.calibration import SCORE_EDGES, Calibration
 from samehand.model.projection import Projection
 from samehand.training.samples import PageSamples
 
-_PAIRS_PER_WRITER = 60  # of each kind
-_WHOLE = -1  # in place of a half's number
-_RIDGE = 3e-4  # keeps the slope finite where held-out writers are told apart without error
+_PAIRS_PER_WRITER = 60  # Of each kind: within the writer, and with others.
+_WHOLE = -1  # Stands in `HeldOut.halves` for a whole page.
+_RIDGE = 3e-4  # Keeps the slope finite where held-out writers are told apart without error.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,7 @@ class HeldOut:
     specimens: Specimens
     pages: Ints
     halves: Ints
+    """For each specimen, its page's number, and 0 or 1 for the upper or the lower half."""
 
 
 def hold_out(samples: Sequence[PageSamples], pages: Ints, projection: Projection) -> HeldOut:
@@ -61,7 +66,8 @@ def calibrate(
     scores = np.concatenate([_scores(fold, writers, *pair) for fold, *pair in paired])
     score_weights = _logistic(terms(scores, sureness), same, weights)
     gaps = squares - noise * shortness
-    # The gap guards against pages that are alike in kind, so it is weighed against like strangers.
+    # The gap is there to stop false matches between similar hands, so it is fitted against the
+    # nearer half of the different-writer pairs.
     alike = same | (gaps <= np.median(gaps[~same]))
     gap_weights = _logistic(terms(gaps, sureness)[alike], same[alike], weights[alike])
 

@@ -23,10 +23,10 @@ MOST_PAGES = 4000
 FEWEST_WRITERS_FROM_SCRATCH = 60
 """Without the shipped model's directions, fewer writers cannot fill a vector."""
 
-_SAMPLES = 5000  # in all; several for each direction searched, and about a minute's work
-_PER_PAGE = (2, 12)
-_PER_WRITER = 48  # so that a writer with many pages does not define how all writers vary
-_FOLDS = 3
+_SAMPLES = 5000  # In all. That is several for each direction searched, and about a minute's work.
+_PER_PAGE = (2, 12)  # The fewest and the most samples of one page.
+_PER_WRITER = 48  # A limit, so that a writer with many pages does not define how all writers vary.
+_FOLDS = 3  # The writers are split this many ways for cross-validation.
 
 
 @dataclass(frozen=True, slots=True)

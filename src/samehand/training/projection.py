@@ -8,6 +8,7 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.descriptors.fused import FAMILIES
+from samehand.groups import means
 from samehand.model.projection import Projection
 
 DIMENSIONS = 256
@@ -25,8 +26,8 @@ def fit_projection(
 ) -> Projection:
     """Find the directions in which writers differ most, against how much each writer varies.
 
-    The directions of `base` are searched beside the samples' own, so that a small set refines
-    what the shipped model knows instead of starting again.
+    `samples` is (n, features), with n `writers`. The directions of `base` are searched beside the
+    samples' own, so that a small set refines what the shipped model knows.
     """
     from scipy.linalg import eigh
 
@@ -39,10 +40,8 @@ def fit_projection(
         basis = np.hstack([block / np.linalg.norm(centred @ block) for block in blocks])
     reduced = (centred @ basis).astype(np.float64)
 
-    _, writers, counts = np.unique(writers, return_inverse=True, return_counts=True)
-    means = np.zeros((len(counts), reduced.shape[1]))
-    np.add.at(means, writers, reduced)
-    residuals = reduced - (means / counts[:, None])[writers]
+    writers = np.unique(writers, return_inverse=True)[1]
+    residuals = reduced - means(reduced, writers, np.ones(len(reduced)))[writers]
     within = residuals.T @ residuals / len(reduced)
     shrinkage = _SHRINKAGE if base is None else _SHRINKAGE_ON_BASE
     floor = shrinkage * np.trace(within) / len(within) * np.eye(len(within))

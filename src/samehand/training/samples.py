@@ -1,4 +1,4 @@
-"""Many samples from one page, so that a single page shows how its writer varies."""
+"""Data augmentation: many samples from one page, so that it shows how its writer varies."""
 
 from dataclasses import dataclass
 
@@ -12,14 +12,14 @@ from samehand.ink.measure import measure_letters
 from samehand.ink.normalise import SIZE, as_scanned, normalised, warp
 from samehand.ink.writing import Writing
 
-_LETTERS = (60, 240)  # in a sample: from a line and a half to a paragraph
-_WINDOW_SHAPE = 5  # a sample is this many times as wide as it is tall, like a few lines
-_SIZE_SPREAD = 0.05  # in natural logarithms; what one writer's size does from page to page
-_TILT_SPREAD = 0.7  # degrees
-_PEN_BLUR = (0.035, 0.075)  # pitches
-_NORMALISED_PEN = 0.7, (0.15, 0.7)  # how often the pen is changed, and the range of its threshold
-_SCANNED_PEN = 0.4, (0.3, 0.6)  # milder, since this view is there to notice the pen
-_PIECE_LETTERS = (25, 60, 140)  # half a line to a paragraph, for calibrating by amount
+_LETTERS = (60, 240)  # A sample holds from a line and a half to a paragraph.
+_WINDOW_SHAPE = 5  # It is this many times as wide as it is tall, like a few lines.
+_SIZE_SPREAD = 0.05  # The standard deviation of ln(size) between one writer's pages.
+_TILT_SPREAD = 0.7  # The standard deviation of the tilt, in degrees.
+_PEN_BLUR = (0.035, 0.075)  # Another pen is made by a blur of this many pitches, and a threshold.
+_NORMALISED_PEN = 0.7, (0.15, 0.7)  # How often the pen is changed, and the range of that threshold.
+_SCANNED_PEN = 0.4, (0.3, 0.6)  # Milder, since this view is there to notice the pen.
+_PIECE_LETTERS = (25, 60, 140)  # Half a line to a paragraph, to calibrate by the amount of writing.
 
 
 @dataclass(frozen=True, slots=True)

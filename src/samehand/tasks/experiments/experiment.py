@@ -17,7 +17,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.experiments import alterations
-from samehand.tasks.experiments.rows import Judge, Row
+from samehand.tasks.experiments.rows import Row, Scorer
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.results import Results
 from samehand.tasks.sides import open_sides
@@ -93,10 +93,10 @@ def experiment(
     rows: list[Row] = []
     adapted = False
     for number, (model, label) in enumerate(zip(chosen, _labels(chosen), strict=True)):
-        judge = Judge(label, used, adapt=adapt)
+        scorer = Scorer(label, used, adapt=adapt)
         copies = zip(*([copy[number] for copy in readings] for _, readings in found), strict=True)
-        rows += _score(name, levels, judge, [_corpus(used, copy, model) for copy in copies])
-        adapted |= judge.adapted
+        rows += _score(name, levels, scorer, [_corpus(used, copy, model) for copy in copies])
+        adapted |= scorer.adapted
     return Experiment(rows, Run.of(options, log, chosen[0], adapted=adapted), name)
 
 
@@ -125,18 +125,18 @@ def _alteration(name: Name, levels: Sequence[int], seed: int) -> alterations.Alt
     return known.get(name)
 
 
-def _score(name: Name, levels: Sequence[int], judge: Judge, corpora: list[Corpus]) -> list[Row]:
+def _score(name: Name, levels: Sequence[int], scorer: Scorer, corpora: list[Corpus]) -> list[Row]:
     whole, *copies = corpora
     if name == "table1":
-        return [judge.table1(whole)]
+        return [scorer.table1(whole)]
     if name == "style":
-        return [judge.style(*copies)]
+        return [scorer.style(*copies)]
     points: dict[Name, Callable[[int, Corpus, Corpus], Row]] = {
-        "rotation": judge.rotation,
-        "scale": judge.scale,
-        "graphemes": judge.graphemes,
+        "rotation": scorer.rotation,
+        "scale": scorer.scale,
+        "graphemes": scorer.graphemes,
     }
-    steps = track(zip(levels, copies, strict=True), f"Scoring {judge.name}", len(levels))
+    steps = track(zip(levels, copies, strict=True), f"Scoring {scorer.name}", len(levels))
     return [points[name](level, whole, copy) for level, copy in steps]
 
 

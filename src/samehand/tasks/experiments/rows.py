@@ -90,7 +90,7 @@ class StyleRow:
 Row: TypeAlias = Table1Row | RotationRow | ScaleRow | GraphemesRow | StyleRow
 
 
-class Judge:
+class Scorer:
     """Scores one model on copies of the same pages. Each corpus may lack some of them."""
 
     def __init__(self, name: str, pages: Sequence[Page], *, adapt: bool) -> None:

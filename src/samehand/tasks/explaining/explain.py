@@ -115,8 +115,8 @@ def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
     """How alike each of `vectors` is to the one row of `other`."""
     if basis.evidence is None:
         return np.asarray(unit(vectors) @ unit(other)[0])
-    frame, rows = basis.evidence.population.frame(*basis.hands), np.arange(len(vectors))
-    return frame.scores(np.vstack([vectors, other]), rows, np.full(len(rows), len(rows)))
+    cohort, rows = basis.evidence.population.cohort(*basis.hands), np.arange(len(vectors))
+    return cohort.scores(np.vstack([vectors, other]), rows, np.full(len(rows), len(rows)))
 
 
 def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None) -> Leaf:

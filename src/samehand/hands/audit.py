@@ -1,4 +1,8 @@
-"""Where the writing contradicts the labels."""
+"""Where the writing contradicts the labels.
+
+Each page is classified by its mean gap to each writer, leaving out its own *source*: the page with
+its document and its duplicates. The labels are then set against the hands found without them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,19 +11,22 @@ from typing import Literal
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.hands.graph import members
+from samehand.groups import members
 from samehand.hands.linkage import Groups
 from samehand.neighbours import nearest
 
-_MARGIN = 0.6  # how much nearer the likelier writer must be; all of these are gaps
-_RIVAL_WITHIN = (0.6, 0.95, 1.3)  # plain cases first, since each one set right clears up others
-_STRANGERS = 2.4  # the usual gap between two writers
-_WITNESS_WITHIN = 0.8  # one page of the likelier writer must be as near as a hand's pages are
-_TWO_HANDS = 1.7  # beyond what one writer does, even in two scripts
-_TWO_NAMES = 0.3  # nearer than strangers come by chance
-_WEAKEST = 0.2  # the strength of a finding that only just passes its limit
-_RIVALS = 6  # nearest writers tried for each page
-_WITNESSES = 200  # of a writer's pages, evenly spread, are enough to find a near one
+# These limits are gaps, as `model.variation` defines them.
+_MARGIN = 0.6  # Another writer must be this much nearer than the page's own to be suggested.
+# They must also be this near, in three rounds. Correcting the plain cases first clears up others.
+_RIVAL_WITHIN = (0.6, 0.95, 1.3)
+_WITNESS_WITHIN = 0.8  # And one of their pages, the witness, must be this near.
+_STRANGERS = 2.4  # The usual gap between two writers.
+_TWO_HANDS = 1.7  # One writer's pages are never further apart, even in two scripts.
+_TWO_NAMES = 0.3  # Two writers' pages do not come nearer by chance.
+
+_WEAKEST = 0.2  # The strength of a finding that only just passes its limit.
+_RIVALS = 6  # The nearest writers that are tried for each page.
+_WITNESSES = 200  # The most pages of one writer that are tried as witnesses.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +42,7 @@ class Doubt:
 
 
 class _Writers:
-    """Each writer's pages together, as seen by a page that leaves out its own source."""
+    """The mean of each writer's pages, from which any one source can be taken out again."""
 
     def __init__(self, points: Groups, writers: Ints, sources: Ints) -> None:
         self.points, self.sources = points, sources
@@ -70,7 +77,7 @@ def find_doubts(
 ) -> list[Doubt]:
     """Check labelled pages against their `writers`, and the `hands` found without labels.
 
-    Pages of one of the `sources` do not vouch for each other. `confirmed` labels are not doubted.
+    Each array is (pages,). `confirmed` labels are not doubted.
     """
     doubts: dict[int, Doubt] = {}
     writers, known = writers.copy(), _Writers(points, writers, sources)
