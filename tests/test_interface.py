@@ -82,7 +82,9 @@ def test_commands_keep_their_options(name):
     command = typer.main.get_command(app)
     for word in name.split():
         command = command.commands[word]
-    assert set(OPTIONS[name].split()) <= {option for p in command.params for option in p.opts}
+    assert set(OPTIONS[name].split()) <= {
+        option for p in command.params for option in p.opts + p.secondary_opts
+    }
 
 
 @pytest.mark.parametrize("name", PARAMETERS)

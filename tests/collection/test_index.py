@@ -100,6 +100,33 @@ def test_a_layout_file_is_part_of_its_page(collection, scans, decodes, answers, 
     assert answers(collection) == answers(scans)
 
 
+def test_ignoring_layout_files_is_remembered(scans, cli):
+    def as_with(layout, pages="scans/box1"):
+        direct = samehand.features(pages, layout=layout).vectors
+        return np.array_equal(samehand.features("c").vectors, direct)
+
+    Path(ONE).with_suffix(".xml").write_text(alto(0.5))
+    cli("index", "c", "scans/box1", "--no-layout")
+    for suffix in ".png", ".xml":
+        shutil.copy(Path(ONE).with_suffix(suffix), f"scans/box1/new{suffix}")
+    assert [samehand.index("c", pages).read for pages in ("scans/box1", ())] == [1, 0]
+    assert as_with(False) and not as_with(True)
+    assert decode.read_page(samehand.Collection("c").entry(1).page).layout is None
+    assert cli("index", "c", "--layout").stdout.startswith("Read 2 pages")
+    assert as_with(True)
+
+
+def test_a_turn_is_stored_and_kept(collection, scans, decodes, writers):
+    done = samehand.index(collection, f"{ONE}#rotate=180")
+    samehand.index(collection, scans)
+    samehand.index(collection)
+    assert (done.pages, decodes) == (24, [f"{ONE}#rotate=180"])
+    assert writers(collection)[f"{ONE}#rotate=180"] == "w1"
+    assert collection.label(ONE, "Ada") == 1
+    collection.turn(ONE, None)
+    assert (writers(collection)[ONE], decodes[1:]) == ("Ada", [ONE])
+
+
 def test_links_and_odd_names_are_stored(scans, decodes, answers):
     shutil.copy(ONE, "elsewhere.png")
     Path("scans/link.png").symlink_to(Path("elsewhere.png").resolve())
@@ -122,7 +149,7 @@ def test_pages_and_regions_of_a_file_are_stored_once(scans, answers):
     samehand.Collection("c").label("book.tif#page=2", "Bea")
     book("book.tif", 4, 5)
     done = samehand.index("c", "book.tif")
-    assert "check them" in done.run.notes[0]
+    assert "check it" in done.run.notes[0]
     direct = samehand.features(["book.tif#page=1", region, "book.tif#page=2"])
     assert np.array_equal(samehand.features("c").vectors, direct.vectors)
 
@@ -171,18 +198,6 @@ def test_another_model_replaces_every_vector_and_no_label(collection, scans, ans
     assert collection.check() == []
 
 
-def test_a_refresh_waits_for_offline_files(collection, scans, decodes, answers):
-    before = answers(collection)
-    Path(ONE).rename("away.png")
-    with pytest.raises(CollectionError, match=r"keeps its present model(.|\n)*w1_1.png"):
-        samehand.index(collection, model="olbp")
-    assert answers(collection) == before
-    assert "unfinished" in collection.info().notes[0]
-    Path("away.png").rename(ONE)
-    assert samehand.index(collection, model="olbp").read == 1
-    assert len(decodes) == len(collection) == 24
-
-
 def test_models_are_never_mixed(collection):
     samehand.index("other", ONE, model="olbp")
     for pages, options in (ONE, {"model": "olbp"}), ("other", {}):
@@ -208,7 +223,7 @@ def test_after_an_upgrade_it_searches_and_says_how_to_refresh(collection, answer
 
 
 def test_a_newer_collection_is_refused_untouched(collection, scans, sql, cli):
-    sql("PRAGMA user_version = 2")
+    sql("PRAGMA user_version = 3")
     sql("UPDATE settings SET value = '9.9' WHERE key = 'release'")
     before = Path("c/collection.sqlite").read_bytes()
     for words in ("index", "c", scans), ("search", ONE, "--in", "c"), ("collection", "check", "c"):
@@ -254,7 +269,7 @@ def test_uploads_and_arrays_move_with_the_collection(collection):
     shutil.copytree("c", "deep/copy")
     moved = samehand.Collection("deep/copy")
     page = moved.entry(added[0].id).page
-    assert Path(page.name).read_bytes() == content
+    assert Path(page.source).read_bytes() == content
     assert page.source.startswith(str(moved.path))
     assert moved.entry(page).id == added[0].id
     assert len(list(Path("c/uploads").iterdir())) == 3
@@ -277,7 +292,11 @@ def test_a_manifest_is_stored_in_its_own_order(scans, answers, monkeypatch):
         assert samehand.index("c", "book.json").read == 0
         assert answers("c") == answers("book.json")
         server.shutdown()
-    assert len(samehand.Collection("c").info().failures) == 1
+    held = samehand.Collection("c")
+    assert len(held.info().failures) == 1
+    assert held.label("book.json#page=2", "Ada") == 1
+    assert [entry.page.name for entry in held.browse(writer="Ada").entries] == ["book/1r"]
+    assert held.remove("book.json") == 3
 
 
 def test_browsing(collection):

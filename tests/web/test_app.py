@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import samehand
+from samehand.ink.suitability import Flaw
 from samehand.web import guard
 
 MARKUP = "<img src=x onerror=alert(1)>'\"&"
@@ -166,3 +167,97 @@ def test_a_missing_extra_is_named(cli, tmp_path, monkeypatch):
     result = cli("serve", tmp_path / "new")
     assert result.exit_code == 1 and "pip install fastapi" in result.stderr
     assert not (tmp_path / "new").exists()
+
+
+def test_an_old_tab_undoes_no_later_change(visit, archive):
+    client = visit(archive)
+    page = client.post("/labels/set", data={"p": 1, "writer": "Orm"}).text
+    undo = {"change": re.search(r'name="change" value="(\d+)"', page)[1]}
+    client.post("/labels/undo", data=undo)
+    client.post("/labels/set", data={"p": 2, "writer": "Ulf"})
+    for number in undo["change"], 0, 10**30:
+        assert client.post("/labels/undo", data={"change": number}).status_code == 400
+    assert archive.entry(2).page.writer == "Ulf"
+
+
+def test_a_stored_page_that_is_dropped_is_no_evidence_for_its_label(visit, archive, samples):
+    archive.label(1, "Orm")
+    client = visit(archive)
+    page = client.post("/search", files={"file": (samples / "hand01_page1.png").read_bytes()})
+    assert page.text.count("a copy of this page") == 1
+    for region in "", "@0,0,100,70":
+        writers = client.get("/search/writers", params={"q": page.url.params["q"] + region}).text
+        assert "hand01" in writers and "Orm" not in writers
+    pair = client.get("/pair/evidence", params={"p": [page.url.params["q"], 1]}).text
+    assert "No likelihood ratio" in pair
+
+
+def test_an_unsuitable_page_gets_its_reason_and_no_name(visit, archive):
+    with archive.store.writing() as db:
+        db.execute("UPDATE vectors SET flaw = ? WHERE page = 1", Flaw.MIRRORED)
+    client = visit(archive)
+    for path in "/", "/search?q=2":
+        assert client.get(path).text.count("Not suitable: the writing is mirrored") == 1
+    for path in "/search?q=1", "/search/writers?q=1", "/pair/evidence?p=1&p=2":
+        text = client.get(path).text
+        assert Flaw.MIRRORED.reason in text
+        assert not re.search(r"points to|Likelihood ratio|gauge\"|/search/writers", text)
+
+
+def test_a_page_without_handwriting_gets_its_reason_and_no_name(visit, archive):
+    client, blank = visit(archive), io.BytesIO()
+    Image.new("L", (400, 400), 255).save(blank, "PNG")
+    page = client.post("/search", files={"file": ("bare.png", blank.getvalue())})
+    asked = page.url.params["q"]
+    for path in page.url, f"/search/writers?q={asked}", f"/pair/evidence?p={asked}&p=1":
+        text = client.get(path).text
+        assert "Only handwriting is weighed" in text and "hand01" not in text
+
+
+def test_a_drawn_region_is_labelled_and_a_page_is_turned(visit, archive):
+    client = visit(archive)
+    client.post("/labels/region", data={"q": "1@0,0,100,50", "writer": "Orm"})
+    [region] = archive.browse(writer="Orm").entries
+    assert region.page.region[:2] == (0, 0) and archive.entry(1).page.writer == "hand01"
+    blank = client.post("/labels/region", data={"q": "1@0,0,1,1", "writer": "Orm"})
+    assert blank.status_code == 400 and len(archive) == 37
+    for typed, turn in ("180", 180), ("", None):
+        client.post("/pages/turn", data={"p": 1, "degrees": typed})
+        assert [archive.entry(n).page.turn for n in (1, region.id)] == [turn, turn]
+    assert len(archive) == 37
+
+
+def test_an_audit_that_checked_nothing_gives_no_all_clear(visit, samples, tmp_path):
+    samehand.index(tmp_path / "few", sorted(samples.glob("hand0[1-3]_page1.png")))
+    text = visit(samehand.Collection(tmp_path / "few")).post("/audit").text
+    assert "No label could be checked" in text and "Nothing looks wrong" not in text
+
+
+def test_removing_a_duplicate_keeps_its_label_and_can_be_undone(visit, archive, samples):
+    client, again = visit(archive), io.BytesIO()
+    Image.open(samples / "hand01_page1.png").save(again, "TIFF")
+    [copy], _ = archive.upload([("again.tif", again.getvalue())])
+    form = re.search(
+        r'name="keep" value="(\d+)"><button name="p" value="1"', client.post("/audit").text
+    )
+    page = client.post("/audit/remove", data={"p": 1, "keep": form[1]}).text
+    assert (archive.entry(1), archive.entry(copy.id).page.writer) == (None, "hand01")
+    client.post("/labels/undo", data={"change": re.search(r'name="change" value="(\d+)"', page)[1]})
+    assert [archive.entry(n).page.writer for n in (1, copy.id)] == ["hand01", None]
+    assert len(archive) == 37
+
+
+def test_no_screen_or_download_shows_a_folder_that_was_not_given(
+    visit, samples, tmp_path, monkeypatch
+):
+    shutil.copytree(samples, tmp_path / "client" / "scans", ignore=shutil.ignore_patterns("hand0*"))
+    monkeypatch.chdir(tmp_path / "client")
+    samehand.index("held", "scans")
+    collection = samehand.Collection("held")
+    monkeypatch.chdir(tmp_path)
+    client, scan = visit(collection), (samples / "hand01_page1.png").read_bytes()
+    answers = [client.post("/add", files=[("files", ("f1.png", scan)), ("files", ("f2.png", b""))])]
+    paths = "/", "/search?q=1", "/search?q=10", "/labels.csv", "/reports/search?q=10"
+    for answer in [*answers, *map(client.get, paths)]:
+        assert answer.status_code == 200
+        assert "client/" not in answer.text and "uploads/" not in answer.text

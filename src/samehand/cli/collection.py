@@ -26,11 +26,19 @@ def _counted(number: int, noun: str = "page") -> str:
     return counted(number, noun)
 
 
-@reads_pages()
+@reads_pages(without=("no_layout",))
 def index(
     collection: Folder,
     pages: Annotated[
         list[str] | None, _pages("What to add. Without it, all that it holds.")
+    ] = None,
+    layout: Annotated[
+        bool | None,
+        typer.Option(
+            "--layout/--no-layout",
+            help="Use or ignore ALTO and PAGE XML beside images. Later runs remember it.",
+            show_default=False,
+        ),
     ] = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -40,12 +48,16 @@ def index(
 
     Example: samehand index archive.hands /mnt/scans --labels attributions.xlsx
     """
+    if layout is not None:
+        options["layout"] = layout
     result = samehand.index(collection, pages or (), scheduler=scheduler, **options)
     if as_json:
         print_json(result)
     else:
         moved = f", found {_counted(result.moved, 'file')} moved" if result.moved else ""
-        print(inert(f"Read {_counted(result.read)}{moved}. {collection} holds {result.pages:,}."))
+        labels = f", changed {_counted(result.relabelled, 'label')}" if result.relabelled else ""
+        done = f"Read {_counted(result.read)}{moved}{labels}"
+        print(inert(f"{done}. {collection} holds {result.pages:,}."))
     conclude(result.run)
 
 
@@ -85,7 +97,9 @@ def label(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let a table replace labels set by hand.")
     ] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Take back the last change.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Take back the last change or removal.")
+    ] = False,
     csv: Annotated[Path | None, file_option("--csv", text="Write every label as a table.")] = None,
     **options: Any,
 ) -> None:
@@ -106,7 +120,9 @@ def label(
     opened = samehand.Collection(collection)
     if undo:
         undone = opened.undo()
-        print(f"Restored the labels of {_counted(undone)}." if undone else "Nothing to undo.")
+        print(
+            f"Took back the last change, to {_counted(undone)}." if undone else "Nothing to undo."
+        )
     elif importing:
         result = opened.import_labels(overwrite=overwrite, **options)
         conclude(result.run)
@@ -127,7 +143,7 @@ def remove(
         bool, typer.Option("--missing", help="Those whose files were deleted.")
     ] = False,
 ) -> None:
-    """Drop pages from a collection. Their files are not touched.
+    """Drop pages. Their files are not touched, and 'label --undo' restores them.
 
     Example: samehand collection remove archive.hands /mnt/scans/box3
     """

@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.collection.store import Store, Transaction, tag
+from samehand.collection.store import Store, Transaction
 from samehand.files import atomic_write
 from samehand.model.adapting import SAMPLE, Adaptation, adapt, fit_adaptation
 from samehand.model.model import Model
 from samehand.pages.folders import natural_key
 from samehand.progress import track
-from samehand.version import __version__
 
+_EDITION = "0.1.0"  # The last release to change what a cache holds, such as by adapting otherwise.
 _BLOCK = 8192  # rows handled at a time, which bounds memory; adapting maps as many
 
 
@@ -102,7 +102,7 @@ def fetch(db: Transaction, ids: Ints) -> tuple[Floats, Floats, Floats]:
     letters, lengths = np.empty((2, len(ids)), np.float32)
     vectors = np.empty((len(ids), model.width), np.float32)
     query = "SELECT letters, length, vector FROM vectors WHERE page = ? AND model = ?"
-    mark = tag(model)
+    mark = db.tag
     for row, page in enumerate(ids.tolist()):
         found = db.execute(query, page, mark).fetchone()
         if found is None or len(found[2]) != vectors[row].nbytes:
@@ -125,8 +125,8 @@ def reading_order(db: Transaction) -> Ints:
 
     keys = []
     for page, file, root, path, frame, region in db.execute(
-        "SELECT pages.id, file, root, path, frame, region FROM pages JOIN files ON files.id = file"
-        " WHERE state = 'stored'"
+        "SELECT pages.id, file, root, coalesce(files.name, path), frame, region FROM pages"
+        " JOIN files ON files.id = file WHERE state = 'stored'"
     ):
         if root is None:
             keys.append((file, "", frame, region, page))
@@ -139,8 +139,7 @@ def reading_order(db: Transaction) -> Ints:
 
 
 def _paths(db: Transaction) -> tuple[Path, Path, Path]:
-    # Another release may adapt differently.
-    stem = db.store.folder / "cache" / f"{__version__}-{db.setting('generation')}"
+    stem = db.store.folder / "cache" / f"{_EDITION}-{db.setting('generation')}"
     return Path(f"{stem}.npz"), Path(f"{stem}.vectors"), Path(f"{stem}.adapted")
 
 

@@ -1,12 +1,16 @@
 """Looking up a collection's pages."""
 
 import os
-import unicodedata
+import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from samehand.collection.history import Standing
+from samehand.collection.names import folded
+from samehand.collection.roots import Roots
 from samehand.collection.store import AMONG, Transaction, numbers
+from samehand.ink.suitability import Flaw
+from samehand.io.iiif import Canvas
 from samehand.pages.folders import printable
 from samehand.pages.page import Box, Page
 
@@ -28,6 +32,8 @@ class Entry:
     by_hand: bool
     """Whether its label was set or confirmed by hand, so that no table replaces it."""
     confirmed: bool
+    reason: str | None
+    """Why its writing is not suitable, or None."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,45 +44,62 @@ class Entries:
     total: int
 
 
-def folded(text: str) -> str:
-    """A name as it is searched for."""
-    return unicodedata.normalize("NFC", printable(text)).casefold()
-
-
 def part_columns(page: Page) -> tuple[int, str]:
     """A page's frame and region as they are stored."""
     return page.frame or 0, ",".join(map(str, page.region or ()))
 
 
-def entries(db: Transaction, where: str = KEPT, *values: object) -> list[Entry]:
-    """The pages that meet an SQL condition on `pages` and `files`, in the order they were added."""
+def entries(
+    db: Transaction, where: str = KEPT, *values: object, located: bool = False
+) -> list[Entry]:
+    """The pages that meet an SQL condition on `pages` and `files`, in the order they were added.
+
+    `Roots.name` explains `located`.
+    """
     rows = db.execute(
-        "SELECT pages.id, root, path, target, frame, region, writer, document, standing, size,"
-        " modified, hash FROM pages JOIN files ON files.id = file"
-        f" WHERE {where} ORDER BY +pages.id",
-        *values,
+        "SELECT pages.id, root, path, target, coalesce(pages.name, files.name) AS name, frame,"
+        " region, turn, writer, document, standing, size, modified, hash, layout, canvas, flaw"
+        " FROM pages JOIN files ON files.id = file LEFT JOIN vectors INDEXED BY vectors_with_flaws"
+        f" ON page = pages.id AND model = ? AND flaw != 0 WHERE {where} ORDER BY +pages.id",
+        *(db.tag, *values),
     )
-    found = []
-    for number, root, path, target, frame, region, writer, document, standing, *read in rows:
-        name, source = db.roots.name(root, path), db.roots.source(root, path, target)
-        box = Box(*map(int, region.split(","))) if region else None
-        if frame or box:
-            name += Page("", "", frame or None, box).fragment
-        indexed = tuple(read) if (digest := read[-1]) else None
-        page = Page(name, source, frame or None, box, writer, document, indexed=indexed)
-        by_hand, confirmed = standing >= Standing.HAND, standing == Standing.CONFIRMED
-        found.append(Entry(number, page, digest, by_hand, confirmed))
-    return found
+    rows.row_factory = sqlite3.Row
+    return [_entry(db.roots, row, located) for row in rows]
 
 
-def among(db: Transaction, ids: Iterable[int], where: str = KEPT) -> list[Entry]:
+def _entry(roots: Roots, row: sqlite3.Row, located: bool) -> Entry:
+    name = row["name"] or roots.name(row["root"], row["path"], located=located)
+    frame, turn = row["frame"] or None, row["turn"]
+    region = Box(*map(int, row["region"].split(","))) if row["region"] else None
+    if frame or region or turn is not None:
+        name += Page("", "", frame, region, turn=turn).fragment
+    page = Page(
+        name,
+        roots.source(row["root"], row["path"], row["target"]),
+        frame,
+        region,
+        row["writer"],
+        row["document"],
+        turn=turn,
+        indexed=(row["size"], row["modified"], row["hash"]) if row["hash"] else None,
+        canvas=Canvas.from_json(row["canvas"]) if row["canvas"] else None,
+        layout=bool(row["layout"]),
+    )
+    by_hand, confirmed = row["standing"] >= Standing.HAND, row["standing"] == Standing.CONFIRMED
+    reason = Flaw(row["flaw"]).reason if row["flaw"] else None
+    return Entry(row["id"], page, row["hash"], by_hand, confirmed, reason)
+
+
+def among(
+    db: Transaction, ids: Iterable[int], where: str = KEPT, *, located: bool = False
+) -> list[Entry]:
     """Those of the pages with these ids that meet a condition."""
-    return entries(db, f"pages.id {AMONG} AND {where}", numbers(ids))
+    return entries(db, f"pages.id {AMONG} AND {where}", numbers(ids), located=located)
 
 
-def pages_by_id(db: Transaction, ids: Sequence[int]) -> list[Page]:
+def pages_by_id(db: Transaction, ids: Sequence[int], *, located: bool = False) -> list[Page]:
     """Pages in the order of their `ids`, whether or not they have since been removed."""
-    found = {entry.id: entry.page for entry in among(db, ids, "1")}
+    found = {entry.id: entry.page for entry in among(db, ids, "1", located=located)}
     return [found[number] for number in ids]
 
 
@@ -87,7 +110,7 @@ def entry_of(db: Transaction, page: int | Page) -> Entry | None:
 
 
 def find(db: Transaction, page: Page) -> int | None:
-    """The id of the page with the same identity."""
+    """The id of the page with the same identity, however either is turned."""
     query = "SELECT id FROM pages WHERE file = ? AND frame = ? AND region = ?"
     file = file_at(db, page.source)
     return file and db.scalar(query, file, *part_columns(page))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.collection import cache, readings
-from samehand.collection.catalogue import pages_by_id
-from samehand.collection.store import Store, Transaction, tag
+from samehand.collection.catalogue import KEPT, pages_by_id
+from samehand.collection.store import AMONG, Store, Transaction, numbers
 from samehand.errors import SamehandError
 from samehand.model.model import Model
 
@@ -48,7 +48,8 @@ def check(store: Store, *, repair: bool) -> list[Fault]:
         if repair:
             if faults:
                 with store.writing() as db:
-                    readings.clear_pages(db, list(damaged), "waiting")
+                    readings.outdate(db, list(damaged))
+                    db.execute(f"DELETE FROM thumbnails WHERE page {AMONG}", numbers(damaged))
                     db.outdate_cache()
             cache.rebuild(store)
     return faults
@@ -72,14 +73,14 @@ def _structure(db: Transaction) -> Iterator[Fault]:
 def _damaged_pages(db: Transaction) -> Iterator[tuple[int, str]]:
     for table, column, noun in ("thumbnails", "jpeg", "thumbnail"), ("vectors", "vector", "vector"):
         query = f"SELECT page, checksum, CAST({column} AS BLOB) FROM {table}"
-        for page, checksum, content in db.execute(query):
+        for page, checksum, content in db.execute(f"{query} JOIN pages ON id = page WHERE {KEPT}"):
             if zlib.crc32(content or b"") != checksum:
                 yield page, f"its {noun} is damaged"
     lacking = "SELECT id FROM pages WHERE state = 'stored' AND NOT EXISTS"
     for (page,) in db.execute(f"{lacking} (SELECT 1 FROM thumbnails WHERE page = id)"):
         yield page, "it has no thumbnail"
     whole = "SELECT 1 FROM vectors WHERE page = id AND model = ? AND length(vector) = ?"
-    for (page,) in db.execute(f"{lacking} ({whole})", tag(db.model), 4 * db.model.width):
+    for (page,) in db.execute(f"{lacking} ({whole})", db.tag, 4 * db.model.width):
         yield page, "it has no whole vector from the collection's model"
 
 

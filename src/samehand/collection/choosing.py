@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
-from samehand.collection.catalogue import Entry, entries, entry_of, file_at, pages_of
+from samehand.collection.catalogue import Entry, among, entries, entry_of, file_at, pages_of
 from samehand.collection.roots import Roots
 from samehand.collection.store import Transaction
 from samehand.errors import PageError, UsageError
-from samehand.pages.fragments import WHOLE, is_local
+from samehand.pages.fragments import WHOLE, is_local, part_of
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
 from samehand.pages.rows import Row
@@ -21,21 +21,53 @@ Chosen: TypeAlias = _One | Iterable[_One]
 """Stored pages: by their ids or themselves, or by the names of their files or folders."""
 
 
-def choose(db: Transaction, pages: Chosen) -> list[int]:
-    """The ids of pages. One that the collection does not hold is refused."""
+def choose(db: Transaction, pages: Chosen, *, regions: bool = True) -> list[int]:
+    """The ids of pages. One that the collection does not hold is refused.
+
+    Without `regions`, the name of a page does not stand for the regions that are stored on it.
+    """
     ids, names = [], []
-    for one in [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else pages:
+    chosen: set[int] = set()  # Named one by one, and not by their file or folder.
+    for one in each(pages):
         if isinstance(one, str | os.PathLike):
             ids += (exact := pages_of(db, file_at(db, os.path.realpath(one))))
             if not exact:
                 names.append(os.fspath(one))
         elif entry := entry_of(db, one.id if isinstance(one, Entry) else one):
             ids.append(entry.id)
+            chosen.add(entry.id)
         else:
             raise UsageError(f"the collection holds no page {one}")
     if names:
-        ids += _named(entries(db), names)
+        held = entries(db)
+        ids += _named(held, names)
+        chosen.update(_named(held, [name for name in names if _region_in(name)]))
+    if not regions:
+        named = among(db, set(ids) - chosen)
+        wholes = {(e.page.source, e.page.frame) for e in named if not e.page.region}
+        inside = {e.id for e in named if e.page.region and (e.page.source, e.page.frame) in wholes}
+        ids = [number for number in ids if number not in inside]
     return list(dict.fromkeys(ids))
+
+
+def each(pages: Chosen) -> list[_One]:
+    """One page or name, or any number of them, as a list."""
+    return [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else list(pages)
+
+
+def new_regions(db: Transaction, pages: Chosen) -> list[Page]:
+    """The regions among `pages` that are not held themselves, but lie on pages that are."""
+    found = []
+    for one in each(pages):
+        if isinstance(one, Page) and one.region and entry_of(db, part_of(one, one.frame, None)):
+            found.append(one)
+        elif isinstance(one, str | os.PathLike) and _region_in(name := os.fspath(one)):
+            found += match_rows([Row(0, name)], [e.page for e in entries(db)], os.curdir).regions
+    return [region for region in found if entry_of(db, region) is None]
+
+
+def _region_in(name: str) -> bool:
+    return "xywh=" in name.rpartition("#")[2].lower()
 
 
 def is_online(page: Page) -> bool:
@@ -61,6 +93,8 @@ def deleted(held: Iterable[Entry], roots: Roots) -> list[int]:
 def _named(held: list[Entry], names: list[str]) -> list[int]:
     ids: list[int] = []
     rows: list[Row] = []
+    if not names:
+        return ids
     for name in names:
         try:
             paths, fragment = named_paths(name)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Unpack
@@ -9,16 +10,17 @@ from typing import BinaryIO, Unpack
 import numpy as np
 
 from samehand.collection import cache, catalogue, history
-from samehand.collection.catalogue import KEPT, STORED, Entries, Entry
+from samehand.collection.catalogue import STORED, Entries, Entry
 from samehand.collection.check import Fault, check
-from samehand.collection.choosing import Chosen, choose, deleted, is_online
+from samehand.collection.choosing import Chosen, choose, deleted, each, is_online
 from samehand.collection.corpus import subset
-from samehand.collection.failures import forget_failures
+from samehand.collection.files import set_turn
 from samehand.collection.history import Label, Standing
-from samehand.collection.indexing import Indexed, run_index
+from samehand.collection.indexing import Indexed, add_regions, read_waiting, run_index
 from samehand.collection.info import Info, describe
 from samehand.collection.labelling import label_stored
-from samehand.collection.readings import clear_pages, thumbnail_of
+from samehand.collection.readings import thumbnail_of
+from samehand.collection.removal import remove_pages, restore_pages
 from samehand.collection.store import Store, is_collection
 from samehand.collection.uploads import keep_file, keep_useful
 from samehand.errors import UsageError
@@ -28,6 +30,7 @@ from samehand.model.options import Options, check_options
 from samehand.model.run import Run
 from samehand.pages.folders import natural_order, printable
 from samehand.pages.label_export import labels_csv, write_labels
+from samehand.pages.listing import abridged
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.rows import normal
@@ -135,10 +138,15 @@ class Collection:
         return entry is not None and is_online(entry.page)
 
     def label(self, pages: Chosen, writer: str | None) -> int:
-        """Name the writer of pages by hand, or clear it with None. Counts the pages changed."""
-        writer = normal(writer and printable(writer))
+        """Name the writer of pages by hand, or clear it with None. Counts the pages changed.
+
+        A region of a stored page is read, and then stored as a page of its own.
+        """
+        writer, pages = normal(writer and printable(writer)), each(pages)
+        if writer:
+            add_regions(self.store, pages)
         with self.store.writing() as db:
-            old = {page: history.label_of(db, page) for page in choose(db, pages)}
+            old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
             new = {
                 page: Label(writer, label.document, Standing.HAND)
                 for page, label in old.items()
@@ -149,7 +157,7 @@ class Collection:
     def confirm(self, pages: Chosen) -> int:
         """Stand by the labels that pages have, until they are changed. Counts those newly so."""
         with self.store.writing() as db:
-            old = {page: history.label_of(db, page) for page in choose(db, pages)}
+            old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
             new = {page: label._replace(standing=Standing.CONFIRMED) for page, label in old.items()}
             return history.put_labels(db, new)
 
@@ -159,13 +167,51 @@ class Collection:
         Labels that were set by hand stay, unless `overwrite` is given.
         """
         check_options(options)
-        changed = label_stored(self.store, options, log := Log(), force=overwrite)
+        log = Log()
+        changed, regions = label_stored(self.store, options, log, force=overwrite)
+        if regions:
+            with self.store.exclusive():
+                read_waiting(self.store, regions, log)
         return Labelled(changed, Run.of(options, log, self.model))
 
-    def undo(self) -> int:
-        """Take back the last change of labels, and count its pages. 0 if there is none left."""
-        with self.store.writing() as db:
-            return history.undo(db)
+    def turn(self, pages: Chosen, degrees: int | None) -> None:
+        """Say which clockwise turn makes pages upright, or None to have it found, and read them."""
+        if degrees not in (None, 0, 90, 180, 270):
+            raise UsageError(f"a turn is 0, 90, 180 or 270 degrees clockwise, not {degrees}")
+        with self.store.exclusive():
+            with self.store.writing() as db:
+                self.store.require_current(db.model)
+                ids = set_turn(db, choose(db, pages), degrees)
+                for page in catalogue.pages_by_id(db, ids):
+                    if not is_online(page):
+                        raise UsageError(f"turning {page} needs its original, which is offline")
+            read_waiting(self.store, ids, Log())
+
+    def last_change(self) -> int:
+        """The number of the change that `undo` would take back, or 0. No number is used twice."""
+        with self.store.reading() as db:
+            return history.last_change(db)
+
+    def undo(self, change: int | None = None) -> int:
+        """Take back the last change of labels or removal, and count its pages, or return 0.
+
+        Give the number of the `change` that is meant, and no other is undone in its place.
+        """
+        with self.store.reading() as db:
+            change = history.last_change(db) if change is None else change
+            removed = (
+                history.removed_by(db, change) if 0 < change <= history.last_change(db) else []
+            )
+        with self.store.exclusive() if removed else nullcontext():
+            with self.store.writing() as db:
+                if change != history.last_change(db):
+                    raise UsageError("the labels have changed since, so nothing was undone")
+                undone = history.undo(db, change)
+                if removed:
+                    restore_pages(db, removed)
+            if removed:
+                read_waiting(self.store, removed, Log())
+        return undone
 
     def export_labels(self, path: str | os.PathLike[str] | None = None) -> bytes:
         """A CSV of the pages and their labels, which `import_labels` reads back.
@@ -173,7 +219,9 @@ class Collection:
         With `path` it is also saved, unless that would lose labels typed into a table there.
         """
         with self.store.reading() as db:
-            held = catalogue.entries(db, f"({STORED} OR {KEPT} AND writer IS NOT NULL)")
+            # Among them are pages that a change of model has left waiting for their scans.
+            written = "EXISTS (SELECT 1 FROM vectors WHERE page = pages.id AND length(vector))"
+            held = catalogue.entries(db, f"({STORED} OR +state = 'waiting' AND {written})")
             pages = {entry.id: entry.page for entry in held}
             past = db.execute("SELECT page, writer, document FROM history").fetchall()
         if path is not None:
@@ -186,32 +234,44 @@ class Collection:
     ) -> tuple[list[Entry], Indexed]:
         """Copy named images or PDFs into the collection's own folder, and index them.
 
-        Returns their pages that have writing, and what the run did.
+        Returns their pages that have writing, and what the run did. A page that was uploaded
+        before keeps any label that it has.
         """
         self.store.require_current(self.model)
         copies = [keep_file(self.store, name, content) for name, content in files]
         if not copies:
             raise UsageError("there is no file to add")
+        with self.store.reading() as db:
+            held = [
+                n for c in copies for n in catalogue.pages_of(db, catalogue.file_at(db, c.source))
+            ]
         indexed = run_index(self.store, copies, {}, Log())
         added = keep_useful(self.store, copies)
         if writer is not None:
-            self.label(added, writer)
+            self.label(
+                [e for e in added if e.id not in held or not (e.page.writer or e.by_hand)], writer
+            )
             added = [self.entry(entry.id) or entry for entry in added]
+            if kept := [e.page.name for e in added if e.page.writer != normal(printable(writer))]:
+                note = f"Already in the collection, and so not labelled again: {abridged(kept)}."
+                indexed = replace(
+                    indexed, run=replace(indexed.run, notes=(*indexed.run.notes, note))
+                )
         return added, indexed
 
-    def remove(self, pages: Chosen = (), *, missing: bool = False) -> int:
+    def remove(self, pages: Chosen = (), *, missing: bool = False, keep: Chosen = ()) -> int:
         """Drop pages, and with `missing` those whose files were deleted. Counts them.
 
-        No file is deleted, and a page that is indexed again gets its label back.
+        No file is deleted, and `undo` brings them back. A label passes to any unlabelled copy of
+        its page, and to the duplicates named in `keep`.
         """
         with self.store.exclusive():
             with self.store.reading() as db:
-                ids, roots = choose(db, pages), db.roots
+                ids, duplicates, roots = choose(db, pages), choose(db, keep), db.roots
                 held = catalogue.entries(db) if missing else []
             ids = sorted({*ids, *deleted(held, roots)})
             with self.store.writing() as db:
-                clear_pages(db, ids, "removed")
-                forget_failures(db, catalogue.pages_by_id(db, ids))
+                remove_pages(db, ids, duplicates)
             cache.rebuild(self.store)
         return len(ids)
 

@@ -56,6 +56,11 @@ class StoredPages(Sequence[Page]):
         some._seen = self._seen
         return some
 
+    def located(self) -> list[Page]:
+        """The pages under names that lead to their files, below one of `roots.folders`."""
+        with self.store.reading() as db:
+            return catalogue.pages_by_id(db, self.ids.tolist(), located=True)
+
     def column(self, name: str) -> list[Any]:
         """One column of the table of pages, in order."""
         with self.store.reading() as db:
@@ -135,4 +140,7 @@ def _corpus(db: Transaction, arrays: cache.Arrays) -> StoredCorpus:
     pages = StoredPages(db.store, db.roots, arrays.ids)
     columns = arrays.vectors, arrays.letters, arrays.lengths
     flaws = np.zeros(len(pages), np.uint8)
+    query = "SELECT page, flaw FROM vectors WHERE model = ? AND flaw != 0"
+    if flawed := dict(db.execute(query, db.tag)):
+        flaws[:] = [flawed.get(page, 0) for page in arrays.ids.tolist()]
     return StoredCorpus(pages, *columns, db.model, arrays.adapted, flaws=flaws)

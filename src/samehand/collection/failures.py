@@ -30,6 +30,9 @@ def renew_failures(store: Store, survey: Survey, failures: Sequence[Skipped]) ->
     stale = [(n,) for n in old if n.startswith(folders) or bare_name(Page(n, n)) in tried]
     # A name that was mistyped is no file of the archive's.
     real = [(Path(f.page), f.cause) for f in failures if os.path.lexists(f.page)]
+    if real:  # An upload's name is no path, whatever the working folder holds.
+        uploads = {Path(p.name) for p in survey.listed if p.source.startswith(store.uploads)}
+        real = [(path, cause) for path, cause in real if path not in uploads]
     if stale or real:
         with store.writing() as db:
             db.executemany("DELETE FROM failures WHERE page = ?", stale)

@@ -1,15 +1,17 @@
 """The table of files: where each is, what it holds, and which of its pages are recorded."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from samehand.collection.catalogue import folded, part_columns
-from samehand.collection.readings import clear_pages
-from samehand.collection.store import Transaction
+from samehand.collection.catalogue import KEPT, entry_of, file_at, find, part_columns
+from samehand.collection.names import folded, unique_name
+from samehand.collection.readings import outdate, retire
+from samehand.collection.store import AMONG, Transaction, numbers
 from samehand.collection.survey import Stamp
 from samehand.pages.decode import content_hash, layout_file
-from samehand.pages.fragments import part_of
+from samehand.pages.fragments import bare_name, part_of
 from samehand.pages.page import Page
 
 
@@ -24,15 +26,17 @@ class File(NamedTuple):
     """A stored file."""
 
     id: int
+    path: str
+    """Below its root."""
     source: str
     stamp: Stamp
     digest: Digest | None
     displaced: bool
 
 
-def digest_of(page: Page, *, layout: bool) -> Digest:
+def digest_of(page: Page) -> Digest:
     """Hash a page's file, and its layout file. Raises `PageError`."""
-    xml = layout_file(part_of(page, None, None)) if layout else None
+    xml = layout_file(part_of(page, None, None))
     return Digest(content_hash(page), content_hash(Page(xml, xml)) if xml else None)
 
 
@@ -51,7 +55,7 @@ def all_files(db: Transaction) -> list[File]:
     found = []
     for number, displaced, content, layout, size, modified, beside, *place in rows:
         stamp, digest = (size, modified, beside), Digest(content, layout) if content else None
-        found.append(File(number, db.roots.source(*place), stamp, digest, displaced))
+        found.append(File(number, place[1], db.roots.source(*place), stamp, digest, displaced))
     return found
 
 
@@ -61,12 +65,16 @@ def put_file(
     """Say where a file is and what stamp it has, recording it if it is new. Returns its id."""
     folder = "" if root is None else db.roots.path(root)
     target = None if root is not None and folder + path == source else os.fsencode(source)
-    name = folded(os.path.join(os.path.basename(folder[:-1]), path))
+    name, searched = None, os.path.join(os.path.basename(folder[:-1]), path)
+    if source.startswith(db.store.uploads):
+        name = db.scalar("SELECT name FROM files WHERE id = ?", file)
+        name = searched = name or unique_name(db.connection, os.path.basename(path))
     inserted = db.execute(
-        "INSERT INTO files (id, root, path, target, folded, size, modified, beside)"
-        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET displaced = 0,"
-        " (root, path, target, folded, size, modified, beside) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        *(file, root, path, target, name, *stamp),
+        "INSERT INTO files (id, root, path, target, folded, size, modified, beside, name)"
+        " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (id) DO UPDATE SET displaced = 0,"
+        " (root, path, target, folded, size, modified, beside, name)"
+        " = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+        *(file, root, path, target, folded(searched), *stamp, name),
     )
     return file or inserted.lastrowid or 0
 
@@ -76,16 +84,67 @@ def put_digest(db: Transaction, file: int | None, digest: Digest) -> None:
     db.execute("UPDATE files SET hash = ?, layout_hash = ? WHERE id = ?", *digest, file)
 
 
+def roots_without_layout(db: Transaction) -> set[int]:
+    """The roots whose files are all read without their XML, as new files there will be too."""
+    query = "SELECT root FROM files WHERE root NOT NULL GROUP BY root HAVING NOT max(layout)"
+    return set(db.column(query))
+
+
+def set_layout(db: Transaction, sources: Container[str], layout: bool) -> None:
+    """Say whether files are read with their XML. Those that have some then wait to be read."""
+    rows = db.execute("SELECT id, root, path, target FROM files WHERE layout != ?", layout)
+    changed = numbers(file for file, *place in rows if db.roots.source(*place) in sources)
+    db.execute(f"UPDATE files SET layout = ? WHERE id {AMONG}", layout, changed)
+    marked = f"SELECT id FROM files WHERE id {AMONG} AND layout_hash NOT NULL"
+    outdate(db, db.column(f"SELECT id FROM pages WHERE file IN ({marked}) AND {KEPT}", changed))
+
+
 def add_pages(db: Transaction, file: int, pages: Iterable[Page], frames: int, whole: bool) -> None:
     """Record pages of a file that has so many `frames`, and retire any that it no longer has."""
     low, high = (1, frames) if frames > 1 else (0, 0)
-    query = "SELECT id FROM pages WHERE file = ? AND frame NOT BETWEEN ? AND ?"
-    clear_pages(db, db.column(query, file, low, high), "removed")
-    db.executemany(
-        "INSERT INTO pages (file, frame, region, state) VALUES (?, ?, ?, 'waiting')"
-        " ON CONFLICT (file, frame, region) DO UPDATE SET state = 'waiting'"
-        " WHERE state = 'removed'",
-        [(file, *part_columns(page)) for page in pages],
+    query = f"SELECT id FROM pages WHERE file = ? AND {KEPT} AND frame NOT BETWEEN ? AND ?"
+    if lost := db.column(query, file, low, high):
+        retire(db, lost)
+    for page in pages:
+        _add_page(db, file, page)
+    db.execute("UPDATE files SET whole = whole OR ? WHERE id = ?", whole, file)
+
+
+def add_region(db: Transaction, region: Page) -> int:
+    """The id of a region of a recorded page. A new one is turned as its page is, and waits."""
+    if entry := entry_of(db, region):
+        return entry.id
+    whole = entry_of(db, part_of(region, region.frame, None))
+    _add_page(
+        db, file_at(db, region.source), replace(region, turn=whole.page.turn if whole else None)
     )
-    if whole:
-        db.execute("UPDATE files SET whole = 1 WHERE id = ?", file)
+    return find(db, region) or 0
+
+
+def _add_page(db: Transaction, file: int | None, page: Page) -> None:
+    identity = file, *part_columns(page)
+    db.execute(
+        "INSERT INTO pages (file, frame, region, state) VALUES (?, ?, ?, 'waiting')"
+        " ON CONFLICT (file, frame, region) DO UPDATE SET state = 'waiting', failed = 0"
+        " WHERE state = 'removed'",
+        *identity,
+    )
+    this = "(file, frame, region) = (?, ?, ?)"
+    if page.canvas:
+        canvas = bare_name(page), page.canvas.to_json()
+        db.execute(f"UPDATE pages SET name = ?, canvas = ? WHERE {this}", *canvas, *identity)
+    if page.turn is not None:
+        set_turn(db, db.column(f"SELECT id FROM pages WHERE {this}", *identity), page.turn)
+
+
+def set_turn(db: Transaction, pages: Iterable[int], turn: int | None) -> list[int]:
+    """Turn pages, with the regions on them that were turned alike. Returns those that now wait."""
+    alike = (
+        "SELECT other.id FROM pages AS page JOIN pages AS other USING (file, frame)"
+        f" WHERE page.id {AMONG} AND page.turn IS NOT ? AND +other.state != 'removed'"
+        " AND (other.id = page.id OR page.region = '' AND other.turn IS page.turn)"
+    )
+    turned = db.column(alike, numbers(pages), turn)
+    db.execute(f"UPDATE pages SET turn = ? WHERE id {AMONG}", turn, numbers(turned))
+    outdate(db, turned)
+    return turned

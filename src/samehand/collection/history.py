@@ -1,12 +1,13 @@
-"""Changing labels, and changing them back."""
+"""Changing labels and removing pages, and taking either back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from samehand.collection.store import Transaction
 
 _SET = "UPDATE pages SET writer = ?, document = ?, standing = ? WHERE id = ?"
+_RECORD = "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class Standing(IntEnum):
@@ -35,24 +36,31 @@ def label_of(db: Transaction, page: int) -> Label:
 
 
 def last_change(db: Transaction) -> int:
-    """The number of the change that `undo` would take back, or 0."""
+    """The number of the change that `undo` would take back, or 0. No number is used twice."""
     return db.scalar("SELECT max(change) FROM history") or 0
 
 
-def put_labels(db: Transaction, labels: Mapping[int, Label]) -> int:
-    """Set pages' labels as one change, and count those that differ."""
-    change, changed = last_change(db) + 1, 0
+def put_labels(db: Transaction, labels: Mapping[int, Label], removed: Sequence[int] = ()) -> int:
+    """Set pages' labels, and count those that differ. With pages `removed`, that is one change."""
+    change, changed = db.setting("changes") + 1, 0
+    db.executemany(_RECORD, [(change, page, *label_of(db, page), True) for page in removed])
     for page, label in labels.items():
         if (old := label_of(db, page)) != label:
-            db.execute("INSERT INTO history VALUES (?, ?, ?, ?, ?)", change, page, *old)
+            db.execute(_RECORD, change, page, *old, False)
             db.execute(_SET, *label, page)
             changed += 1
+    if changed or removed:
+        db.put_setting("changes", change)
     return changed
 
 
-def undo(db: Transaction) -> int:
-    """Take back the last change, and count its pages."""
-    change = last_change(db)
+def removed_by(db: Transaction, change: int) -> list[int]:
+    """The pages that a change removed."""
+    return db.column("SELECT page FROM history WHERE change = ? AND removal", change)
+
+
+def undo(db: Transaction, change: int) -> int:
+    """Put back the labels that a change replaced, forget it, and count its pages."""
     query = "SELECT writer, document, standing, page FROM history WHERE change = ?"
     db.executemany(_SET, db.execute(query, change).fetchall())
     return db.execute("DELETE FROM history WHERE change = ?", change).rowcount

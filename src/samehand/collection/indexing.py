@@ -1,40 +1,30 @@
 """One run of `index`: survey the files, record what changed, label, read, and lay out the cache."""
 
-import io
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from PIL import Image
-
 from samehand.collection import cache, files, readings
-from samehand.collection.catalogue import KEPT, Entry, count, entries, file_at
-from samehand.collection.failures import put_failure, renew_failures
+from samehand.collection.catalogue import Entry, among, count, entries, file_at, pages_by_id
+from samehand.collection.choosing import Chosen, is_online, new_regions
+from samehand.collection.failures import forget_failures, put_failure, renew_failures
+from samehand.collection.info import model_notes, reading_notes
 from samehand.collection.labelling import label_surveyed
-from samehand.collection.readings import UNREAD
-from samehand.collection.roots import UPLOADS
-from samehand.collection.scanning import record_changes
-from samehand.collection.store import Store, Transaction, tag
+from samehand.collection.scanning import note_missing, record_changes
+from samehand.collection.store import AMONG, Store, Transaction, numbers, tag
 from samehand.collection.survey import Survey
 from samehand.collection.uploads import keep_pixels
 from samehand.errors import CollectionError
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
-from samehand.model.options import Options, scanner_for
+from samehand.model.options import Options
 from samehand.model.run import Run
 from samehand.model.scanner import Scanner
-from samehand.pages.folders import printable
-from samehand.pages.fragments import part_of
-from samehand.pages.listing import counted
+from samehand.pages.fragments import bare_name, part_of, turned
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan, Skipped
 from samehand.pages.sources import Source, list_files
-
-THUMBNAIL_SIDE = 320
-"""The most pixels on a side: the shape of a hand shows, at a few kilobytes a page."""
-_THUMBNAIL_QUALITY = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +38,8 @@ class Indexed:
     moved: int
     """Files found at a new path."""
     failed: int
+    relabelled: int
+    """Pages whose writer or document it changed."""
     run: Run = field(repr=False)
 
 
@@ -65,69 +57,119 @@ def run_index(
     scheduler: str | None = None,
 ) -> Indexed:
     """Add or refresh the pages of `sources`. With another model, refresh all the others too."""
-    scanner = scanner_for(options, log, scheduler)
+    # Each stored page says for itself whether its XML is used.
+    scanner = Scanner(log, jobs=options.get("jobs"), scheduler=scheduler)
     with store.exclusive():
-        model, refreshing = _choose_model(store, options, log)
+        model, refreshing = _choose_model(store, options)
         survey = _survey(store, sources, options, log, everything=refreshing or not sources)
         moved, failed = record_changes(store, survey, scanner)
-        label_surveyed(store, survey, options, log)
+        if (layout := options.get("layout")) is not None:
+            with store.writing() as db:
+                files.set_layout(db, survey.stamps, layout)
+        relabelled = label_surveyed(store, survey, options, log)
         with store.reading() as db:
-            state = KEPT if refreshing else "state = 'waiting'"
-            unread = entries(db, f"{state} AND {UNREAD}", tag(model))
+            unread = among(db, readings.unread(db, model), located=True)
         renew_failures(store, survey, log.skipped)
-        in_reach = survey.stamps.keys() - failed if unread else set()
-        read = _read(
-            store, [e for e in unread if e.page.source in in_reach], survey, scanner, model
-        )
+        due = [e for e in unread if e.page.source in survey.stamps and e.page.source not in failed]
+        read = _read(store, due, survey, scanner, model)
+        _mark_failed(store, (e for e in unread if e.page.source in failed or not is_online(e.page)))
         if refreshing:
             _finish_refresh(store, model, log)
         cache.rebuild(store)
         with store.reading() as db:
             pages = count(db, "stored")
+            log.notes.extend([*model_notes(db), *reading_notes(db)])
     run = Run.of(options, log, model)
-    return Indexed(pages, read, moved, len(run.unreadable), run)
+    return Indexed(pages, read, moved, len(run.unreadable), relabelled, run)
 
 
-def _choose_model(store: Store, options: Options, log: Log) -> tuple[Model, bool]:
+def read_waiting(store: Store, pages: Sequence[int], log: Log) -> None:
+    """Read those of some recorded pages that are waiting. The caller is the `exclusive` writer."""
+    with store.reading() as db:
+        model, waiting = db.model, among(db, pages, "+state = 'waiting'", located=True)
+    if not model.outdated:
+        survey = Survey((), log)
+        survey.add(entry.page for entry in waiting)
+        due = [entry for entry in waiting if entry.page.source in survey.stamps]
+        _read(store, due, survey, Scanner(log), model)
+    _mark_failed(store, waiting)
+    cache.rebuild(store)
+
+
+def add_regions(store: Store, pages: Chosen) -> None:
+    """Read and store the new regions among `pages`. If one has no writing, none is added."""
+    with store.reading() as db:
+        regions = new_regions(db, pages)
+    if not regions:
+        return
+    with store.exclusive():
+        with store.writing() as db:
+            store.require_current(db.model)
+            ids = [files.add_region(db, region) for region in regions]
+        read_waiting(store, ids, log := Log())
+        if log.skipped:
+            with store.writing() as db:
+                readings.retire(db, ids)
+                forget_failures(db, pages_by_id(db, ids))
+            cache.rebuild(store)
+            raise log.failure("nothing was labelled, because a region could not be read.")
+
+
+def _choose_model(store: Store, options: Options) -> tuple[Model, bool]:
     """The model to read with, and whether it is new to the collection."""
     with store.reading() as db:
         current, following = db.model, db.scalar("SELECT name FROM models WHERE role = 'next'")
     if (asked := options.get("model")) is None:
         store.require_current(current)
-        if following:
-            log.notes.append(f"A refresh is unfinished: index with --model {following} to go on.")
         return current, False
     model = Model.load(asked)
     model.require_current()
     refreshing = model.fingerprint != current.fingerprint
-    with store.writing() as db:
-        if refreshing:
-            readings.begin_refresh(db, model)
-        elif model.to_bytes() != current.to_bytes():
-            db.put_model("current", model)
+    if refreshing or following or model.to_bytes() != current.to_bytes():
+        with store.writing() as db:
+            db.execute("DELETE FROM models WHERE role = 'next'")
+            db.put_model("next" if refreshing else "current", model)
     return model, refreshing
 
 
 def _survey(
     store: Store, sources: Sequence[Source], options: Options, log: Log, *, everything: bool
 ) -> Survey:
-    survey = Survey(sources, log, layout=options.get("layout", True))
-    survey.folders.add(printable(f"{store.folder / UPLOADS}{os.sep}"))
-    list_source = partial(
-        list_files,
-        file_column=options.get("file_column"),
-        writer_column=options.get("writer_column"),
-    )
-    listed = (page for source in sources for page in log.keep(list_source(source)))
-    survey.add(page if page.pixels is None else keep_pixels(store, page) for page in listed)
+    """List the files of `sources` and, for `everything`, the others that the collection holds."""
+    survey = Survey(sources, log)
+    columns = options.get("file_column"), options.get("writer_column")
+    for source in sources:
+        listed = log.keep(list_files(source, file_column=columns[0], writer_column=columns[1]))
+        survey.add([_as_file(store, page) for page in listed])
+    with store.writing() as db:
+        readings.drop_retired(db)
+        db.roots.settle([page.source for page in survey.samples])
     if everything:
         with store.reading() as db:
-            held = [entry.page for entry in entries(db) if entry.page.source not in survey.stamps]
+            held = [e.page for e in entries(db, located=True) if e.page.source not in survey.stamps]
             wholes = files.settled_files(db)
             survey.folders.update(db.roots.folders)
         parts = (part_of(p, None, None) if p.source in wholes and not p.region else p for p in held)
-        survey.add(dict.fromkeys(Page(p.name, p.source, p.frame, p.region) for p in parts))
+        bare = (Page(turned(p, None).name, p.source, p.frame, p.region) for p in parts)
+        online = {page: is_online(page) for page in bare}
+        survey.add(page for page in online if online[page])
+        note_missing(list({bare_name(page): 0 for page in online if not online[page]}), log)
     return survey
+
+
+def _as_file(store: Store, page: Page) -> Page:
+    """A page from memory becomes an upload. One from a collection is taken as its file is now."""
+    if page.pixels is not None:
+        return keep_pixels(store, page)
+    return replace(page, indexed=None) if page.indexed else page
+
+
+def _mark_failed(store: Store, tried: Iterable[Entry]) -> None:
+    """Record that pages which still wait do so for their scans, and not for a run to finish."""
+    if ids := [entry.id for entry in tried]:
+        with store.writing() as db:
+            query = f"UPDATE pages SET failed = 1 WHERE id {AMONG} AND +state = 'waiting'"
+            db.execute(f"{query} AND NOT failed", numbers(ids))
 
 
 def _read(store: Store, unread: list[Entry], survey: Survey, scanner: Scanner, model: Model) -> int:
@@ -137,13 +179,14 @@ def _read(store: Store, unread: list[Entry], survey: Survey, scanner: Scanner, m
         entry, outcome = item
         if isinstance(outcome, Skipped):
             put_failure(db, entry.page, outcome.cause)
+            db.execute("UPDATE pages SET failed = 1 WHERE id = ?", entry.id)
             return
         readings.put_reading(db, entry.id, model, outcome.reading)
         readings.put_thumbnail(db, entry.id, outcome.thumbnail)
         if outcome.digest:
             files.put_digest(db, file_at(db, entry.page.source), outcome.digest)
 
-    work, read = partial(_read_page, model, scanner.layout), 0
+    work, read = partial(_read_page, model), 0
     outcomes = scanner.outcomes(work, [entry.page for entry in unread])
     with store.committing(write) as take:
         for entry, outcome in zip(unread, outcomes, strict=True):
@@ -159,22 +202,19 @@ def _read(store: Store, unread: list[Entry], survey: Survey, scanner: Scanner, m
     return read
 
 
-def _read_page(model: Model, layout: bool, page: Page, scan: Scan) -> _Outcome:
-    jpeg = io.BytesIO()
-    small = Image.fromarray(scan.grey).reduce(-(-max(scan.grey.shape) // THUMBNAIL_SIDE))
-    small.save(jpeg, "JPEG", quality=_THUMBNAIL_QUALITY)
-    digest = None if page.indexed else files.digest_of(page, layout=layout)
-    return _Outcome(model.encoder.read(scan), jpeg.getvalue(), digest)
+def _read_page(model: Model, page: Page, scan: Scan) -> _Outcome:
+    digest = None if page.indexed else files.digest_of(page)
+    return _Outcome(model.encoder.read(scan), readings.thumbnail(scan), digest)
 
 
 def _finish_refresh(store: Store, model: Model, log: Log) -> None:
     with store.writing() as db:
-        query = f"SELECT count(*) FROM pages WHERE state = 'stored' AND {UNREAD}"
-        if lacking := db.scalar(query, tag(model)):
+        if count(db, "stored") and not db.scalar(
+            "SELECT 1 FROM vectors WHERE model = ?", tag(model)
+        ):
             message = (
-                f"{store.name} keeps its present model, because {counted(lacking, 'page')} could "
-                "not be read with the new one. Bring their files back, or drop them with 'samehand "
-                "collection remove', and run this again: it goes on from here."
+                f"{store.name} keeps its present model, because none of its pages could be read "
+                "with the new one. Bring their files back, and run this again."
             )
             raise CollectionError(str(log.failure(message)))
         readings.finish_refresh(db, model)

@@ -1,87 +1,102 @@
-"""Giving a collection's pages the writers that tables, patterns and folders name."""
+"""Giving a collection's pages the writers that tables, patterns and folders name.
+
+What those say of a page is an *offer*. Each page remembers its last one, so that `index` applies
+only what has changed: a label that was undone stays so, and touching a table does nothing.
+"""
 
 import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from samehand.collection.catalogue import entries
+from samehand.collection.files import add_region
 from samehand.collection.history import Label, Standing, label_of, last_change, put_labels
 from samehand.collection.store import Store, Transaction
 from samehand.collection.survey import Survey
-from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.model.options import Options, overrules_writers
-from samehand.pages.fragments import bare_name, part_of
+from samehand.pages.fragments import part_of
 from samehand.pages.label_search import find_labels
 from samehand.pages.labels import assign_writers
 from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
+from samehand.pages.rows import normal
 from samehand.pages.sources import Source
 
 _OPTIONS = "labels", "writer_pattern", "writers_from_folders", "file_column", "writer_column"
 
 
-def label_surveyed(store: Store, survey: Survey, options: Options, log: Log) -> None:
-    """Label the pages of an `index` run. Tables that have not changed label only new pages."""
+def label_surveyed(store: Store, survey: Survey, options: Options, log: Log) -> int:
+    """Label the pages of an `index` run, and count those changed."""
     named = [os.path.realpath(s) for s in survey.sources if isinstance(s, str | os.PathLike)]
     key, told = f"labelled {_digest(named)}", overrules_writers(options)
-    beside = [table for table, _ in find_labels(survey.samples, survey.sources)[0]]
-    found = [options.get("labels"), *named, *beside]
-    tables = [t for t in found if isinstance(t, str | os.PathLike) and _is_table(t)]
-    stamps = [(os.path.realpath(t), os.path.getsize(t), os.path.getmtime(t)) for t in tables]
-    signature = _digest(stamps, [options.get(option) or None for option in _OPTIONS])
+    tables = [table for table, _ in find_labels(survey.samples, survey.sources)[0]]
+    brought = [(p.key, p.writer, p.document) for p in survey.listed if p.writer or p.document]
+    if not (tables or told or brought or options.get("writers_from_folders")):
+        return 0
+    paths = [t for t in [options.get("labels"), *tables] if isinstance(t, str | os.PathLike)]
+    stamps = [(os.path.getsize(t), os.path.getmtime(t)) for t in paths if os.path.exists(t)]
+    asked = survey.digest, stamps, brought, [options.get(option) or None for option in _OPTIONS]
+
+    def signature(db: Transaction) -> str:
+        """While this stays the same there is nothing to do, and no table need be read."""
+        return _digest(asked, db.scalar("SELECT max(id) FROM pages"), told and last_change(db))
+
     with store.reading() as db:
-        newest, change = db.scalar("SELECT max(id) FROM pages") or 0, last_change(db)
-        seen, done, change_then = (db.setting(key) or "- 0 0").split()
-        # What is asked for by name is applied again if any label has changed since.
-        unchanged = seen == signature and not (told and int(change_then) != change)
-        first = int(done) + 1 if unchanged and len(named) == len(survey.sources) else 0
-        wanted = tables or told or options.get("writers_from_folders")
-        if first > newest or not (wanted or any(p.writer or p.document for p in survey.listed)):
-            return
+        if db.setting(key) == signature(db):
+            return 0
         pages = _as_listed(db, survey)
-    _offer(store, pages, survey.sources, options, log, first=first)
+    labelled = _assign(pages, survey.sources, options, log)
     with store.writing() as db:
-        db.put_setting(key, f"{signature} {newest} {last_change(db)}")
+        changed = _apply(db, labelled, options, log, unasked=True)
+        db.put_setting(key, signature(db))
+    return changed
 
 
-def label_stored(store: Store, options: Options, log: Log, *, force: bool) -> int:
-    """Label any of a collection's pages as the options say. Counts those changed."""
+def label_stored(store: Store, options: Options, log: Log, *, force: bool) -> tuple[int, list[int]]:
+    """Label any of a collection's pages. Returns how many changed, and the regions among them."""
     with store.reading() as db:
-        pages = {entry.id: replace(entry.page, writer=None, document=None) for entry in entries(db)}
+        held = entries(db, located=not overrules_writers(options))
         folders = db.roots.folders
-    return _offer(store, pages, folders, options, log, force=force)
+    wholes = {(e.page.source, e.page.frame) for e in held if not e.page.region}
+    pages = {
+        entry.id: replace(entry.page, writer=None, document=None)
+        for entry in held
+        if not entry.page.region or (entry.page.source, entry.page.frame) not in wholes
+    }
+    labelled = _assign(pages, folders, options, log)
+    with store.writing() as db:
+        ids = [(n or add_region(db, page), page) for n, page in labelled]
+        changed = _apply(db, ids, options, log, force=force)
+    return changed, [number for number, _ in ids if number not in pages]
 
 
 def _as_listed(db: Transaction, survey: Survey) -> dict[int, Page]:
-    """The recorded pages of the surveyed files, named and labelled as the listing has them."""
-    listed = {page.key: page for page in survey.listed}
-    listed |= {page.key: page for page in survey.listed if page.writer}
+    """The recorded pages of the surveyed files, named and labelled as the listing has them.
+
+    A region that was not listed is left out, since the label of its page is not its own.
+    """
+    listed = {(page.source, page.frame, page.region): page for page in survey.listed}
+    listed |= {(p.source, p.frame, p.region): p for p in survey.listed if p.writer}
     pages = {}
     for entry in entries(db):
-        page = entry.page
-        keys = page.key, replace(page, frame=None).key if page.frame else None, page.source
-        if file := next((listed[key] for key in keys if key in listed), None):
-            if file.key != page.key:
-                whole = replace(file, name=bare_name(file), frame=None, region=None)
-                file = part_of(whole, page.frame, page.region)
-            pages[entry.id] = file
+        source, frame, region = entry.page.source, entry.page.frame, entry.page.region
+        # A file of one page may have been listed as #page=1.
+        for key in (source, frame or 1, region), (source, None, region):
+            if key in listed:
+                pages[entry.id] = part_of(listed[key], frame, region)
+                break
     return pages
 
 
-def _offer(
-    store: Store,
-    pages: dict[int, Page],
-    sources: Sequence[Source],
-    options: Options,
-    log: Log,
-    *,
-    first: int = 0,
-    force: bool = False,
-) -> int:
-    """Label the pages from id `first` on, unless their labels have more standing."""
-    standing = Standing.GIVEN if overrules_writers(options) else Standing.FOUND
+def _assign(
+    pages: dict[int, Page], sources: Sequence[Source], options: Options, log: Log
+) -> list[tuple[int | None, Page]]:
+    """The pages with their offers, and then the regions that a table names, which have no id."""
+    if not pages:
+        return []
     listing = assign_writers(
         list(pages.values()),
         sources,
@@ -90,33 +105,84 @@ def _offer(
         from_folders=options.get("writers_from_folders", False),
         file_column=options.get("file_column"),
         writer_column=options.get("writer_column"),
+        add_regions=True,
     )
-    labelled = zip(pages, log.keep(listing), strict=True)
-    taken, kept = {}, []
-    with store.writing() as db:
-        for number, page in labelled:
-            if number < first or not (page.writer or page.document):
-                continue
-            old = label_of(db, number)
-            label = old._replace(document=page.document or old.document)
-            if page.writer == old.writer and page.writer:
-                label = label._replace(standing=max(old.standing, standing))
-            elif page.writer and (force or standing >= old.standing):
-                label = Label(page.writer, label.document, standing)
-            elif page.writer:
-                kept.append(page.name)
-            taken[number] = label
-        changed = put_labels(db, taken)
-    if kept:
+    return list(zip_longest(pages, log.keep(listing)))
+
+
+def _apply(
+    db: Transaction,
+    offers: Sequence[tuple[int | None, Page]],
+    options: Options,
+    log: Log,
+    *,
+    unasked: bool = False,
+    force: bool = False,
+) -> int:
+    """Take the offers as one change, and count the labels that differ.
+
+    Offers are `unasked` when they come with an `index` run, and not from an import of labels.
+    """
+    told = overrules_writers(options)
+    standing = Standing.GIVEN if told else Standing.FOUND
+    labels: dict[int, Label] = {}
+    changed, outranked, passed_over = 0, [], []
+    for number, page in offers:
+        number = number or add_region(db, page)
+        old = label_of(db, number)
+        offer = page.writer, page.document
+        writer, document = _due(db, number, page, old, options) if unasked else offer
+        new = old._replace(document=document or old.document)
+        if page.writer and page.writer != old.writer and not force and standing < old.standing:
+            outranked.append(page.name)
+        elif writer:
+            least = old.standing if writer == old.writer else standing
+            new = Label(writer, new.document, max(least, standing))
+        elif page.writer and old.writer not in (None, page.writer):
+            passed_over.append(page.name)
+        labels[number] = new
+        changed += (new.writer, new.document) != (old.writer, old.document)
+    put_labels(db, labels)
+    if outranked:
         log.notes.append(
-            f"Kept the writer that you gave {counted(len(kept), 'page')} before: {abridged(kept)}. "
-            "'samehand collection label --overwrite' replaces such labels."
+            f"Kept the writer that you gave {counted(len(outranked), 'page')} before: "
+            f"{abridged(outranked)}. 'samehand collection label --overwrite' replaces such labels."
+        )
+    if passed_over:
+        log.notes.append(
+            f"Kept the writer of {counted(len(passed_over), 'page')} whose name or label has "
+            f"changed since the table was written: {abridged(passed_over)}. Correct the table, or "
+            "apply it as it is with 'samehand collection label --labels FILE'."
         )
     return changed
 
 
-def _is_table(path: str | os.PathLike[str]) -> bool:
-    return suffix_of(os.fspath(path)) not in IMAGE_SUFFIXES and os.path.isfile(path)
+def _due(
+    db: Transaction, number: int, page: Page, old: Label, options: Options
+) -> list[str | None]:
+    """Record a page's offer. Returns its writer and document, each None unless it is to apply."""
+    columns = "renamed, offered_writer, offered_document"
+    renamed, *before = db.execute(f"SELECT {columns} FROM pages WHERE id = ?", number).fetchone()
+    offer = [page.writer or "", page.document or ""]
+    # A label follows its writing, and the row for a page's new name may be about another page.
+    stale = renamed and old.writer not in (None, page.writer) and not _from_name(page, options)
+    due = []
+    for now, was in zip(offer, before, strict=True):
+        edited = was is not None and now != was
+        wanted = was is None or overrules_writers(options)
+        due.append(now if edited or (wanted and not stale) else None)
+    after = [bool(stale and not due[0]), *offer]
+    if after != [renamed, *before]:
+        db.execute(f"UPDATE pages SET ({columns}) = (?, ?, ?) WHERE id = ?", *after, number)
+    return due
+
+
+def _from_name(page: Page, options: Options) -> bool:
+    """Whether the page's writer was read off its own path."""
+    if overrules_writers(options):
+        return options.get("labels") is None
+    folders = map(normal, page.name.split(os.sep)[:-1])
+    return options.get("writers_from_folders", False) and page.writer in folders
 
 
 def _digest(*values: object) -> str:

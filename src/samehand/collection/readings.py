@@ -1,17 +1,37 @@
 """Storing what a model made of each page, and changing from one model to another."""
 
+import io
 import zlib
 from collections.abc import Sequence
 
-from samehand.collection.catalogue import STORED
+from PIL import Image
+
+from samehand.collection.catalogue import KEPT, STORED
 from samehand.collection.store import AMONG, Transaction, numbers, tag
+from samehand.ink import writing
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
+from samehand.pages.page import Scan
+
+THUMBNAIL_SIDE = 320
+"""The most pixels on a side: the shape of a hand shows, at a few kilobytes a page."""
+_THUMBNAIL_QUALITY = 60
 
 SETTLED = "settled"
 """The setting that holds a digest of the last run's files, for as long as all are recorded."""
-UNREAD = "NOT EXISTS (SELECT 1 FROM vectors WHERE page = pages.id AND model = ?)"
-"""The condition on pages that a model, given by its `tag`, has not read."""
+READ_STATE = (
+    "coalesce((SELECT iif(length(vector), 'stored', 'blank') FROM vectors"
+    " WHERE page = pages.id AND model = ?), 'waiting')"
+)
+"""The state of a page under a model, which is given by its `tag`."""
+
+
+def thumbnail(scan: Scan) -> bytes:
+    """A small grey JPEG of a page."""
+    jpeg = io.BytesIO()
+    small = Image.fromarray(scan.grey).reduce(-(-max(scan.grey.shape) // THUMBNAIL_SIDE))
+    small.save(jpeg, "JPEG", quality=_THUMBNAIL_QUALITY)
+    return jpeg.getvalue()
 
 
 def put_reading(db: Transaction, page: int, model: Model, reading: Reading | None) -> None:
@@ -19,8 +39,9 @@ def put_reading(db: Transaction, page: int, model: Model, reading: Reading | Non
     vector = b"" if reading is None else reading.vector.astype("<f4").tobytes()
     letters, length = (None, None) if reading is None else (reading.letters, reading.length)
     row = tag(model), page, letters, length, zlib.crc32(vector), vector
-    db.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?, ?)", *row)
-    if model.fingerprint == db.model.fingerprint:
+    made = writing.READER_VERSION, 0 if reading is None else reading.flaw
+    db.execute("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, *made)
+    if tag(model) == db.tag:
         db.execute("UPDATE pages SET state = ? WHERE id = ?", "stored" if vector else "blank", page)
         db.outdate_cache()
 
@@ -36,36 +57,56 @@ def thumbnail_of(db: Transaction, page: int) -> bytes | None:
     return jpeg
 
 
-def clear_pages(db: Transaction, pages: Sequence[int], state: str) -> None:
-    """Drop pages' vectors and thumbnails, and leave them `waiting` or `removed`. Labels stay."""
+def unread(db: Transaction, model: Model) -> list[int]:
+    """The pages that lack a reading by this model and this release's reader."""
+    if tag(model) == db.tag:
+        return [*db.column("SELECT id FROM pages WHERE state = 'waiting'"), *older(db)]
+    done = "SELECT page FROM vectors WHERE model = ? AND reader >= ?"
+    query = f"SELECT id FROM pages WHERE {KEPT} AND id NOT IN ({done})"
+    return db.column(query, tag(model), writing.READER_VERSION)
+
+
+def older(db: Transaction) -> list[int]:
+    """The pages that an earlier release's reader read."""
+    read = "SELECT page FROM vectors WHERE model = ? AND reader < ?"
+    query = f"SELECT id FROM pages WHERE id IN ({read}) AND {KEPT}"
+    return db.column(query, db.tag, writing.READER_VERSION)
+
+
+def outdate(db: Transaction, pages: Sequence[int]) -> None:
+    """Drop pages' vectors, and leave them waiting to be read again. Labels and thumbnails stay."""
+    _set_state(db, pages, "waiting")
+    db.execute(f"DELETE FROM vectors WHERE page {AMONG}", numbers(pages))
+
+
+def retire(db: Transaction, pages: Sequence[int]) -> None:
+    """Take pages out of the collection. Their labels stay."""
+    _set_state(db, pages, "removed")
+    files = f"SELECT file FROM pages WHERE id {AMONG} AND region = ''"
+    db.execute(f"UPDATE files SET whole = 0 WHERE id IN ({files})", numbers(pages))
+
+
+def drop_retired(db: Transaction) -> None:
+    """Delete the vectors and thumbnails of removed pages."""
+    removed = "SELECT id FROM pages WHERE state = 'removed'"
+    for table in "vectors", "thumbnails":
+        db.execute(f"DELETE FROM {table} WHERE page IN ({removed})")
+
+
+def _set_state(db: Transaction, pages: Sequence[int], state: str) -> None:
     if not pages:
         return
-    ids = numbers(pages)
     db.put_setting(SETTLED, "")
-    if db.scalar(f"SELECT 1 FROM pages WHERE id {AMONG} AND {STORED}", ids):
+    if db.scalar(f"SELECT 1 FROM pages WHERE id {AMONG} AND {STORED}", numbers(pages)):
         db.outdate_cache()
-    db.execute(f"DELETE FROM vectors WHERE page {AMONG}", ids)
-    db.execute(f"DELETE FROM thumbnails WHERE page {AMONG}", ids)
-    db.execute(f"UPDATE pages SET state = ? WHERE id {AMONG}", state, ids)
-    db.execute(
-        f"UPDATE files SET whole = 0 WHERE id IN (SELECT file FROM pages WHERE id {AMONG})", ids
-    )
-
-
-def begin_refresh(db: Transaction, following: Model) -> None:
-    """Start to gather another model's vectors beside the current ones, or go on doing so."""
-    if db.scalar("SELECT fingerprint FROM models WHERE role = 'next'") != following.fingerprint:
-        db.execute("DELETE FROM vectors WHERE model != ?", tag(db.model))
-        db.put_model("next", following)
+    db.execute(f"UPDATE pages SET state = ?, failed = 0 WHERE id {AMONG}", state, numbers(pages))
 
 
 def finish_refresh(db: Transaction, model: Model) -> None:
-    """Make `model` the current one, and drop every other's vectors."""
-    db.execute("DELETE FROM vectors WHERE model != ?", tag(model))
-    db.execute(
-        "UPDATE pages SET state = coalesce((SELECT iif(length(vector), 'stored', 'blank')"
-        " FROM vectors WHERE page = pages.id), 'waiting') WHERE state != 'removed'"
-    )
+    """Make `model` the current one. A page that it has not read waits, and keeps its old vector."""
+    read = "SELECT page FROM vectors WHERE model = ?1"
+    db.execute(f"DELETE FROM vectors WHERE model != ?1 AND page IN ({read})", tag(model))
+    db.execute(f"UPDATE pages SET state = {READ_STATE}, failed = 1 WHERE {KEPT}", tag(model))
     db.execute("DELETE FROM models")
     db.put_model("current", model)
     db.outdate_cache()

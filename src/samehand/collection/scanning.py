@@ -7,16 +7,22 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from samehand.collection import files
-from samehand.collection.catalogue import KEPT, pages_of
+from samehand.collection.catalogue import pages_of
 from samehand.collection.files import Digest, File, digest_of
-from samehand.collection.readings import SETTLED, clear_pages
-from samehand.collection.roots import UPLOADS
+from samehand.collection.history import Label, put_labels
+from samehand.collection.readings import SETTLED, outdate, retire
+from samehand.collection.replacement import (
+    follow_pages,
+    mark_renamed,
+    marked_files,
+    picture_checksum,
+)
 from samehand.collection.store import Store, Transaction
 from samehand.collection.survey import Stamp, Survey
 from samehand.errors import PageError
 from samehand.io.formats import check_frame
 from samehand.model.scanner import Scanner
-from samehand.pages.fragments import is_local, part_of
+from samehand.pages.fragments import is_local, part_of, turned
 from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Skipped
@@ -36,6 +42,8 @@ class _Arrival:
     parts: list[Page] = field(default_factory=list)
     digest: Digest | None = None
     frames: int = 0
+    pictures: dict[int, int | None] = field(default_factory=dict)
+    """Checksums of its pages, if its content has changed under labels."""
     cause: str | None = None
 
     @property
@@ -48,8 +56,8 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
 
     Returns how many files have moved, and the sources of those that cannot be opened.
     """
-    digest, stamps = survey.digest(), survey.stamps
-    wholes = not any(page.region or page.frame for page in survey.listed)
+    digest, stamps = survey.digest, survey.stamps
+    wholes = not any(map(_says_more, survey.listed))
     with store.reading() as db:
         if wholes and db.setting(SETTLED) == digest:
             return 0, set()
@@ -57,28 +65,34 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
         unsettled = [
             page
             for page in survey.listed
-            if page.region or page.frame or settled.get(page.source) != stamps[page.source]
+            if _says_more(page) or settled.get(page.source) != stamps[page.source]
         ]
         known = files.all_files(db) if unsettled else []
     arrivals = _arrivals(unsettled, stamps, known)
     # An upload is a copy, even of a page whose own file is out of reach.
-    uploads = f"{store.folder / UPLOADS}{os.sep}"
     origins = _origins(
-        [a for a in arrivals if not a.file.source.startswith(uploads)], stamps, known
+        [a for a in arrivals if not a.file.source.startswith(store.uploads)], stamps, known
     )
     moves: dict[str, File] = {}
     if arrivals:
         _examine(store, arrivals, {file.stamp[0] for file in origins}, scanner)
         moves = _moves(arrivals, origins)
+        _look_at_changed(store, arrivals, moves, scanner.jobs)
         with store.writing() as db:
             _record(db, survey, arrivals, moves, scanner.log)
     failed = {arrival.file.source for arrival in arrivals if arrival.cause}
     unlisted = settled.keys() - stamps.keys() - {origin.source for origin in moves.values()}
-    missing = _note_missing(sorted(unlisted), survey, scanner.log)
+    below = [path for path in unlisted if path.startswith(survey.named_folders)]
+    note_missing(missing := sorted(p for p in below if not os.path.exists(p)), scanner.log)
     if wholes and stamps and not failed and not missing:
         with store.writing() as db:
             db.put_setting(SETTLED, digest)
     return len(moves), failed
+
+
+def _says_more(page: Page) -> bool:
+    """Whether a listed page holds something to record beside its file."""
+    return bool(page.region or page.frame or page.canvas) or page.turn is not None
 
 
 def _arrivals(pages: list[Page], stamps: dict[str, Stamp], known: list[File]) -> list[_Arrival]:
@@ -87,7 +101,9 @@ def _arrivals(pages: list[Page], stamps: dict[str, Stamp], known: list[File]) ->
     for page in pages:
         source = page.source
         if source not in found:
-            found[source] = _Arrival(part_of(page, None, None), stamps[source], at.get(source))
+            found[source] = _Arrival(
+                turned(part_of(page, None, None), None), stamps[source], at.get(source)
+            )
         found[source].parts.append(page)
     return list(found.values())
 
@@ -118,7 +134,7 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], scanner: S
         file, former = arrival.file, arrival.former
 
         def digest() -> Digest:
-            return memos.get(arrival.memo) or digest_of(file, layout=scanner.layout)
+            return memos.get(arrival.memo) or digest_of(file)
 
         try:
             if former and former.stamp == arrival.stamp:
@@ -140,6 +156,26 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], scanner: S
         for arrival in track(examined, "Looking at files", len(arrivals)):
             if arrival.digest:
                 take((arrival.memo, *arrival.digest))
+
+
+def _look_at_changed(
+    store: Store, arrivals: list[_Arrival], moves: dict[str, File], jobs: int | None
+) -> None:
+    """Decode the labelled files whose content has changed, to learn which pages are as before."""
+    gone = {origin.id for origin in moves.values()}
+    changed = {
+        a.former.id: a
+        for a in arrivals
+        if a.former and a.former.digest and a.digest and not _same(a.former.digest, a.digest)
+        if not (a.cause or a.former.id in gone or a.file.source in moves)
+    }
+    with store.reading() as db:
+        marked = [changed[file] for file in marked_files(db, list(changed))]
+    for arrival in track(marked, "Looking at changed files", len(marked)):
+        frames = range(1, arrival.frames + 1) if arrival.frames > 1 else [0]
+        pages = [part_of(arrival.file, frame or None, None) for frame in frames]
+        checksums = in_parallel(picture_checksum, pages, jobs)
+        arrival.pictures = dict(zip(frames, checksums, strict=True))
 
 
 def _moves(arrivals: list[_Arrival], origins: list[File]) -> dict[str, File]:
@@ -195,46 +231,43 @@ def _record(
 ) -> None:
     gone = {origin.id for origin in moves.values()}
     root_for = cache(lambda given: None if given is None else db.roots.add(given))
+    without_layout = files.roots_without_layout(db)
+    doubted: dict[int, Label] = {}
     for arrival in arrivals:
         source = arrival.file.source
         former = None if arrival.former and arrival.former.id in gone else arrival.former
         if source in moves and former:
             # It was overwritten. Its labels wait for its content to return.
             db.execute("UPDATE files SET displaced = 1 WHERE id = ?", former.id)
-            clear_pages(db, pages_of(db, former.id), "removed")
+            retire(db, pages_of(db, former.id))
         former = moves.get(source, former)
         if arrival.cause:
             log.skipped.append(Skipped(arrival.file.name, arrival.cause))
             if not (former and arrival.digest):
                 continue  # What cannot be reached now keeps all that it had.
         given, path = survey.root_of(arrival.file)
-        file = files.put_file(
-            db, former and former.id, root_for(given), path, source, arrival.stamp
-        )
+        if source.startswith(db.store.uploads):
+            given, path = db.store.uploads, source.removeprefix(db.store.uploads)
+        root = root_for(given)
+        file = files.put_file(db, former and former.id, root, path, source, arrival.stamp)
+        if not former and root in without_layout:
+            db.execute("UPDATE files SET layout = 0 WHERE id = ?", file)
+        if former and source in moves and path != former.path:
+            mark_renamed(db, pages_of(db, file))
         if arrival.digest and (not former or arrival.digest != former.digest):
-            if arrival.frames and _labelled_frames(db, file) not in (0, arrival.frames):
-                log.notes.append(
-                    f"{arrival.file.name} now has {counted(arrival.frames, 'page')}. Labels keep "
-                    "their page numbers, so check them."
-                )
+            if arrival.pictures:
+                doubted |= follow_pages(db, file, arrival.file.name, arrival.pictures, log)
             files.put_digest(db, file, arrival.digest)
-            clear_pages(db, pages_of(db, file), "waiting")
+            db.execute("UPDATE files SET whole = 0 WHERE id = ?", file)
+            outdate(db, pages_of(db, file))
         if not arrival.cause:
             whole = any(not part.frame and not part.region for part in arrival.parts)
             files.add_pages(db, file, _pages(arrival, log), arrival.frames, whole)
+    put_labels(db, doubted)
     db.execute("DELETE FROM hashed")
     db.put_setting(SETTLED, "")
     if moves:
         db.outdate_cache()
-
-
-def _labelled_frames(db: Transaction, file: int) -> int:
-    """How many pages a file was last known to have, or 0 unless it is whole and has labels."""
-    query = (
-        "SELECT max(max(frame), 1) * (count(writer) > 0) FROM pages JOIN files ON files.id = file"
-        f" WHERE file = ? AND whole AND {KEPT}"
-    )
-    return db.scalar(query, file) or 0
 
 
 def _pages(arrival: _Arrival, log: Log) -> Iterator[Page]:
@@ -249,11 +282,10 @@ def _pages(arrival: _Arrival, log: Log) -> Iterator[Page]:
             yield part_of(part, frame, part.region)
 
 
-def _note_missing(unlisted: Sequence[str], survey: Survey, log: Log) -> bool:
-    folders = survey.named_folders
-    if gone := [path for path in unlisted if path.startswith(folders) and not os.path.exists(path)]:
+def note_missing(gone: Sequence[str], log: Log) -> None:
+    """Say that files which cannot be found keep their pages."""
+    if gone:
         log.notes.append(
             f"Kept {counted(len(gone), 'file')} that cannot be found now: {abridged(gone)}. "
             "'samehand collection remove --missing' drops such files."
         )
-    return bool(gone)

@@ -1,4 +1,4 @@
--- Format 1. docs/collections.md says what each table is for.
+-- Format 2. docs/collections.md says what each table is for, and migrations.py upgrades older ones.
 CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE models (
@@ -27,21 +27,32 @@ CREATE TABLE files (
     hash TEXT,                          -- SHA-256. Null until it is first read.
     layout_hash TEXT,
     whole INTEGER NOT NULL DEFAULT 0,   -- Whether all its pages are in the collection.
-    displaced INTEGER NOT NULL DEFAULT 0    -- Whether another file has taken its path.
+    displaced INTEGER NOT NULL DEFAULT 0,   -- Whether another file has taken its path.
+    name TEXT,                          -- How an upload is shown. Null for other files.
+    layout INTEGER NOT NULL DEFAULT 1   -- 0 if it was indexed with --no-layout.
 );
 CREATE INDEX files_by_path ON files (root, path);
 CREATE INDEX files_by_target ON files (target) WHERE target IS NOT NULL;
+CREATE INDEX files_by_hash ON files (hash);
+CREATE INDEX files_by_name ON files (name) WHERE name IS NOT NULL;
 
 -- Rows are never deleted, so that an id always means one page, and its label is kept.
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY,
     file INTEGER NOT NULL REFERENCES files,
-    frame INTEGER NOT NULL,     -- 0 in a file of one page.
+    frame INTEGER NOT NULL,     -- 0 in a file of one page. Negative if it has left its file.
     region TEXT NOT NULL,       -- 'x,y,w,h', or empty.
     state TEXT NOT NULL CHECK (state IN ('waiting', 'stored', 'blank', 'removed')),
     writer TEXT,
     document TEXT,
     standing INTEGER NOT NULL DEFAULT 0,
+    turn INTEGER,               -- Degrees clockwise, if the user has said.
+    name TEXT,                  -- How a IIIF canvas is shown,
+    canvas TEXT,                -- and what its manifest says of it, as JSON.
+    failed INTEGER NOT NULL DEFAULT 0,  -- Whether it waits because its scan could not be read.
+    offered_writer TEXT,        -- What tables or names last said, or empty for nothing.
+    offered_document TEXT,      -- Both are null until they have been asked.
+    renamed INTEGER NOT NULL DEFAULT 0, -- Whether a table's row for its name may be stale.
     UNIQUE (file, frame, region)
 );
 CREATE INDEX pages_by_state ON pages (state);
@@ -54,8 +65,12 @@ CREATE TABLE vectors (
     length REAL,
     checksum INTEGER NOT NULL,  -- CRC-32.
     vector BLOB NOT NULL,       -- Little-endian float32. Empty for a page with no writing.
+    reader INTEGER NOT NULL DEFAULT 1,  -- The READER_VERSION that found the ink.
+    flaw INTEGER NOT NULL DEFAULT 0,    -- Its Flaw. 0 for suitable writing.
     UNIQUE (page, model)
 );
+CREATE INDEX vectors_by_reader ON vectors (model, reader, page);
+CREATE INDEX vectors_with_flaws ON vectors (model, page, flaw) WHERE flaw != 0;
 
 CREATE TABLE thumbnails (
     page INTEGER PRIMARY KEY REFERENCES pages,
@@ -70,6 +85,7 @@ CREATE TABLE history (
     writer TEXT,
     document TEXT,
     standing INTEGER NOT NULL,
+    removal INTEGER NOT NULL DEFAULT 0,     -- Whether the change removed the page.
     PRIMARY KEY (change, page)
 ) WITHOUT ROWID;
 

@@ -19,7 +19,8 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from samehand.collection.roots import Roots
+from samehand.collection.migrations import FORMAT, migrate
+from samehand.collection.roots import UPLOADS, Roots
 from samehand.errors import CollectionError, command_line
 from samehand.files import atomic_write
 from samehand.io.formats import cause_of
@@ -27,7 +28,6 @@ from samehand.model.model import Model
 from samehand.pages.folders import COLLECTION_MARK, printable
 from samehand.version import __version__
 
-FORMAT = 1
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Follows a column, with `numbers` as its value. SQLite limits how many values a query takes."""
 
@@ -37,6 +37,7 @@ _BUSY_SECONDS = 120.0  # for another's transaction; the longest, at a million pa
 _LOCK_SECONDS = 5.0  # for another writer: enough for an upload, too little to look like a hang
 _COMMIT_SECONDS = 1.0  # of work that a crash may cost
 _LOCK = ".lock"
+_UNWRITABLE = sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM
 
 Item = TypeVar("Item")
 
@@ -58,6 +59,7 @@ class Store:
         self.folder = Path(path).expanduser().resolve()
         self.parsed_model: tuple[str, Model] | None = None
         """The model as it was last loaded, with the setting that changes when it does."""
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._idle: list[Connection] = []
         self._writer = threading.Lock()
         weakref.finalize(self, _close, self._idle)
@@ -70,6 +72,10 @@ class Store:
                     f"{db.setting('release')} (format {found}). This is {__version__}: upgrade "
                     "to use it."
                 )
+            if found < 1:
+                raise self.damaged("it has no format number")
+        if found < FORMAT:
+            self._upgrade()
 
     @staticmethod
     def create(path: str | os.PathLike[str], model: Model) -> "Store":
@@ -142,12 +148,41 @@ class Store:
     def refresh_advice(self, model: Model) -> str:
         """How to bring an outdated collection up to date."""
         name = model.name if model.name == model.method else "RETRAINED_MODEL"
-        command = command_line(["index", self.name, "--model", name])
-        return f"To use it with new pages, refresh it: {command}"
+        return f"To use it with new pages, refresh it: {self.index_command('--model', name)}"
+
+    def index_command(self, *options: str) -> str:
+        """The command that goes over the collection's own files again."""
+        return command_line(["index", self.name, *options])
+
+    @property
+    def uploads(self) -> str:
+        """The folder of the files that it holds itself, with a final separator."""
+        return os.path.join(self.folder, UPLOADS, "")
 
     def damaged(self, fault: str) -> CollectionError:
         """The error for something that should never be found."""
         return _damaged(self.name, fault)
+
+    def _upgrade(self) -> None:
+        """Migrate in one transaction. What cannot be written to is read through a private copy."""
+        try:
+            with self.writing() as db:
+                migrate(db.connection)
+                db.put_setting("release", __version__)
+        except CollectionError as error:
+            if _code(error.__cause__) not in _UNWRITABLE:
+                raise
+            folder = tempfile.TemporaryDirectory(prefix="samehand-", ignore_cleanup_errors=True)
+            with (
+                _explaining(self.name),
+                closing(self._connection()) as original,
+                closing(sqlite3.connect(Path(folder.name, COLLECTION_MARK))) as copy,
+            ):
+                original.backup(copy)
+                migrate(copy)
+                copy.commit()
+            self._copy = folder
+            weakref.finalize(self, folder.cleanup)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator["Transaction"]:
@@ -166,10 +201,13 @@ class Store:
         try:
             return self._idle.pop()
         except IndexError:
-            file = (self.folder / COLLECTION_MARK).resolve(strict=True)  # Never make an empty one.
-            return sqlite3.connect(
+            folder = self.folder if self._copy is None else Path(self._copy.name)
+            file = (folder / COLLECTION_MARK).resolve(strict=True)  # Never make an empty one.
+            db = sqlite3.connect(
                 file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
+            db.execute(f"PRAGMA query_only = {self._copy is not None}")
+            return db
 
 
 class Transaction:
@@ -177,12 +215,12 @@ class Transaction:
 
     def __init__(self, store: Store, connection: Connection) -> None:
         self.store = store
-        self._connection = connection
+        self.connection = connection
         self.executemany = connection.executemany
 
     def execute(self, query: str, *values: object) -> sqlite3.Cursor:
         """Run a statement."""
-        return self._connection.execute(query, values)
+        return self.connection.execute(query, values)
 
     def scalar(self, query: str, *values: object) -> Any:
         """The first value that a query gives, or None."""
@@ -209,7 +247,12 @@ class Transaction:
     @cached_property
     def roots(self) -> Roots:
         """The folders that the files are in."""
-        return Roots(self._connection, self.store.folder)
+        return Roots(self.connection, self.store.folder)
+
+    @cached_property
+    def tag(self) -> str:
+        """The `tag` of the current model, without loading it."""
+        return (self.scalar("SELECT fingerprint FROM models WHERE role = 'current'") or "")[:16]
 
     @property
     def model(self) -> Model:
@@ -252,7 +295,8 @@ def _empty_database(model: Model) -> bytes:
             db.execute(f"PRAGMA application_id = {_APPLICATION}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
             db.executescript(Path(__file__).with_name("schema.sql").read_text("utf-8"))
-            settings = {"release": __version__, "model": "", "generation": secrets.token_hex(8)}
+            generation = secrets.token_hex(8)
+            settings = {"release": __version__, "model": "", "generation": generation, "changes": 0}
             db.executemany("INSERT INTO settings VALUES (?, ?)", settings.items())
             db.execute("INSERT INTO models VALUES ('current', ?, ?, ?)", _model_columns(model))
         return file.read_bytes()
@@ -284,16 +328,21 @@ def _explaining(name: str) -> Iterator[None]:
     except sqlite3.ProgrammingError:
         raise
     except sqlite3.DatabaseError as error:
-        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        match _code(error):
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 advice = "Its disk is full or failing. Make room and run this again to go on."
             case sqlite3.SQLITE_BUSY:
                 advice = "Another program is holding it. Try again when that has finished."
-            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            case code if code in _UNWRITABLE:
                 advice = "Check that you may write to its folder, or work on a copy."
             case _:
                 raise _damaged(name, str(error)) from error
         raise CollectionError(f"cannot use the collection {name}: {error}. {advice}") from error
+
+
+def _code(error: object) -> int:
+    """SQLite's primary result code."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _damaged(name: str, fault: str) -> CollectionError:

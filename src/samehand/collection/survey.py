@@ -4,7 +4,7 @@ import hashlib
 import marshal
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from samehand.io.formats import cause_of
 from samehand.pages.folders import printable
@@ -25,7 +25,7 @@ REMOTE: Stamp = (0, 0, "")
 class Survey:
     """What lies at `sources` now."""
 
-    def __init__(self, sources: Sequence[Source], log: Log, *, layout: bool) -> None:
+    def __init__(self, sources: Sequence[Source], log: Log) -> None:
         self.sources = sources
         self.listed: list[Page] = []
         """Files, or parts of them, in order."""
@@ -39,7 +39,7 @@ class Survey:
         """Roots, each as the names of its files begin."""
         self.named_folders = tuple(os.path.join(os.path.realpath(f), "") for f in self.folders)
         """Those that were given, and so walked: resolved, with a final separator."""
-        self._log, self._layout = log, layout
+        self._log = log
 
     def add(self, pages: Iterable[Page]) -> None:
         """Take in files. Those that cannot be found are reported."""
@@ -65,7 +65,7 @@ class Survey:
             else:
                 # True of nearly every file in a large archive, and far quicker than a stamp.
                 plain = f"{without_layouts(folder + slash)}{name}" == page.source
-                beside = "" if plain or not self._layout else layouts.stamp(page)
+                beside = "" if plain else layouts.stamp(page)
                 self.stamps[page.source] = status.st_size, status.st_mtime_ns, beside
             self.listed.append(page)
 
@@ -79,6 +79,7 @@ class Survey:
             return "it changed while it was being indexed; index it again"
         return None
 
+    @cached_property
     def digest(self) -> str:
         """Equal for two surveys of the same files with the same stamps."""
         # Version 2 writes equal values alike, however they are shared. It is never read back.

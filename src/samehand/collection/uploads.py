@@ -11,8 +11,7 @@ from PIL import Image
 
 from samehand.collection.catalogue import STORED, Entry, among, file_at, pages_of
 from samehand.collection.failures import forget_failures
-from samehand.collection.readings import clear_pages
-from samehand.collection.roots import UPLOADS
+from samehand.collection.readings import retire
 from samehand.collection.store import Store
 from samehand.files import atomic_write
 from samehand.pages.folders import printable
@@ -29,12 +28,12 @@ def keep_file(store: Store, name: str, content: bytes | BinaryIO) -> Page:
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     name = _UNSAFE.sub("_", re.split(r"[/\\]", printable(name))[-1])
     name = name.encode()[-_NAME_BYTES:].decode(errors="ignore").strip(". ") or "page"
-    path = store.folder / UPLOADS / digest[:12] / name
+    path = Path(store.uploads, digest[:12], name)
     if not path.exists():
         file.seek(0)
         with atomic_write(path) as copy:
             shutil.copyfileobj(file, copy)
-    return Page(printable(str(path)), str(path))
+    return Page(name, str(path))
 
 
 def keep_pixels(store: Store, page: Page) -> Page:
@@ -43,7 +42,9 @@ def keep_pixels(store: Store, page: Page) -> Page:
     png = io.BytesIO()
     Image.fromarray(page.pixels).save(png, "PNG")
     kept = keep_file(store, "image.png", png)
-    return Page(kept.name, kept.source, None, page.region, page.writer, page.document)
+    return Page(
+        kept.name, kept.source, None, page.region, page.writer, page.document, turn=page.turn
+    )
 
 
 def keep_useful(store: Store, copies: list[Page]) -> list[Entry]:
@@ -54,7 +55,7 @@ def keep_useful(store: Store, copies: list[Page]) -> list[Entry]:
             pages = pages_of(db, file_at(db, copy.source))
             added += (stored := among(db, pages, STORED))
             if not stored:
-                clear_pages(db, pages, "removed")
+                retire(db, pages)
                 forget_failures(db, [copy])
                 (path := Path(copy.source)).unlink(missing_ok=True)
                 if not any(path.parent.iterdir()):

@@ -49,7 +49,7 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
         box = _visible(page.region, (width, height))
         reservation.enter_context(_budget.reserve(width * height))
         grey = to_array(stretch(raster.load("L", 1), (width, height)))
-    xml = layout_file(page) if layout else None
+    xml = layout_file(page) if layout and page.layout else None
     marked = read_layout(xml, raster, grey) if xml else Layout()
     # A region was drawn for what it holds, which the layout may well leave out.
     zones = () if page.region else marked.zones

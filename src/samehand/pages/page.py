@@ -40,6 +40,8 @@ class Page:
     """The size, time in nanoseconds and SHA-256 of its file when a collection read it."""
     canvas: Canvas | None = field(default=None, compare=False, repr=False)
     """What its IIIF manifest says about it."""
+    layout: bool = field(default=True, compare=False, repr=False)
+    """False if a collection reads it without the ALTO or PAGE XML beside it."""
 
     def __str__(self) -> str:
         return self.name

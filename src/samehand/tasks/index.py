@@ -20,7 +20,8 @@ def index(
     """Store new pages and read changed ones again. The collection is made if it is new.
 
     Without `pages`, it goes over those that it holds. A `model` other than its own replaces that,
-    once every page has been read with it. `scheduler` is the address of a Dask scheduler.
+    once every page in reach has been read with it. `layout` is remembered for later runs.
+    `scheduler` is the address of a Dask scheduler.
     """
     log = Log()
     sources = open_sides(options, log, pages)[0].as_sources

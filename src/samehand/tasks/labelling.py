@@ -118,6 +118,13 @@ def _labelled_by_folder(options: Options, log: Log, corpus: Corpus, known: bool)
     """A collection takes writers from subfolders whenever the folders of its scans would."""
     asked = options.get("writers_from_folders")
     if isinstance(corpus, StoredCorpus) and (asked or (known and not any(corpus.writers))):
-        pages, folders = list(corpus.pages), corpus.pages.roots.folders
-        return corpus.relabelled(label_pages(options, log, pages, folders, from_folders=True))
+        located, folders = corpus.pages.located(), corpus.pages.roots.folders
+        # The notes could name a table by its full path, which the user never gave.
+        found = label_pages(options, Log(), located, folders, from_folders=True)
+        if any(new.writer != old.writer for new, old in zip(found, located, strict=True)):
+            log.notes.append(
+                "Writers come from the subfolders or tables of the collection's scans."
+            )
+        pairs = zip(found, corpus.pages, strict=True)
+        return corpus.relabelled([replace(page, name=shown.name) for page, shown in pairs])
     return corpus

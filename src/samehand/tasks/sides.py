@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from samehand.collection.catalogue import count
+from samehand.collection.collection import Collection
 from samehand.collection.corpus import StoredCorpus, load
+from samehand.collection.info import is_superseded, notes_for_results
 from samehand.collection.store import Store, is_collection
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.options import Options, Pages, check_options
-from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.sources import Source, each_source
 
@@ -62,6 +62,13 @@ def require_one_model(model: Model, options: Options, sides: Sequence[Side]) -> 
     corpora = [corpus for side in sides for corpus in side.corpora]
     for corpus in corpora:
         if corpus.model.fingerprint != model.fingerprint:
+            for old in corpus, corpora[0]:
+                if isinstance(old, StoredCorpus) and is_superseded(old.model):
+                    raise UsageError(
+                        f"{_described(old)} uses an earlier release's default model, whose vectors "
+                        "cannot be compared with another's. This release has a better one. To "
+                        f"change to it: {old.pages.store.index_command('--model', 'default')}"
+                    )
             chooser = "--model" if options.get("model") else _described(corpora[0])
             raise UsageError(
                 f"{_described(corpus)} holds vectors from its own model ({corpus.model.name}), "
@@ -75,12 +82,9 @@ def require_one_model(model: Model, options: Options, sides: Sequence[Side]) -> 
 
 
 def _open_collection(path: str | os.PathLike[str], log: Log) -> Corpus:
-    store = Store(path)
+    store = path.store if isinstance(path, Collection) else Store(path)
     with store.reading() as db:
-        if waiting := count(db, "waiting"):
-            log.notes.append(
-                f"Left out {counted(waiting, 'page')} of {store.name} not indexed yet."
-            )
+        log.notes.extend(notes_for_results(db))
     return load(store)
 
 

@@ -8,6 +8,7 @@ from fastapi.responses import Response
 
 from samehand.errors import UsageError
 from samehand.pages.fragments import bare_name
+from samehand.pages.rows import normal
 from samehand.progress import watching
 from samehand.web.session import CurrentSession, Session
 
@@ -64,5 +65,6 @@ def _add(session: Session, files: list[tuple[str, BinaryIO]], writer: str | None
             added, indexed = session.collection.upload(files, writer)
     finally:
         watch("", 0, 0)
-    session.findings = None
-    return {"added": added, "skipped": indexed.run.skipped, "shown": _SHOWN}
+    session.findings, run = None, indexed.run
+    kept = [entry for entry in added if writer and entry.page.writer != normal(writer)]
+    return {"added": added, "skipped": run.skipped, "kept": kept, "shown": _SHOWN}

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
 from samehand.collection.catalogue import Entry
@@ -40,10 +40,14 @@ def run_audit(session: CurrentSession) -> Response:
 
 
 @router.post("/audit/remove")
-def remove(session: CurrentSession, request: Request, pages: Ticked) -> Response:
-    """Take a duplicate out of the collection."""
-    removed = session.collection.remove(pages)
-    session.say(f"Removed {counted(removed, 'page')} from the collection. No file was deleted.")
+def remove(
+    session: CurrentSession, request: Request, pages: Ticked, keep: Annotated[int, Form()]
+) -> Response:
+    """Take a duplicate out of the collection. The page that is kept inherits a label it lacks."""
+    session.relabel(
+        lambda: session.collection.remove(pages, keep=keep),
+        lambda count: f"Removed {counted(count, 'page')} from the collection, and kept its file",
+    )
     return go_back(request)
 
 

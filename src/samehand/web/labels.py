@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request
+from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import Response
 
-from samehand.collection.catalogue import folded
+from samehand.collection.names import folded
 from samehand.errors import UsageError
 from samehand.pages.listing import counted
+from samehand.report.templating import short_name
 from samehand.web.session import CurrentSession, Session, Ticked, download, go_back
 
 router = APIRouter()
@@ -18,7 +19,7 @@ _WRITERS = 120  # Names listed at a time.
 @router.get("/labels")
 def labels(session: CurrentSession, like: str = "") -> Response:
     """The writers, the last change, and the exports."""
-    writers, change = _writers(session, like), session.last_change()
+    writers, change = _writers(session, like), session.collection.last_change()
     return session.page(
         "labels.html",
         info=session.collection.info(),
@@ -36,13 +37,33 @@ def names(session: CurrentSession, like: str = "") -> list[str]:
     return [writer for writer, _ in _writers(session, like)[:_WRITERS]]
 
 
-@router.post("/labels/set")
-def set_writer(
-    session: CurrentSession, request: Request, pages: Ticked, writer: Annotated[str, Form()] = ""
-) -> Response:
-    """Give pages a writer."""
-    if not (name := writer.strip()):
+def _typed(writer: Annotated[str, Form()] = "") -> str:
+    if not writer.strip():
         raise UsageError("type the writer's name first; 'Clear' removes a label")
+    return writer.strip()
+
+
+Writer = Annotated[str, Depends(_typed)]
+
+
+@router.post("/labels/region")
+def label_region(
+    session: CurrentSession, request: Request, q: Annotated[str, Form()], name: Writer
+) -> Response:
+    """Store a drawn region as a page of its own, with a writer."""
+    selection = session.references.find(q)
+    if selection.entry is None or selection.region is None:
+        raise UsageError("only a region of a page in the collection can be labelled")
+    session.relabel(
+        lambda: session.collection.label(selection.part(), name),
+        lambda _: f"Labelled a region of {short_name(selection.whole)} as {name}",
+    )
+    return go_back(request)
+
+
+@router.post("/labels/set")
+def set_writer(session: CurrentSession, request: Request, pages: Ticked, name: Writer) -> Response:
+    """Give pages a writer."""
     session.relabel(
         lambda: session.collection.label(pages, name),
         lambda count: f"Labelled {counted(count, 'page')} as {name}",

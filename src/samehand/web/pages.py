@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import Response
 
 from samehand.errors import PageError
@@ -15,7 +15,7 @@ from samehand.report.drawing import excerpt_picture
 from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.web.references import NotFoundError, Selection
-from samehand.web.session import CurrentSession
+from samehand.web.session import CurrentSession, Ticked, go_back
 
 router = APIRouter()
 
@@ -46,6 +46,19 @@ def browse(
     filters = {"writer": writer, "name": name, "unlabelled": "on" if unlabelled else ""}
     query = urlencode({key: value for key, value in filters.items() if value})
     return session.page("pages.html", found=found, filters=filters, query=query, at=at, last=last)
+
+
+@router.post("/pages/turn")
+def turn(
+    session: CurrentSession,
+    request: Request,
+    pages: Ticked,
+    degrees: Annotated[int | None, Form()] = None,
+) -> Response:
+    """Say which way up pages are, or leave that to be found."""
+    session.collection.turn(pages, degrees)
+    session.findings = None
+    return go_back(request)
 
 
 @router.get("/thumbnails/{reference}")

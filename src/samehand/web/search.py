@@ -61,7 +61,7 @@ def likeliest_writers(session: CurrentSession, q: str) -> Response:
     """The part of a search that weighs the known writers."""
     selection = session.references.find(q)
     answer = _identify(session, selection)[0] if any(session.gallery().writers) else None
-    candidates = answer.candidates if answer else ()
+    candidates = answer.candidates if answer and session.corpus(selection).suitable[0] else ()
     pairs = [(c, session.entry_id(c.basis.second[0])) for c in candidates]
     return session.part("search_writers.html", selection=selection, answer=answer, candidates=pairs)
 

@@ -9,11 +9,12 @@ from fastapi import Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from samehand.collection.collection import Collection
-from samehand.collection.history import last_change
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
+from samehand.model.scanner import Scanner
 from samehand.pages.folders import COLLECTION_MARK
+from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.report.templating import environment
 from samehand.tasks.audit import Findings
@@ -46,26 +47,21 @@ class Session:
         """All the stored pages, loaded again only when the database has changed."""
         with self._loading:
             status = (self.collection.path / COLLECTION_MARK).stat()
-            revision = status.st_mtime_ns, status.st_size, self.last_change()
+            revision = status.st_mtime_ns, status.st_size, self.collection.last_change()
             if self._gallery is None or self._gallery[0] != revision:
                 self._gallery = revision, features(self.collection).corpus
             return self._gallery[1]
 
     def corpus(self, selection: Selection) -> Corpus:
         """A selection with its vector. A stored page's needs no original."""
-        if selection.entry is not None and selection.region is None:
-            return self.collection.subset(selection.entry)
-        return self._describe(selection, self.collection.model)
+        entry = selection.entry if selection.region is None else None
+        stored = entry and self.collection.subset(entry)
+        return stored or self._describe(selection, self.collection.model)
 
     def entry_id(self, page: Page) -> int | None:
         """The id of a page that a verb found, unless it has since been removed."""
         entry = self.collection.entry(page)
         return entry.id if entry else None
-
-    def last_change(self) -> int:
-        """The number of the change of labels that can be undone, or 0."""
-        with self.collection.store.reading() as db:
-            return last_change(db)
 
     def describe_change(self, number: int) -> str:
         """What a change of labels did."""
@@ -75,7 +71,7 @@ class Session:
         """Run `change`, which counts the pages it changed, and offer to undo it."""
         with self._labelling:
             if changed := change():
-                number = self.last_change()
+                number = self.collection.last_change()
                 self._changes[number] = words(changed)
                 self._message = f"{words(changed)}.", number
             else:
@@ -84,9 +80,7 @@ class Session:
     def undo(self, number: int) -> None:
         """Take back the change that the user was shown, and never another in its place."""
         with self._labelling:
-            if number == 0 or number != self.last_change():
-                raise UsageError("the labels have changed since, so nothing was undone")
-            self.collection.undo()
+            self.collection.undo(number or -1)
             self.say(f"Undone: {self._changes.pop(number, 'the last change')}.")
 
     def say(self, message: str) -> None:
@@ -106,7 +100,12 @@ class Session:
 
 
 def _describe(selection: Selection, model: Model) -> Corpus:
-    return features([selection.part()], model=model).corpus
+    log = Log()
+    corpus = Scanner(log).read([selection.part()], model)
+    for page in log.skipped:
+        advice = ". Only handwriting is weighed, and not print, pictures or bare paper"
+        raise UsageError(f"{page.page}: {page.cause}{advice if page.kind == 'blank' else ''}")
+    return corpus
 
 
 def _session_of(request: Request) -> Session:

@@ -1,0 +1,25 @@
+"""The names of stored files, as they are searched for and told apart."""
+
+import os
+import unicodedata
+from sqlite3 import Connection
+
+from samehand.pages.folders import printable
+
+
+def folded(text: str) -> str:
+    """A name as it is searched for."""
+    return unicodedata.normalize("NFC", printable(text)).casefold()
+
+
+def unique_name(db: Connection, name: str) -> str:
+    """A name for an upload that no other file is shown by: `f1.png`, or else `f1 (2).png`."""
+    taken = (
+        "SELECT 1 FROM files WHERE name = ?1 UNION ALL SELECT 1 FROM files"
+        " WHERE root IN (SELECT id FROM roots WHERE given IN ('', './')) AND path = ?1"
+    )
+    (stem, suffix), number = os.path.splitext(name), 1
+    while db.execute(taken, (name,)).fetchone():
+        number += 1
+        name = f"{stem} ({number}){suffix}"
+    return name

@@ -1,0 +1,158 @@
+"""Labels stay with their writing when files are moved, replaced, copied or removed."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.errors import PageError
+from samehand.pages.decode import read_page
+from samehand.synthetic.pages import draw_page
+
+ONE, TWO, THREE = (f"scans/box1/w{hand}_1.png" for hand in (1, 2, 3))
+
+
+def swap(first, second):
+    Path(first).rename("spare")
+    Path(second).rename(first)
+    Path("spare").rename(second)
+
+
+def book(*hands):
+    pages = [Image.fromarray(draw_page(hand, 9, lines=2)) for hand in hands]
+    pages[0].save("book.tif", save_all=True, append_images=pages[1:])
+
+
+@pytest.mark.parametrize(
+    "options", [{"writers_from_folders": True}, {"writer_pattern": "^([A-Z])"}], ids=str
+)
+def test_moving_a_file_corrects_a_writer_that_its_name_gave(scans, writers, options):
+    for name, page in ("A/A1", ONE), ("A/A2", TWO), ("B/B1", THREE):
+        Path("by", name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(page, f"by/{name}.png")
+    samehand.index("c", "by", **options)
+    Path("by/A/A2.png").rename("by/B/B2.png")
+    swap("by/A/A1.png", "by/B/B1.png")
+    done = samehand.index("c", "by", **options)
+    assert (done.read, done.moved, done.relabelled) == (0, 3, 3)
+    found = writers(samehand.Collection("c"))
+    assert found == {"by/A/A1.png": "A", "by/B/B1.png": "B", "by/B/B2.png": "B"}
+
+
+@pytest.mark.parametrize("options", [{}, {"labels": "scans/labels.csv"}], ids=str)
+def test_only_an_edit_of_its_row_relabels_a_renamed_file(collection, scans, writers, options):
+    def index():
+        done = samehand.index(collection, scans, **options)
+        return done.relabelled, [writers(collection)[name] for name in (ONE, TWO, THREE)]
+
+    table = scans / "labels.csv"
+    swap(ONE, TWO)
+    assert "Correct the table" in samehand.index(collection, scans, **options).run.notes[-1]
+    os.utime(table, (1, 1))
+    assert index() == (0, ["w2", "w1", "w3"])
+    table.write_text(table.read_text().replace("w3_1.png,w3", "w3_1.png,Cy"))
+    assert index() == (1, ["w2", "w1", "Cy"])
+    table.write_text(table.read_text().replace("w1_1.png,w1", "w1_1.png,Ada"))
+    assert index() == (1, ["Ada", "w1", "Cy"])
+    assert collection.import_labels(labels=table).changed == 1
+
+
+def test_a_run_says_how_many_labels_it_changed(collection, scans, cli):
+    table = scans / "labels.csv"
+    table.write_text(table.read_text().replace(",w3", ",Cy"))
+    assert cli("index", "c", scans).stdout == "Read 0 pages, changed 3 labels. c holds 24.\n"
+
+
+def test_other_writing_inherits_no_confirmation(collection, scans):
+    collection.confirm([ONE, TWO])
+    Image.fromarray(draw_page(9, 1, lines=3)).save(ONE)
+    Image.open(TWO).copy().save(TWO, compress_level=9)
+    with pytest.raises(PageError, match="changed since it was indexed"):
+        read_page(collection.entry(1).page)
+    done = samehand.index(collection, scans)
+    assert done.read == 2
+    assert [note for note in done.run.notes if "unconfirmed" in note] == [
+        f"{ONE} has changed. For 1 page, the label now stands unconfirmed on a different "
+        "picture, so check it."
+    ]
+    found = [(entry.page.writer, entry.confirmed) for entry in map(collection.entry, (1, 4))]
+    assert found == [("w1", False), ("w2", True)]
+
+
+def test_labels_turns_and_regions_follow_reordered_pages(scans, writers):
+    book(1, 2, 3)
+    samehand.index("c", ["book.tif", "book.tif#page=3&rotate=0"])
+    held = samehand.Collection("c")
+    for number, writer in enumerate(["Ada", "Bea", "Cy"], 1):
+        held.label(f"book.tif#page={number}", writer)
+    held.label("book.tif#page=1&xywh=0,0,700,400", "Di")
+    held.confirm("book.tif#page=1")
+    book(3, 4, 5, 1)
+    done = samehand.index(held, "book.tif")
+    assert writers(held) == {
+        "book.tif#page=1&rotate=0": "Cy",
+        "book.tif#page=2": "Bea",
+        "book.tif#page=3": None,
+        "book.tif#page=4": "Ada",
+        "book.tif#page=4&xywh=0,0,700,400": "Di",
+    }
+    assert held.entry(1).confirmed
+    assert ["followed" in done.run.notes[0], "check it" in done.run.notes[1]] == [True, True]
+    book(1, 3)
+    assert "no longer there" in samehand.index(held, "book.tif").run.notes[1]
+    assert sorted(writers(held).values()) == ["Ada", "Cy", "Di"]
+    assert held.check() == []
+
+
+@pytest.mark.parametrize("indexed", ["copy/scans", "scans"])
+def test_a_copy_of_a_collection_with_its_scans_is_not_doubled(collection, decodes, indexed):
+    collection.label(ONE, "Ada")
+    for folder in "c", "scans":
+        shutil.copytree(folder, f"copy/{folder}", copy_function=shutil.copy)
+    done = samehand.index("copy/c", indexed)
+    assert (done.pages, decodes) == (24, [])
+    page = samehand.Collection("copy/c").entry(1).page
+    assert (page.writer, page.source) == ("Ada", os.path.realpath(f"{indexed}/box1/w1_1.png"))
+
+
+def test_a_stranger_beside_a_moved_collection_is_not_taken_for_its_scans(collection):
+    shutil.copytree("c", "other/c")
+    Path("other/scans/box1").mkdir(parents=True)
+    shutil.copy(TWO, f"other/{ONE}")
+    assert samehand.Collection("other/c").entry(1).page.source == os.path.realpath(ONE)
+
+
+def test_a_removed_duplicate_leaves_its_label_and_comes_back(collection, scans, answers):
+    shutil.copy(ONE, "scans/copy.png")
+    samehand.index(collection, scans)
+    collection.confirm(ONE)
+    before = answers(collection)
+    collection.remove(ONE)
+    copy = collection.entry(25)
+    assert (copy.page.writer, copy.confirmed) == ("w1", True)
+    scans.rename("offline")
+    assert collection.undo() == 2
+    assert answers(collection) == before
+    assert collection.entry(1).confirmed and collection.entry(25).page.writer is None
+
+
+def test_a_removal_is_undone_after_its_vector_has_gone(collection, sql, answers):
+    before = answers(collection)
+    collection.remove(ONE)
+    samehand.index(collection)
+    assert sql("SELECT page FROM vectors UNION SELECT page FROM thumbnails")[0] == (2,)
+    collection.undo()
+    assert answers(collection) == before
+
+
+def test_an_unreadable_page_does_not_leave_indexing_unfinished(collection, scans):
+    Path(ONE).write_bytes(Path(ONE).read_bytes()[:2000])
+    Image.new("L", (300, 300), 255).save(TWO)
+    samehand.index(collection, scans)
+    [note] = collection.info().notes
+    assert note.startswith("Waiting for a scan that is missing or unreadable: 1 page.")
+    rows = collection.export_labels().decode()
+    assert ONE not in rows and TWO not in rows and THREE in rows

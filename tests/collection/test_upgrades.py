@@ -1,0 +1,93 @@
+"""A better reader or model never strands a collection."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import samehand
+from samehand.collection import cache
+from samehand.errors import CollectionError, UsageError
+from samehand.ink import writing
+from samehand.ink.suitability import Flaw
+from samehand.model import encoders
+
+ONE, TWO = "scans/box1/w1_1.png", "scans/box1/w2_1.png"
+
+
+def test_pages_of_an_older_reader_are_read_again_if_in_reach(collection, decodes, monkeypatch):
+    monkeypatch.setattr(writing, "READER_VERSION", writing.READER_VERSION + 1)
+    assert "read 24 pages" in collection.info().notes[0]
+    assert samehand.search(TWO, collection)[0].matches[0].writer == "w2"
+    Path(ONE).rename("away.png")
+    done = samehand.index(collection)
+    assert (done.pages, done.read, done.failed) == (24, 23, 0)
+    assert "read 1 page," in done.run.notes[-1]
+    Path("away.png").rename(ONE)
+    assert samehand.index(collection, "scans").read == 1
+    assert collection.info().notes == ()
+
+
+def test_a_lost_cache_is_not_called_unfinished_indexing(collection):
+    cache.discard(collection.store)
+    [note] = collection.info().notes
+    assert note == "Searches are slow until the cache is rebuilt: samehand index c"
+
+
+def test_a_missing_scan_does_not_block_a_change_of_model(collection, decodes, writers):
+    collection.label(ONE, "Ada")
+    Path(ONE).rename("away.png")
+    done = samehand.index(collection, model="olbp")
+    assert (done.pages, done.failed, collection.model.method) == (23, 0, "olbp")
+    assert "Waiting for a scan" in collection.info().notes[0]
+    assert "Left out 1 page" in samehand.search(TWO, collection).run.notes[0]
+    assert f"{ONE},Ada" in collection.export_labels().decode()
+    assert collection.check() == []
+    Path("away.png").rename(ONE)
+    assert samehand.index(collection).read == 1
+    assert (writers(collection)[ONE], collection.info().notes) == ("Ada", ())
+    collection.undo()
+    assert writers(collection)[ONE] == "w1"
+
+
+def test_a_change_of_model_never_empties_a_collection(collection, scans, answers):
+    before = answers(collection)
+    scans.rename("offline")
+    with pytest.raises(CollectionError, match="keeps its present model"):
+        samehand.index(collection, model="olbp")
+    assert answers(collection) == before
+    assert collection.info().notes[-1].endswith("samehand index c --model olbp")
+
+
+def test_an_older_shipped_model_names_the_better_one(scans):
+    older = samehand.Model.load(Path(__file__).parent / "format1/format1.model")
+    samehand.index("c", "scans/box1", model=replace(older, name="default"))
+    command = "samehand index c --model default"
+    assert samehand.Collection("c").info().notes[0].endswith(command)
+    assert samehand.search(ONE, "c").run.notes[0].endswith(command)
+    with pytest.raises(UsageError, match=f"a better one.*{command}"):
+        samehand.search(ONE, "c", model="default")
+    assert samehand.index("c", model="default").read == 12
+    assert samehand.Collection("c").info().notes == ()
+
+
+def test_a_flaw_is_stored(collection, monkeypatch):
+    find = encoders.find_writing
+    with monkeypatch.context() as patch:
+        patch.setattr(encoders, "find_writing", lambda s: replace(find(s), flaw=Flaw.TOO_COARSE))
+        [added], _ = collection.upload([("coarse.png", Path(ONE).read_bytes())])
+    assert added.reason == Flaw.TOO_COARSE.reason
+    stored = samehand.features(collection).corpus
+    assert [stored.pages[row].name for row in np.flatnonzero(stored.flaws)] == ["coarse.png"]
+    assert collection.subset([1, added]).flaws.tolist() == [Flaw.NONE, Flaw.TOO_COARSE]
+
+
+def test_a_subset_keeps_its_model_and_a_join_its_confirmations(scans):
+    samehand.index("c", "scans/box1", model="olbp")
+    held = samehand.Collection("c")
+    held.label(1, "Ada")
+    held.confirm(1)
+    assert samehand.compare(held.subset(1), TWO).run.model.method == "olbp"
+    joined = samehand.features([held.subset([2, 1]), "scans/box2/w8_1.png"]).corpus
+    assert joined.confirmed.tolist() == [False, True, False]
