@@ -21,7 +21,7 @@ from samehand.io.layout import Layout, read_layout
 from samehand.io.raster import Raster, stretch
 from samehand.io.tiff import list_pages
 from samehand.io.tones import colour_array, to_array
-from samehand.pages.layout_files import layout_file
+from samehand.pages.layout_files import layout_file, layout_name
 from samehand.pages.page import Box, Page, Scan
 
 __all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
@@ -61,7 +61,7 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
         grey,
         origin=(box.x, box.y),
         text=zones,
-        layout=xml if used else None,
+        layout=layout_name(page, xml) if xml and used else None,
         turn=turn,
         colour=partial(_colour, page, box),
         right_to_left=page.canvas is not None and page.canvas.right_to_left,

@@ -20,6 +20,16 @@ def layout_file(page: Page) -> str | None:
     return next(filter(is_layout, _candidates(page, os.path.exists, read_workspace)), None)
 
 
+def layout_name(page: Page, path: str) -> str:
+    """A layout file's path as the page's name would have it, with no folder above those."""
+    given = bare_name(page)
+    image = os.path.abspath(given)
+    if not (os.path.islink(given) and path.startswith(os.path.dirname(image) + os.sep)):
+        image = page.source
+    inner = os.path.relpath(path, os.path.dirname(image))
+    return os.path.normpath(os.path.join(os.path.dirname(given), inner))
+
+
 class LayoutStamps:
     """Notices changes to the layout files of many images, with one listing of each folder."""
 
