@@ -4,27 +4,25 @@ Models are fitted on `open` and tested on the ICDAR training set, without adapti
 """
 
 import numpy as np
-from common import data, heading, row
+from common import heading, listed, row
 
 from samehand.descriptors.fused import FAMILIES
 from samehand.ink.writing import find_writing
 from samehand.metrics import Codes, retrieval
 from samehand.model.corpus import encode
-from samehand.model.projection import fit_projection, unit
 from samehand.model.scanner import Scanner
+from samehand.model.views import unit
 from samehand.neighbours import distance_blocks
-from samehand.pages.log import Log
-from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.sides import Side
+from samehand.training.projection import fit_projection
 from samehand.training.samples import sample_page
 
 
 def samples(name, count):
     def sample(page, scan):
-        return sample_page(find_writing(scan), count, np.random.default_rng(scan.grey.shape))
+        writing = find_writing(scan)
+        return writing and sample_page(writing, count, np.random.default_rng(scan.grey.shape))
 
-    [listed] = labelled_pages({}, Log(), [Side(sources=[data(name)])])
-    pages, found = zip(*Scanner().results(sample, listed), strict=True)
+    pages, found = zip(*Scanner().results(sample, listed(name)), strict=True)
     return found, encode([page.writer for page in pages])[1][0]
 
 

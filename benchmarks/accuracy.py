@@ -12,6 +12,7 @@ from PIL import Image
 import samehand
 from samehand.ink import distort
 from samehand.model.corpus import Corpus
+from samehand.model.encoders import ExternalEncoder
 
 TUNING = sys.argv[1:] == ["tune"]
 ICDAR = "icdar2013/train" if TUNING else "icdar2013/test"
@@ -56,7 +57,8 @@ def colour_histograms(pages):
         levels = np.asarray(Image.open(page.source).convert("RGB").reduce(4)) // 32
         counts = np.bincount((levels.astype(int) @ [64, 8, 1]).ravel(), minlength=512)
         vectors.append(np.sqrt(counts / counts.sum()))
-    return Corpus(pages.pages, np.array(vectors, np.float32), pages.letters, pages.lengths, "l2")
+    model = samehand.Model.of(ExternalEncoder("l2", 512, None))
+    return Corpus.of_vectors(pages.pages, np.array(vectors, np.float32), model)
 
 
 def main():

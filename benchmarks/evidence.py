@@ -10,7 +10,8 @@ import numpy as np
 from common import altered, corpus, heading, row
 
 import samehand
-from samehand.evidence.ratios import choose_evidence, specimens_of
+from samehand.evidence.ratios import choose_evidence
+from samehand.evidence.specimens import Specimens
 from samehand.ink import distort
 from samehand.metrics import cllr
 from samehand.model.corpus import encode
@@ -26,8 +27,9 @@ def all_pairs(pages, *, shipped=False):
     evidence = choose_evidence(samehand.Model.load(), None, *([] if shipped else [pages]))
     first, second = np.triu_indices(len(pages), 1)
     hands = np.array([evidence.hand_of(page) for page in pages.pages])
-    ratios = evidence.weigh(specimens_of(pages), hands, first, second)
-    return first, second, np.where(ratios.supported, ratios.log10_lr, np.nan)
+    ratios = evidence.weigh(Specimens.of(pages), hands, first, second)
+    given = ratios.supported & pages.suitable[first] & pages.suitable[second]
+    return first, second, np.where(given, ratios.log10_lr, np.nan)
 
 
 def report(name, pages, chosen=lambda first, second: first >= 0, target=None, shipped=False):
@@ -100,7 +102,7 @@ def main():
         unusual[f"a {name} pen, another size"] = altered(ICDAR, f"{name}-resized", alter, 100)
     for name, pages in unusual.items():
         pairs = samehand.compare(pages, pages, reference=reference)
-        ratios = np.array([pair.log10_lr for pair in pairs if pair.a.writer != pair.b.writer])
+        ratios = np.array([pair.log10_lr or 0 for pair in pairs if pair.a.writer != pair.b.writer])
         row(f"All {name}: ratio ≥ 10", 100 * np.mean(ratios >= 1), at_most=3, unit="%", digits=2)
 
     heading("Identifying, with half of the queries' writers absent")

@@ -32,7 +32,9 @@ def writers_of(pages):
 
 def agreement(pages, **options):
     found = samehand.cluster(pages, **options)
-    return adjusted_rand_score(pages.writers, [stint.hand for stint in found]), found.hands
+    # A page without a hand counts against the method, as a hand of its own.
+    numbers = [run.hand or -1 - n for n, run in enumerate(found)]
+    return adjusted_rand_score(pages.writers, numbers), found.hands
 
 
 def hands():
@@ -109,9 +111,9 @@ def score_book(leaves):
         found = samehand.cluster(folder, in_order=True)
     true = np.flatnonzero(np.diff([writer for _, _, writer in lines])) + 1
     starts = [
-        (int(Path(stint.page.source).stem), stint.region.y if stint.region else 0)
-        for before, stint in pairwise(found)
-        if stint.hand != before.hand
+        (int(Path(run.page.source).stem), run.region.y if run.region else 0)
+        for before, run in pairwise(run for run in found if run.hand)
+        if run.hand != before.hand
     ]
     claimed = np.array([sum(line[:2] < start for line in lines) for start in starts])
     near = np.abs(true[:, None] - claimed) <= 2
@@ -184,7 +186,8 @@ def archive(count):
         vectors[start : start + 4000] = unit(views).reshape(4000, -1)
         lengths[start : start + 4000] = np.linalg.norm(views[:, 0], axis=1)
     pages = [Page(f"{n}.png", f"{n}.png", writer=str(n // 4)) for n in range(count)]
-    return Corpus(pages, vectors, np.full(count, real.letters.mean()), lengths, real.metric)
+    drawn = Corpus.of_vectors(pages, vectors, real.model)
+    return replace(drawn, letters=np.full(count, real.letters.mean()), lengths=lengths)
 
 
 def run_large(verb, count, result):

@@ -12,15 +12,12 @@ from dataclasses import replace
 import httpx
 import numpy as np
 from collection import ARCHIVE, REAL, archive
-from common import corpus, data, heading, row, seconds
+from common import corpus, data, heading, listed, row, seconds
 
 import samehand
 from samehand.pages.fragments import part_of
-from samehand.pages.log import Log
 from samehand.pages.page import Box
 from samehand.report import render_report
-from samehand.tasks.labelling import labelled_pages
-from samehand.tasks.sides import Side
 from samehand.web.app import Workbench, listen
 
 BOOK, SMALL, REPEATS = 600, 100, 7
@@ -85,17 +82,16 @@ def searching(folder):
 def book_report():
     heading("Reports")
     # Vectors that were saved know their pages only by key, which is enough to pair them again.
-    [listed] = labelled_pages({}, Log(), [Side(sources=[data("open/medieval")])])
-    files = {page.key: page for page in listed}
+    files = {page.key: page for page in listed("open/medieval")}
     stored = corpus("open/medieval")
     found = samehand.cluster(stored.relabelled([files[page.key] for page in stored.pages]))
     again, rows = np.divmod(np.arange(BOOK), len(found))
     # Each time round, a page is cut one pixel further in, which makes it another page.
-    stints = [
+    runs = [
         replace(found[n], page=part_of(found[n].page, None, Box(cut, 0, 10**5, 10**5)))
         for cut, n in zip(again.tolist(), rows.tolist(), strict=True)
     ]
-    book = replace(found, rows=stints, vectors=found.vectors[rows], in_order=True)
+    book = replace(found, rows=runs, vectors=found.vectors[rows], in_order=True)
     size = len(render_report(book)) / 1e6
     row(f"A book of {BOOK} pages", size, at_most=10, unit=" MB", detail=f"{book.hands} hands")
 

@@ -11,6 +11,7 @@ from PIL import Image
 import samehand
 from samehand.model.copies import CopyIndex
 from samehand.model.corpus import joined
+from samehand.model.variation import Samples, near_identical, sampling_noise
 
 
 def rows(corpus, *numbers):
@@ -97,7 +98,20 @@ def test_a_stored_page_is_known_by_its_file_though_it_was_read_otherwise(samples
 
 
 @pytest.mark.parametrize("model", ["default", "olbp"])
-def test_any_number_of_copies_are_all_found(samples, model):
+def test_any_number_of_copies_are_all_found(samples, model, monkeypatch):
+    monkeypatch.setattr("samehand.model.copies._BLOCK", 2)
     pages = samehand.features(sorted(samples.glob("hand01*")), model=model).corpus
     many = joined([pages, *(copied(rows(pages, 0), str(n)) for n in range(20))])
     assert CopyIndex(many).find(pages) == [[0, *range(3, 23)], [1], [2]]
+
+
+def test_near_vectors_are_found_as_the_obvious_way_finds_them():
+    rng = np.random.default_rng(0)
+    first = rng.normal(size=(1, 256)) + rng.uniform(0, 0.4, (40, 1)) * rng.normal(size=(40, 256))
+    letters, lengths = rng.uniform(30, 3000, 40), np.linalg.norm(first, axis=1)
+    squares = ((first[:, None] - first) ** 2).mean(axis=2)
+    noise = sampling_noise(letters)
+    expected = squares < np.minimum(0.2 * (noise[:, None] + noise), 0.1)
+    assert 0.1 < expected.mean() < 0.9
+    samples = Samples(first / lengths[:, None], lengths, letters)
+    assert np.array_equal(near_identical(samples, samples), expected)

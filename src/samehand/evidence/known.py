@@ -73,7 +73,7 @@ class KnownWriters:
         A writer whose pages hold the query's own writing is pooled again without those pages.
         """
         codes, apart = nearest(vectors, self._vectors, self._gallery.model.metric, top + 1)
-        for number, copies in enumerate(self._copies.find(queries)):
+        for number, copies in enumerate(self._copies_among(queries, np.unique(codes))):
             own = [row for row in copies if self._codes[row] >= 0]
             affected = set(self._codes[own].tolist())
             ranked = zip(apart[number].tolist(), codes[number].tolist(), strict=True)
@@ -87,6 +87,13 @@ class KnownWriters:
             writers.sort(key=lambda writer: writer.distance)
             left_out = [self._gallery.pages[row] for row in own]
             yield Shortlist(writers[:top], left_out, untried + self._unsuitable)
+
+    def _copies_among(self, queries: Corpus, codes: Ints) -> list[list[int]]:
+        """The rows that hold each query's writing. Only those writers' pages need be searched."""
+        rows = np.flatnonzero(np.isin(self._codes, codes))
+        if 2 * len(rows) > len(self._gallery):
+            return self._copies.find(queries)
+        return [rows[own].tolist() for own in CopyIndex(self._gallery.take(rows)).find(queries)]
 
     def _contender(self, query: Floats, pool: Pool) -> Contender:
         gallery, rows = self._gallery, pool.rows

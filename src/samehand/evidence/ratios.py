@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -173,6 +175,18 @@ def ratio_text(log10_lr: float | None, bound: float | None) -> str:
     return f"{shown} (the bound)" if abs(log10_lr) >= bound else shown
 
 
+class _Members(NamedTuple):
+    """The pages of a corpus that make up a population, each piece of writing once."""
+
+    sample: Corpus
+    copies: CopyIndex
+    rows: dict[str, int]
+    """By key, the row of each page, or of the page that it is a copy of."""
+
+
+_drawn: WeakKeyDictionary[Corpus, _Members] = WeakKeyDictionary()
+
+
 def _from_pages(
     calibration: Calibration,
     corpus: Corpus,
@@ -181,16 +195,13 @@ def _from_pages(
     pooled: Sequence[Sequence[Page]],
 ) -> Evidence:
     """A population of the user's pages, which `what` names in results."""
-    sample = corpus.take(_sample(corpus))
-    # By content, so that a ratio does not depend on the pages' names or on the order given.
-    sample = sample.take(np.argsort(sample.lengths, kind="stable"))
-    kept, places = np.unique(originals(sample), return_inverse=True)
-    rows = {page.key: row for page, row in zip(sample.pages, places.tolist(), strict=True)}
-    sample = sample.take(kept)
+    if corpus not in _drawn:
+        _drawn[corpus] = _draw(corpus)
+    sample, index, rows = _drawn[corpus]
+    rows = dict(rows)
     specimens = Specimens.of(sample)
     hands = _guess_hands(specimens, encode(sample.writers)[1][0], calibration)
     # A compared page that stayed in the population would make its own writer's likeness look usual.
-    index = CopyIndex(sample)
     by_writer: dict[str, list[int]] = {}
     for side in compared:
         for page, copies in zip(side.pages, index.find(side), strict=True):
@@ -214,6 +225,16 @@ def _from_pages(
         {key: int(hands[row]) for key, row in rows.items()},
         {writer: int(hands[own[0]]) for writer, own in by_writer.items()},
     )
+
+
+def _draw(corpus: Corpus) -> _Members:
+    sample = corpus.take(_sample(corpus))
+    # By content, so that a ratio does not depend on the pages' names or on the order given.
+    sample = sample.take(np.argsort(sample.lengths, kind="stable"))
+    kept, places = np.unique(originals(sample), return_inverse=True)
+    rows = {page.key: row for page, row in zip(sample.pages, places.tolist(), strict=True)}
+    sample = sample.take(kept)
+    return _Members(sample, CopyIndex(sample), rows)
 
 
 def _one_hand(hands: Ints, rows: list[int]) -> Ints:

@@ -6,6 +6,7 @@ an image is saved in another format.
 """
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,14 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
-from samehand.arrays import Bools, Ints
+from samehand.arrays import Ints
 from samehand.model.corpus import Corpus
-from samehand.neighbours import nearest
+from samehand.model.variation import Samples
 from samehand.pages.fragments import is_local
 from samehand.pages.page import Page
 
-_NEAREST = 3  # Pages that are tried first. More are tried if the last of them is still a copy.
-_BATCH = 4096  # Pages that are sought at a time, which bounds memory.
+_BLOCK = 1024  # Pages of each side that are compared at a time, which bounds memory.
 
 
 class FileIndex:
@@ -30,11 +30,12 @@ class FileIndex:
     def __init__(self, pages: Iterable[Page]) -> None:
         self._pages = list(pages)
         self._by_source: dict[tuple[str, int | None], list[int]] = defaultdict(list)
-        self._by_size: dict[int | None, dict[str, Page]] = defaultdict(dict)
+        self._by_size: dict[int, dict[str, Page]] = defaultdict(dict)
         self._by_digest: dict[int, dict[str | None, list[str]]] = {}
         for row, page in enumerate(self._pages):
             self._by_source[page.source, page.frame].append(row)
-            self._by_size[_size(page)][page.source] = page
+            if size := _size(page):
+                self._by_size[size][page.source] = page
 
     def overlapping(self, page: Page) -> list[int]:
         """The rows that hold some of the page's pixels, in its file or in a copy of it."""
@@ -48,7 +49,7 @@ class FileIndex:
     def _same_bytes(self, page: Page) -> Sequence[str]:
         """The sources whose file equals the page's."""
         size = _size(page)
-        if size is None or self._by_size.get(size, {}).keys() <= {page.source}:
+        if self._by_size.get(size, {}).keys() <= {page.source}:
             return ()
         if size not in self._by_digest:
             by_digest = defaultdict(list)
@@ -71,19 +72,12 @@ class CopyIndex:
     def find(self, others: Corpus) -> list[list[int]]:
         """For each page of `others`, the rows that hold the same writing. Its own is one."""
         found = [set(self._files.overlapping(page)) for page in others.pages]
-        for start in range(0, len(others), _BATCH):
-            for row, copy in self._by_ink(others, np.arange(len(others))[start : start + _BATCH]):
-                found[row].add(copy)
+        for start, first in _blocks(others):
+            for offset, second in _blocks(self._corpus):
+                same = self._corpus.model.encoder.same_ink(first, second)
+                for row, copy in np.argwhere(same).tolist():
+                    found[start + row].add(offset + copy)
         return [sorted(rows) for rows in found]
-
-    def _by_ink(self, others: Corpus, rows: Ints) -> Iterator[tuple[int, int]]:
-        """Each of those `rows` with each row here that has the same vector, or very nearly."""
-        corpus, top = self._corpus, _NEAREST
-        while len(rows) and len(corpus):
-            near, _ = nearest(others.vectors[rows], corpus.vectors, corpus.model.metric, top)
-            same = np.column_stack([_same_ink(others, rows, corpus, rank) for rank in near.T])
-            yield from zip(rows[same.nonzero()[0]].tolist(), near[same].tolist(), strict=True)
-            rows, top = rows[same[:, -1] & (top < len(corpus))], 4 * top
 
 
 def originals(corpus: Corpus) -> Ints:
@@ -106,21 +100,19 @@ def distinct(corpus: Corpus) -> Ints:
     return np.unique(originals(corpus))
 
 
-def _same_ink(first: Corpus, rows: Ints, second: Corpus, others: Ints) -> Bools:
-    """Whether the vectors of `rows` in the first are those of `others` in the second."""
-    encoder = first.model.encoder
-    one = encoder.unscaled(first.vectors[rows], first.lengths[rows])
-    other = encoder.unscaled(second.vectors[others], second.lengths[others])
-    return encoder.same_ink(one - other, np.array([first.letters[rows], second.letters[others]]))
+def _blocks(corpus: Corpus) -> Iterator[tuple[int, Samples]]:
+    for start in range(0, len(corpus), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        yield start, Samples(corpus.vectors[rows], corpus.lengths[rows], corpus.letters[rows])
 
 
-def _size(page: Page) -> int | None:
-    """The size of the page's file, as a collection recorded it or as it is now."""
+def _size(page: Page) -> int:
+    """The size of the page's file, as a collection recorded it or as it is now. 0 if unknown."""
     if page.indexed:
         return page.indexed[0]
     with suppress(OSError, ValueError):
-        return Path(page.source).stat().st_size if is_local(page) else None
-    return None
+        return os.stat(page.source).st_size if is_local(page) else 0  # noqa: PTH116
+    return 0
 
 
 def _digest(page: Page) -> str | None:

@@ -14,8 +14,8 @@ from samehand.ink.suitability import Flaw
 from samehand.ink.writing import binarise, find_writing, visible_ink
 from samehand.model import views
 from samehand.model.projection import Projection
-from samehand.model.variation import Placed, place_by_l1, place_normalised, within_rescan
-from samehand.neighbours import Metric
+from samehand.model.variation import Placed, Samples, near_identical, place_by_l1, place_normalised
+from samehand.neighbours import Metric, distances
 from samehand.pages.page import Scan
 
 
@@ -84,12 +84,9 @@ class Encoder:
         """The vectors as points on the scale that hands are told apart on."""
         raise NotImplementedError
 
-    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
-        """Which differences between `unscaled` vectors, (n, width), show a page and its copy.
-
-        `letters` is (2, n): the amount of writing on either side.
-        """
-        return np.zeros(len(steps), bool)
+    def same_ink(self, first: Samples, second: Samples) -> Bools:
+        """Which of n samples and m others, (n, m), are a page and its copy."""
+        return np.zeros((len(first.vectors), len(second.vectors)), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +127,9 @@ class DefaultEncoder(Encoder):
     def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
         return place_normalised(views.split(vectors).normalised, lengths, letters)
 
-    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
-        return within_rescan(views.split(steps).normalised, letters)
+    def same_ink(self, first: Samples, second: Samples) -> Bools:
+        sides = (s._replace(vectors=views.split(s.vectors).normalised) for s in (first, second))
+        return near_identical(*sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,8 +166,8 @@ class OlbpEncoder(Encoder):
     def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
         return place_by_l1(vectors, self.component)
 
-    def same_ink(self, steps: Floats, letters: Floats) -> Bools:
-        return np.asarray(~steps.any(axis=1))
+    def same_ink(self, first: Samples, second: Samples) -> Bools:
+        return np.equal(distances(first.vectors, second.vectors, self.metric), 0)
 
     def _vector(self, ink: Pixels) -> Floats:
         features = olbp_features(ink, self.radius)

@@ -25,6 +25,14 @@ _COPY_SHARE, _COPY_LIMIT = 0.2, 0.1
 _L1_UNIT = 0.6  # The distance between the paper's untrained features that makes a gap of 1.
 
 
+class Samples(NamedTuple):
+    """Pages or lines as a model has read them: `vectors` is (n, width), and the others (n,)."""
+
+    vectors: Floats
+    lengths: Floats
+    letters: Floats
+
+
 class Placed(NamedTuple):
     """Samples as points. A gap is the squared distance between two `centres`, plus both spreads."""
 
@@ -42,13 +50,19 @@ def sampling_noise(letters: Floats) -> Floats:
     return np.asarray(_NOISE_FACTOR * np.maximum(letters, 1.0) ** _NOISE_POWER)
 
 
-def within_rescan(steps: Floats, letters: Floats) -> Bools:
-    """Which differences between normalised views, (n, k), are too small to be of other writing.
+def near_identical(first: Samples, second: Samples) -> Bools:
+    """Which of n samples and m others, (n, m), are too near to be of different writing.
 
-    `letters` is (2, n): the amount of writing on either side.
+    Their vectors are the normalised view alone.
     """
-    limits = np.minimum(_COPY_SHARE * sampling_noise(letters).sum(axis=0), _COPY_LIMIT)
-    return np.asarray(np.vecdot(steps, steps) / steps.shape[1] < limits)
+    products = (first.vectors * (2 * first.lengths)[:, None]) @ second.vectors.T
+    squares = (first.lengths**2)[:, None] + second.lengths * (second.lengths - products)
+    width = first.vectors.shape[1]
+    near = squares < _COPY_LIMIT * width
+    ours, theirs = near.nonzero()
+    noise = sampling_noise(first.letters[ours]) + sampling_noise(second.letters[theirs])
+    near[ours, theirs] = squares[ours, theirs] < _COPY_SHARE * width * noise
+    return np.asarray(near)
 
 
 def place_normalised(directions: Floats, lengths: Floats, letters: Floats) -> Placed:
