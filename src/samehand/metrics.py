@@ -55,13 +55,6 @@ class Retrieval:
     errors: tuple[Error, ...] = field(default=(), compare=False)
 
 
-class Misleading(NamedTuple):
-    """How often a ratio points the wrong way, in percent. A ratio of exactly 1 points nowhere."""
-
-    same_writer: float
-    different_writers: float
-
-
 def retrieval(
     blocks: Iterable[Floats],
     queries: Codes,
@@ -153,13 +146,23 @@ def equal_error_rate(log10_lrs: Floats, same: Bools, weights: Floats | None = No
     return 100 * float(np.interp(0, misses - false_matches, misses))
 
 
-def misleading_rates(log10_lrs: Floats, same: Bools, weights: Floats | None = None) -> Misleading:
+def misleading_rates(
+    log10_lrs: Floats, same: Bools, weights: Floats | None = None
+) -> tuple[float, float]:
     """Return how often one writer's pairs get a ratio under 1, and other pairs one over 1."""
     scores, same, shares = _pairs(log10_lrs, same, weights)
-    return Misleading(
-        same_writer=100 * float(shares[same & (scores < 0)].sum()),
-        different_writers=100 * float(shares[~same & (scores > 0)].sum()),
-    )
+    return 100 * float(shares @ (same & (scores < 0))), 100 * float(shares @ (~same & (scores > 0)))
+
+
+def ratio_figures(log10_lrs: Floats, same: Bools, weights: Floats) -> dict[str, float]:
+    """All of the above, by the names that they have in models and in results."""
+    misleading = misleading_rates(log10_lrs, same, weights)
+    return {
+        "cllr": cllr(log10_lrs, same, weights),
+        "equal_error_rate": equal_error_rate(log10_lrs, same, weights),
+        "misleading_same": misleading[0],
+        "misleading_different": misleading[1],
+    }
 
 
 def _pairs(log10_lrs: Floats, same: Bools, weights: Floats | None) -> tuple[Floats, Bools, Floats]:

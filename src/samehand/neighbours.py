@@ -138,7 +138,7 @@ def _nearest_keys(queries: Floats, gallery: Floats, metric: Metric, top: int) ->
     Floats that are not negative sort as their bits do, so keys sort by distance, then by row.
     """
     screen = (
-        metric != "l1"
+        metric in ("l2", "views")
         and len(queries) >= _SCREEN_QUERIES
         and top < _SCREEN_SHARE * len(gallery)
         and queries.size * len(gallery) >= _THREAD_PRODUCTS
@@ -190,11 +190,6 @@ def _lower_bounds(
         return bounds
     np.matmul(queries, block.T, out=bounds)
     query_squares, row_squares = np.vecdot(queries, queries)[:, None], np.vecdot(block, block)
-    if metric == "cosine":
-        bounds /= np.sqrt(query_squares)
-        bounds /= np.sqrt(row_squares)
-        np.subtract(1 - slack, bounds, out=bounds)
-        return bounds
     bounds *= -2
     bounds += (1 - slack) * query_squares
     bounds += (1 - slack) * row_squares

@@ -6,7 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 from samehand.groups import by_appearance
 from samehand.hands import graph
 from samehand.hands.graph import nearest_others
-from samehand.hands.linkage import Groups, link
+from samehand.hands.linkage import link
+from samehand.model.variation import Groups
 
 
 def points(centres):

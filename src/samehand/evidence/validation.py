@@ -7,7 +7,7 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.evidence.ratios import choose_evidence
 from samehand.evidence.specimens import Specimens
-from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
+from samehand.metrics import equal_weights, ratio_figures
 from samehand.model.corpus import Corpus, encode
 
 _MOST_PAIRS = 100_000  # Of each kind. That is enough to measure a rate of 0.1%.
@@ -23,32 +23,11 @@ class Validation:
     population: str
 
     @property
-    def cllr(self) -> float:
-        """The cost of the ratios: 0 is perfect, and always answering 1 costs 1."""
-        return cllr(self.log10_lrs, self.same, self.weights)
-
-    @property
-    def equal_error_rate(self) -> float:
-        """In percent."""
-        return equal_error_rate(self.log10_lrs, self.same, self.weights)
-
-    @property
-    def misleading_same(self) -> float:
-        """Percent of same-writer pairs with a ratio under 1."""
-        return misleading_rates(self.log10_lrs, self.same, self.weights)[0]
-
-    @property
-    def misleading_different(self) -> float:
-        """Percent of different-writer pairs with a ratio over 1."""
-        return misleading_rates(self.log10_lrs, self.same, self.weights)[1]
-
-    @property
-    def different_over_10(self) -> float:
-        """Percent of different-writer pairs with a ratio of 10 or more."""
-        different = ~self.same
-        return 100 * float(
-            np.average(self.log10_lrs[different] >= 1, weights=self.weights[different])
-        )
+    def figures(self) -> dict[str, float]:
+        """Cllr and the rates of error, by their names in an `Evaluation`."""
+        strong = np.average(self.log10_lrs >= 1, weights=self.weights * ~self.same)
+        figures = ratio_figures(self.log10_lrs, self.same, self.weights)
+        return figures | {"different_over_10": 100 * float(strong)}
 
 
 def validate(

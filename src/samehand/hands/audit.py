@@ -12,7 +12,7 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import members
-from samehand.hands.linkage import Groups
+from samehand.model.variation import Groups
 from samehand.neighbours import nearest
 
 # These limits are gaps, as `model.variation` defines them.

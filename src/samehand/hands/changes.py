@@ -15,9 +15,9 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import by_appearance, connected, means
 from samehand.hands.grouping import Grouping, group, place
-from samehand.hands.linkage import Groups, link_pairs
+from samehand.hands.linkage import link_pairs
 from samehand.model.corpus import Corpus
-from samehand.model.variation import sampling_noise
+from samehand.model.variation import Groups, sampling_noise
 
 _CUT_PENALTY = 1.9  # A cut must explain this much variance, where chance would explain 1.
 _COLUMN_BONUS = 1.0  # In the same units. Hands change between columns more often than within one.

@@ -7,9 +7,10 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import by_appearance
 from samehand.hands.graph import nearest_others
-from samehand.hands.linkage import Groups, link
+from samehand.hands.linkage import link
 from samehand.hands.scripts import across_scripts
 from samehand.model.corpus import Corpus
+from samehand.model.variation import Groups
 
 # Two groups are one hand if their gap is under max(_LIMIT - _CAUTION * ln(groups), _TIGHTEST). The
 # limit falls because, among more hands, more strangers are alike by chance.
@@ -74,7 +75,7 @@ def widest_gap(hands: Ints | int) -> Floats:
 
 def place(corpus: Corpus) -> Groups:
     """The pages as points, between which gaps are measured."""
-    return Groups(*corpus.model.encoder.place(corpus.vectors, corpus.lengths, corpus.letters))
+    return corpus.model.encoder.place(corpus.vectors, corpus.lengths, corpus.letters)
 
 
 def _strengths(points: Groups, found: Ints, groups: Groups, hands: Ints) -> Floats:

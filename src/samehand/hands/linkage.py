@@ -6,58 +6,19 @@ that is only the chance of which letters it holds.
 """
 
 import heapq
-from dataclasses import dataclass
 
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.groups import by_appearance, means
+from samehand.groups import by_appearance
 from samehand.hands.graph import nearest_others
 from samehand.kernels import kernel
-from samehand.neighbours import Metric
+from samehand.model.variation import Groups
 
 _ALL_PAIRS = 300  # Among more groups than this, each is only paired with its `_CANDIDATES` nearest.
 _CANDIDATES = 10
 _SHRINK = 4  # The candidates are found again once merging has divided the groups by this.
 _WORTH_A_ROUND = 500  # A round is the last if it merges fewer than one group in this many.
-_BLOCK = 8192  # Pairs that are measured at a time, which bounds memory.
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Groups:
-    """Pages, or groups of them, as points."""
-
-    centres: Floats
-    """(n, k). The other arrays are (n,)."""
-    spreads: Floats
-    weights: Floats
-    metric: Metric
-    """`l2`, or `l1` for the paper's method, which is treated as if it were Euclidean."""
-
-    def __len__(self) -> int:
-        return len(self.centres)
-
-    def take(self, rows: Ints) -> "Groups":
-        """Some of them."""
-        return Groups(self.centres[rows], self.spreads[rows], self.weights[rows], self.metric)
-
-    def merged(self, groups: Ints) -> "Groups":
-        """One point for each of `groups`, which are numbered from 0 with none missing."""
-        weights = np.bincount(groups, self.weights).astype(float)
-        centres = means(self.centres, groups, self.weights)
-        whole = Groups(centres, np.zeros(len(weights)), weights, self.metric)
-        spreads = self.gaps(np.arange(len(self)), whole, groups) * self.weights
-        return Groups(centres, np.bincount(groups, spreads) / weights, weights, self.metric)
-
-    def gaps(self, rows: Ints, others: "Groups", theirs: Ints) -> Floats:
-        """The mean squared distance from each of `rows` to the matching one of `others`."""
-        squares = np.empty(len(rows))
-        for start in range(0, len(rows), _BLOCK):
-            part = slice(start, start + _BLOCK)
-            steps = self.centres[rows[part]] - others.centres[theirs[part]]
-            by_l1 = self.metric == "l1"
-            squares[part] = np.abs(steps).sum(axis=1) ** 2 if by_l1 else np.vecdot(steps, steps)
-        return squares + self.spreads[rows] + others.spreads[theirs]
 
 
 def link(points: Groups, limits: Floats) -> Ints:

@@ -11,9 +11,9 @@ import numpy as np
 from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import connected, means, members
 from samehand.hands.graph import nearest_others
-from samehand.hands.linkage import Groups
 from samehand.model import views
 from samehand.model.adapting import FEWEST_PAGES, SAMPLE, fit_adaptation
+from samehand.model.variation import Groups
 from samehand.neighbours import nearest
 
 _FEWEST_GROUPS = 4  # Two hands in two scripts. Fewer groups show no pattern.

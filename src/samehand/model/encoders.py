@@ -14,7 +14,7 @@ from samehand.ink.suitability import Flaw
 from samehand.ink.writing import binarise, find_writing, visible_ink
 from samehand.model import views
 from samehand.model.projection import Projection
-from samehand.model.variation import Placed, Samples, near_identical, place_by_l1, place_normalised
+from samehand.model.variation import Groups, Samples, near_identical, place_by_l1, place_normalised
 from samehand.neighbours import Metric, distances
 from samehand.pages.page import Scan
 
@@ -80,7 +80,7 @@ class Encoder:
         """`vectors` with their `lengths` restored, ready to be averaged and `scaled` again."""
         return vectors
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
         """The vectors as points on the scale that hands are told apart on."""
         raise NotImplementedError
 
@@ -124,7 +124,7 @@ class DefaultEncoder(Encoder):
         parts = views.split(vectors)
         return np.hstack(parts._replace(normalised=parts.normalised * lengths[:, None]))
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
         return place_normalised(views.split(vectors).normalised, lengths, letters)
 
     def same_ink(self, first: Samples, second: Samples) -> Bools:
@@ -163,7 +163,7 @@ class OlbpEncoder(Encoder):
     def encode(self, coverage: Pixels, skew: float, letters: float) -> Reading:
         return Reading(self._vector(inked(coverage)), letters, np.nan)
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Placed:
+    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
         return place_by_l1(vectors, self.component)
 
     def same_ink(self, first: Samples, second: Samples) -> Bools:

@@ -10,11 +10,11 @@ from samehand.arrays import Floats, Ints
 from samehand.groups import connected
 from samehand.hands.audit import Doubt, find_doubts
 from samehand.hands.grouping import group, place
-from samehand.hands.linkage import Groups
 from samehand.model.copies import FileIndex
 from samehand.model.corpus import Corpus, encode
 from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.run import Run
+from samehand.model.variation import Groups
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log

@@ -7,11 +7,11 @@ import numpy as np
 
 from samehand.arrays import Ints
 from samehand.hands.graph import nearest_others
-from samehand.hands.linkage import Groups
 from samehand.ink.overlay import Tracing, coincidence, trace
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus
 from samehand.model.scanner import Scanner, scan_page
+from samehand.model.variation import Groups
 from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan
 from samehand.parallel import in_parallel

@@ -42,7 +42,7 @@ class Mistake:
     right_distance: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Evaluation:
     """Rates are in percent, and None where the set cannot support one."""
 
@@ -54,13 +54,13 @@ class Evaluation:
     """How many had another page by their writer to find."""
     pages: int
     adapted: bool
-    cllr: float | None
-    equal_error_rate: float | None
-    misleading_same: float | None
+    cllr: float | None = None
+    equal_error_rate: float | None = None
+    misleading_same: float | None = None
     """Same-writer pairs given a ratio under 1."""
-    misleading_different: float | None
+    misleading_different: float | None = None
     """Different-writer pairs given a ratio over 1."""
-    different_over_10: float | None
+    different_over_10: float | None = None
     """Different-writer pairs given a ratio of 10 or more."""
     validation: Validation | None = field(repr=False)
     mistakes: tuple[Mistake, ...] = field(repr=False)
@@ -141,11 +141,7 @@ def evaluate(
         queries=found.queries,
         pages=len(gallery),
         adapted=adapted,
-        cllr=validation.cllr if validation else None,
-        equal_error_rate=validation.equal_error_rate if validation else None,
-        misleading_same=validation.misleading_same if validation else None,
-        misleading_different=validation.misleading_different if validation else None,
-        different_over_10=validation.different_over_10 if validation else None,
+        **(validation.figures if validation else {}),
         validation=validation,
         mistakes=mistakes,
         first_ranks=found.first_ranks,

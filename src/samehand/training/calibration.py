@@ -13,7 +13,7 @@ from samehand.arrays import Bools, Floats, Ints
 from samehand.evidence.gaps import FAMILIAR, nearest_gap, pair_gaps, sureness_of, terms
 from samehand.evidence.population import FEWEST_HANDS, MOST_PAGES, Population
 from samehand.evidence.specimens import Specimens
-from samehand.metrics import cllr, equal_error_rate, equal_weights, misleading_rates
+from samehand.metrics import equal_weights, ratio_figures
 from samehand.model.calibration import SCORE_EDGES, Calibration
 from samehand.model.projection import Projection
 from samehand.training.samples import PageSamples
@@ -73,7 +73,6 @@ def calibrate(
 
     bound = sureness * np.log10(supporting)
     ratios = np.clip(terms(scores, sureness) @ score_weights, -bound, bound)
-    misleading = misleading_rates(ratios, same, weights)
     clipped = np.clip(scores, SCORE_EDGES[0], SCORE_EDGES[-1])
     shares = [np.histogram(clipped[k], SCORE_EDGES, weights=weights[k])[0] for k in (same, ~same)]
     kept = np.sort(rng.permutation(len(own))[:MOST_PAGES])
@@ -88,10 +87,7 @@ def calibrate(
         hands=np.unique(writers[kept], return_inverse=True)[1],
         same_scores=shares[0] / shares[0].sum(),
         different_scores=shares[1] / shares[1].sum(),
-        cllr=cllr(ratios, same, weights),
-        equal_error_rate=equal_error_rate(ratios, same, weights),
-        misleading_same=misleading[0],
-        misleading_different=misleading[1],
+        **ratio_figures(ratios, same, weights),
     )
 
 
