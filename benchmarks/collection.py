@@ -67,6 +67,7 @@ def archive(count):
             (path := scans / name).parent.mkdir(parents=True, exist_ok=True)
             path.touch()
             file = files.put_file(db, None, root, name, str(path), (0, path.stat().st_mtime_ns, ""))
+            files.put_digest(db, file, files.Digest(f"{number:064x}", None))
             files.add_pages(db, file, [Page(name, str(path))], 1, whole=True)
             measures = (
                 float(column[number % len(real)]) for column in (real.letters, real.lengths)

@@ -81,6 +81,7 @@ def test_a_region_has_a_label_of_its_own(collection, scans, cli, writers):
     assert [writers(collection)[name] for name in (ONE, REGION)] == ["Cy", "Ada"]
     assert (collection.subset(REGION).vectors == samehand.features(REGION).vectors).all()
     round_trip(collection, writers)
+    assert "duplicate" not in {finding.finding for finding in samehand.audit(collection)}
     assert collection.remove(ONE) == 2
 
 

@@ -58,6 +58,9 @@ def test_a_change_of_model_never_empties_a_collection(collection, scans, answers
         samehand.index(collection, model="olbp")
     assert answers(collection) == before
     assert collection.info().notes[-1].endswith("samehand index c --model olbp")
+    Path("offline").rename(scans)
+    assert samehand.index(collection, model="default").run.notes == ()
+    assert answers(collection) == before
 
 
 def test_an_older_shipped_model_names_the_better_one(scans):

@@ -184,7 +184,7 @@ def test_a_stored_page_that_is_dropped_is_no_evidence_for_its_label(visit, archi
     archive.label(1, "Orm")
     client = visit(archive)
     page = client.post("/search", files={"file": (samples / "hand01_page1.png").read_bytes()})
-    assert page.text.count("a copy of this page") == 1
+    assert page.text.count("The same image, and so no evidence") == 1
     for region in "", "@0,0,100,70":
         writers = client.get("/search/writers", params={"q": page.url.params["q"] + region}).text
         assert "hand01" in writers and "Orm" not in writers
@@ -197,7 +197,7 @@ def test_an_unsuitable_page_gets_its_reason_and_no_name(visit, archive):
         db.execute("UPDATE vectors SET flaw = ? WHERE page = 1", Flaw.MIRRORED)
     client = visit(archive)
     for path in "/", "/search?q=2":
-        assert client.get(path).text.count("Not suitable: the writing is mirrored") == 1
+        assert client.get(path).text.count("The writing is mirrored") == 1
     for path in "/search?q=1", "/search/writers?q=1", "/pair/evidence?p=1&p=2":
         text = client.get(path).text
         assert Flaw.MIRRORED.reason in text

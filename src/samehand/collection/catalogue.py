@@ -1,9 +1,9 @@
 """Looking up a collection's pages."""
 
 import os
-import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from samehand.collection.history import Standing
 from samehand.collection.names import folded
@@ -57,37 +57,31 @@ def entries(
     `Roots.name` explains `located`.
     """
     rows = db.execute(
-        "SELECT pages.id, root, path, target, coalesce(pages.name, files.name) AS name, frame,"
-        " region, turn, writer, document, standing, size, modified, hash, layout, canvas, flaw"
+        "SELECT pages.id, root, path, target, coalesce(pages.name, files.name), frame, region,"
+        " turn, writer, document, standing, flaw, size, modified, hash, layout, canvas"
         " FROM pages JOIN files ON files.id = file LEFT JOIN vectors INDEXED BY vectors_with_flaws"
         f" ON page = pages.id AND model = ? AND flaw != 0 WHERE {where} ORDER BY +pages.id",
         *(db.tag, *values),
     )
-    rows.row_factory = sqlite3.Row
     return [_entry(db.roots, row, located) for row in rows]
 
 
-def _entry(roots: Roots, row: sqlite3.Row, located: bool) -> Entry:
-    name = row["name"] or roots.name(row["root"], row["path"], located=located)
-    frame, turn = row["frame"] or None, row["turn"]
-    region = Box(*map(int, row["region"].split(","))) if row["region"] else None
-    if frame or region or turn is not None:
-        name += Page("", "", frame, region, turn=turn).fragment
+def _entry(roots: Roots, row: tuple[Any, ...], located: bool) -> Entry:
+    number, root, path, target, name, frame, region, turn = row[:8]
+    writer, document, standing, flaw, size, modified, digest, layout, canvas = row[8:]
+    name = name or roots.name(root, path, located=located)
+    box = Box(*map(int, region.split(","))) if region else None
+    if frame or box or turn is not None:
+        name += Page("", "", frame or None, box, turn=turn).fragment
     page = Page(
-        name,
-        roots.source(row["root"], row["path"], row["target"]),
-        frame,
-        region,
-        row["writer"],
-        row["document"],
+        *(name, roots.source(root, path, target), frame or None, box, writer, document),
         turn=turn,
-        indexed=(row["size"], row["modified"], row["hash"]) if row["hash"] else None,
-        canvas=Canvas.from_json(row["canvas"]) if row["canvas"] else None,
-        layout=bool(row["layout"]),
+        indexed=(size, modified, digest) if digest else None,
+        canvas=Canvas.from_json(canvas) if canvas else None,
+        layout=bool(layout),
     )
-    by_hand, confirmed = row["standing"] >= Standing.HAND, row["standing"] == Standing.CONFIRMED
-    reason = Flaw(row["flaw"]).reason if row["flaw"] else None
-    return Entry(row["id"], page, row["hash"], by_hand, confirmed, reason)
+    by_hand, confirmed = standing >= Standing.HAND, standing == Standing.CONFIRMED
+    return Entry(number, page, digest, by_hand, confirmed, Flaw(flaw).reason if flaw else None)
 
 
 def among(

@@ -72,7 +72,9 @@ def run_index(
         renew_failures(store, survey, log.skipped)
         due = [e for e in unread if e.page.source in survey.stamps and e.page.source not in failed]
         read = _read(store, due, survey, scanner, model)
-        _mark_failed(store, (e for e in unread if e.page.source in failed or not is_online(e.page)))
+        with store.reading() as db:
+            left = entries(db, "state = 'waiting' AND NOT failed")
+        _mark_failed(store, (e for e in left if e.page.source in failed or not is_online(e.page)))
         if refreshing:
             _finish_refresh(store, model, log)
         cache.rebuild(store)
@@ -127,8 +129,9 @@ def _choose_model(store: Store, options: Options) -> tuple[Model, bool]:
     refreshing = model.fingerprint != current.fingerprint
     if refreshing or following or model.to_bytes() != current.to_bytes():
         with store.writing() as db:
-            db.execute("DELETE FROM models WHERE role = 'next'")
             db.put_model("next" if refreshing else "current", model)
+            if following and not refreshing:  # Going back to its own model ends a refresh.
+                readings.finish_refresh(db, model)
     return model, refreshing
 
 
@@ -209,9 +212,8 @@ def _read_page(model: Model, page: Page, scan: Scan) -> _Outcome:
 
 def _finish_refresh(store: Store, model: Model, log: Log) -> None:
     with store.writing() as db:
-        if count(db, "stored") and not db.scalar(
-            "SELECT 1 FROM vectors WHERE model = ?", tag(model)
-        ):
+        any_read = db.scalar("SELECT 1 FROM vectors WHERE model = ?", tag(model))
+        if count(db, "stored") and not any_read:
             message = (
                 f"{store.name} keeps its present model, because none of its pages could be read "
                 "with the new one. Bring their files back, and run this again."

@@ -253,7 +253,7 @@ def _record(
         if not former and root in without_layout:
             db.execute("UPDATE files SET layout = 0 WHERE id = ?", file)
         if former and source in moves and path != former.path:
-            mark_renamed(db, pages_of(db, file))
+            mark_renamed(db, db.column("SELECT id FROM pages WHERE file = ?", file))
         if arrival.digest and (not former or arrival.digest != former.digest):
             if arrival.pictures:
                 doubted |= follow_pages(db, file, arrival.file.name, arrival.pictures, log)

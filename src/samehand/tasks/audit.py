@@ -121,8 +121,9 @@ def _sources(corpus: Corpus, duplicates: list[tuple[int, int]]) -> Ints:
 
 
 def _duplicates(corpus: Corpus, pairs: dict[tuple[int, int], float]) -> Iterator[Finding]:
-    """One finding for each page that repeats an earlier one."""
-    earliest = {second: first for first, second in sorted(pairs, reverse=True)}
+    """One finding for each page that repeats an earlier one. A region is meant to be there."""
+    repeats = [(a, b) for a, b in pairs if not corpus.pages[a].overlaps(corpus.pages[b])]
+    earliest = {second: first for first, second in sorted(repeats, reverse=True)}
     for second, first in sorted(earliest.items()):
         page, other = corpus.pages[second], corpus.pages[first]
         differs = other.writer if other.writer != page.writer else None
