@@ -5,6 +5,7 @@ from typing import Any
 import samehand
 from samehand.cli.options import PagesArgument, reads_pages
 from samehand.cli.output import Outputs
+from samehand.pages.listing import counted
 
 
 @reads_pages(adapts=True)
@@ -13,8 +14,6 @@ def audit(pages: PagesArgument, *, outputs: Outputs, **options: Any) -> None:
 
     Example: samehand audit archive/ --labels attributions.xlsx
     """
-    from samehand.pages.listing import counted
-
     results = samehand.audit(pages, **options)
     header = "page", "finding", "writer", "suggested", "other", "strength", "explanation"
     text = [f"{row.page}: {row.finding} ({row.strength:.2f}). {row.explanation}" for row in results]

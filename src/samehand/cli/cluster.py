@@ -8,6 +8,7 @@ import typer
 import samehand
 from samehand.cli.options import PagesArgument, reads_pages
 from samehand.cli.output import Outputs
+from samehand.pages.listing import counted
 
 
 @reads_pages(adapts=True)
@@ -30,8 +31,6 @@ def cluster(
 
     Example: samehand cluster codex.pdf --in-order --report hands.html
     """
-    from samehand.pages.listing import counted
-
     results = samehand.cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )

@@ -10,6 +10,7 @@ from samehand.cli.options import COLLECTIONS, Json, Scheduler, file_option, read
 from samehand.cli.output import print_json, print_result
 from samehand.cli.session import FAILED, conclude, inert, say
 from samehand.errors import UsageError
+from samehand.pages.listing import counted
 
 Folder = Annotated[
     Path, typer.Argument(metavar="COLLECTION", help="The collection's folder.", show_default=False)
@@ -18,12 +19,6 @@ Folder = Annotated[
 
 def _pages(text: str) -> Any:
     return typer.Argument(metavar="[PAGES]...", help=text, show_default=False)
-
-
-def _counted(number: int, noun: str = "page") -> str:
-    from samehand.pages.listing import counted
-
-    return counted(number, noun)
 
 
 @reads_pages(without=("no_layout",))
@@ -54,9 +49,9 @@ def index(
     if as_json:
         print_json(result)
     else:
-        moved = f", found {_counted(result.moved, 'file')} moved" if result.moved else ""
-        labels = f", changed {_counted(result.relabelled, 'label')}" if result.relabelled else ""
-        done = f"Read {_counted(result.read)}{moved}{labels}"
+        moved = f", found {counted(result.moved, 'file')} moved" if result.moved else ""
+        labels = f", changed {counted(result.relabelled, 'label')}" if result.relabelled else ""
+        done = f"Read {counted(result.read)}{moved}{labels}"
         print(inert(f"{done}. {collection} holds {result.pages:,}."))
     conclude(result.run)
 
@@ -72,7 +67,7 @@ def info(collection: Folder, as_json: Json = False) -> None:
     else:
         facts = [
             ("Pages", f"{found.pages:,}"),
-            ("Labelled", f"{found.labelled:,}, with {_counted(found.writers, 'writer')}"),
+            ("Labelled", f"{found.labelled:,}, with {counted(found.writers, 'writer')}"),
             ("No writing", f"{found.blank:,}"),
             ("Not yet read", f"{found.waiting:,}"),
             ("Model", found.model),
@@ -120,17 +115,15 @@ def label(
     opened = samehand.Collection(collection)
     if undo:
         undone = opened.undo()
-        print(
-            f"Took back the last change, to {_counted(undone)}." if undone else "Nothing to undo."
-        )
+        print(f"Took back the last change, to {counted(undone)}." if undone else "Nothing to undo.")
     elif importing:
         result = opened.import_labels(overwrite=overwrite, **options)
         conclude(result.run)
-        print(f"Changed the labels of {_counted(result.changed)}.")
+        print(f"Changed the labels of {counted(result.changed)}.")
     elif pages and confirm:
-        print(f"Confirmed the labels of {_counted(opened.confirm(pages))}.")
+        print(f"Confirmed the labels of {counted(opened.confirm(pages))}.")
     elif pages:
-        print(f"Changed the labels of {_counted(opened.label(pages, writer))}.")
+        print(f"Changed the labels of {counted(opened.label(pages, writer))}.")
     if csv is not None:
         opened.export_labels(csv)
         say(f"Wrote the labels to {csv}.")
@@ -150,7 +143,7 @@ def remove(
     if not pages and not missing:
         raise UsageError("name the pages to remove, or give --missing")
     removed = samehand.Collection(collection).remove(pages or (), missing=missing)
-    print(f"Removed {_counted(removed)}.")
+    print(f"Removed {counted(removed)}.")
 
 
 def check(

@@ -33,7 +33,7 @@ from samehand.pages.label_export import labels_csv, write_labels
 from samehand.pages.listing import abridged
 from samehand.pages.log import Log
 from samehand.pages.page import Page
-from samehand.pages.rows import normal
+from samehand.pages.rows import clean_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ class Collection:
         if not (0 <= offset < 2**63 and 0 <= limit < 2**63):
             raise UsageError(f"offset and limit must be counts of pages, not {offset} and {limit}")
         with self.store.reading() as db:
-            return catalogue.select(db, normal(writer), unlabelled, name, offset, limit)
+            return catalogue.select(db, clean_name(writer), unlabelled, name, offset, limit)
 
     def writers(self) -> dict[str, int]:
         """How many pages each writer has, in the natural order of their names."""
@@ -142,7 +142,7 @@ class Collection:
 
         A region of a stored page is read, and then stored as a page of its own.
         """
-        writer, pages = normal(writer and printable(writer)), each(pages)
+        writer, pages = clean_name(writer and printable(writer)), each(pages)
         if writer:
             add_regions(self.store, pages)
         with self.store.writing() as db:
@@ -252,7 +252,9 @@ class Collection:
                 [e for e in added if e.id not in held or not (e.page.writer or e.by_hand)], writer
             )
             added = [self.entry(entry.id) or entry for entry in added]
-            if kept := [e.page.name for e in added if e.page.writer != normal(printable(writer))]:
+            if kept := [
+                e.page.name for e in added if e.page.writer != clean_name(printable(writer))
+            ]:
                 note = f"Already in the collection, and so not labelled again: {abridged(kept)}."
                 indexed = replace(
                     indexed, run=replace(indexed.run, notes=(*indexed.run.notes, note))

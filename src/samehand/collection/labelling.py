@@ -22,7 +22,7 @@ from samehand.pages.labels import assign_writers
 from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
-from samehand.pages.rows import normal
+from samehand.pages.rows import clean_name
 from samehand.pages.sources import Source
 
 _OPTIONS = "labels", "writer_pattern", "writers_from_folders", "file_column", "writer_column"
@@ -181,7 +181,7 @@ def _from_name(page: Page, options: Options) -> bool:
     """Whether the page's writer was read off its own path."""
     if overrules_writers(options):
         return options.get("labels") is None
-    folders = map(normal, page.name.split(os.sep)[:-1])
+    folders = map(clean_name, page.name.split(os.sep)[:-1])
     return options.get("writers_from_folders", False) and page.writer in folders
 
 

@@ -14,7 +14,7 @@ from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
-from samehand.pages.rows import normal, read_labels
+from samehand.pages.rows import clean_name, read_labels
 
 _COLUMNS = "file", "writer", "document", "region", "page"
 _ALWAYS = 3  # The columns after these are written only if some row needs them.
@@ -47,8 +47,8 @@ def labels_csv(pages: Iterable[Page], folder: str | os.PathLike[str] = "") -> by
     rows = [
         (
             file_cell(part_of(page, page.frame, None) if page.region else page, folder),
-            normal(page.writer),
-            normal(page.document),
+            clean_name(page.writer),
+            clean_name(page.document),
             page.region and "xywh=" + ",".join(map(str, page.region)),
             bare_name(page) if is_url(page.source) else None,
         )

@@ -15,7 +15,7 @@ from samehand.pages.label_search import find_labels
 from samehand.pages.listing import Listing, abridged, counted
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, left_out, mapping_rows, normal, read_labels
+from samehand.pages.rows import Row, clean_name, mapping_rows, note_left_out, read_labels
 from samehand.pages.sources import Source
 
 _PLACEHOLDERS = frozenset({"?", "-", "n/a", "unknown", "unidentified", "anonymous"})
@@ -59,7 +59,7 @@ def assign_writers(
         else:
             unused = [matches.rows.pop(page.key) for page in matches.regions]
             fault = "a region, which is read only where the table is given as PAGES"
-            notes.extend(left_out(table, list(dict.fromkeys(unused)), fault))
+            notes.extend(note_left_out(table, list(dict.fromkeys(unused)), fault))
             count = len(among)
         found = {key: (row.writer, row.document) for key, row in matches.rows.items()}
         if whole or found:
@@ -93,7 +93,7 @@ def assign_writers(
                 # It may have corrected a table further up, so that one is not trusted either.
                 found |= {page.key: (None, None) for page in below}
         if from_folders and subfolders:
-            named: _Labels = {key: (normal(name), None) for key, name in subfolders.items()}
+            named: _Labels = {key: (clean_name(name), None) for key, name in subfolders.items()}
             notes.append(_note_on_source("the names of subfolders", named, len(named)))
             found |= named
         for page in pages:
@@ -154,6 +154,9 @@ def _from_pattern(pattern: str, pages: list[Page]) -> _Labels:
             name = os.path.basename(name)
         elif page.canvas:
             name = page.canvas.label
-        if match := regex.search(normal(name) or ""):
-            found[page.key] = normal(match[group]), normal(match.groupdict().get("document"))
+        if match := regex.search(clean_name(name) or ""):
+            found[page.key] = (
+                clean_name(match[group]),
+                clean_name(match.groupdict().get("document")),
+            )
     return found

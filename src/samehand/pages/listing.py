@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from samehand.pages.page import Page, Skipped
+if TYPE_CHECKING:  # The command line uses this module before it has loaded NumPy.
+    from samehand.pages.page import Page, Skipped
 
 _LISTED = 10  # The most items that a note names.
 
@@ -12,8 +14,8 @@ _LISTED = 10  # The most items that a note names.
 class Listing:
     """Pages in order, what could not be listed, and what the user should be told."""
 
-    pages: list[Page] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    pages: list["Page"] = field(default_factory=list)
+    skipped: list["Skipped"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def extend(self, other: "Listing") -> None:
@@ -23,7 +25,7 @@ class Listing:
         self.notes.extend(other.notes)
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str = "page") -> str:
     """`1 page`, `1,200 pages`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

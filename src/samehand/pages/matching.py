@@ -11,7 +11,7 @@ from samehand.errors import PageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.pages.fragments import WHOLE, Fragment, bare_name, is_local, part_of, split_fragment
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, agreed, left_out
+from samehand.pages.rows import Row, agreed_row, note_left_out
 
 _ROOTED = re.compile(r"/|[A-Za-z]:/|\.\./")
 """A path whose first folders may well be called something else on this machine."""
@@ -35,9 +35,9 @@ class Matches:
     def notes(self, table: str, *, whole: bool = True) -> list[str]:
         """Notes on rows that were left out. Unmatched rows count only if the `whole` table does."""
         return [
-            *left_out(table, self.unmatched if whole else [], "no such page"),
-            *left_out(table, self.ambiguous, "a name that fits several files"),
-            *left_out(table, self.conflicting, "different labels for one page"),
+            *note_left_out(table, self.unmatched if whole else [], "no such page"),
+            *note_left_out(table, self.ambiguous, "a name that fits several files"),
+            *note_left_out(table, self.conflicting, "different labels for one page"),
         ]
 
 
@@ -185,7 +185,7 @@ def match_rows(
 
     matched, conflicting = {}, set()
     for key, (_, rivals) in best.items():
-        if winner := agreed(rivals):
+        if winner := agreed_row(rivals):
             matched[key] = winner
         else:
             conflicting.update(rivals)

@@ -95,7 +95,7 @@ def read_labels(
                 file = _with_region(file, region) if region else file
             except PageError as error:
                 raise TableError(f"{path}, line {number}: {error}") from error
-            rows.append(Row(number, file, normal(writer), normal(document)))
+            rows.append(Row(number, file, clean_name(writer), clean_name(document)))
     return rows
 
 
@@ -108,11 +108,11 @@ def mapping_rows(labels: Mapping[Any, Any]) -> list[Row]:
         if not isinstance(writer, str | Integral | None):
             raise UsageError(f"the writer of {page} must be text or None, not {writer!r}")
         file = page.key if isinstance(page, Page) else os.fspath(page)
-        rows.append(Row(0, file, None if writer is None else normal(str(writer))))
+        rows.append(Row(0, file, None if writer is None else clean_name(str(writer))))
     return rows
 
 
-def normal(label: str | None) -> str | None:
+def clean_name(label: str | None) -> str | None:
     """A writer's or document's name with one spelling for its accents and spaces."""
     return unicodedata.normalize("NFC", " ".join(label.split())) or None if label else None
 
@@ -143,7 +143,7 @@ def _with_region(file: str, region: str) -> str:
     return file
 
 
-def agreed(rows: Sequence[Row]) -> Row | None:
+def agreed_row(rows: Sequence[Row]) -> Row | None:
     """One of the rows that name a page, or None if they disagree. Empty writers do not count."""
     if len(rows) == 1:
         return rows[0]
@@ -151,7 +151,7 @@ def agreed(rows: Sequence[Row]) -> Row | None:
     return rows[0] if len({(row.writer, row.document) for row in rows}) == 1 else None
 
 
-def left_out(table: object, rows: Sequence[Row], fault: str) -> list[str]:
+def note_left_out(table: object, rows: Sequence[Row], fault: str) -> list[str]:
     """A note that lists rows with a fault, if there are any."""
     if not rows:
         return []

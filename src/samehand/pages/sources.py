@@ -36,7 +36,7 @@ from samehand.pages.locating import Locator
 from samehand.pages.manifests import canvas_pages
 from samehand.pages.memory import memory_page
 from samehand.pages.page import Page, Skipped
-from samehand.pages.rows import Row, agreed, left_out, read_labels
+from samehand.pages.rows import Row, agreed_row, note_left_out, read_labels
 
 Source: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any] | Page
 
@@ -272,12 +272,12 @@ def _label_listed(labelled: list[tuple[Row, Page]], table: str) -> Listing:
     found = Listing()
     conflicting: list[Row] = []
     for key, page in pages.items():
-        if winner := agreed(rivals[key]):
+        if winner := agreed_row(rivals[key]):
             page = replace(page, writer=winner.writer, document=winner.document)
         else:
             conflicting.extend(rivals[key])
         found.pages.append(page)
     if any(page.writer for page in found.pages):
         found.notes.append(f"Writers come from {table}.")
-    found.notes.extend(left_out(table, conflicting, "different labels for one page"))
+    found.notes.extend(note_left_out(table, conflicting, "different labels for one page"))
     return found

@@ -8,7 +8,7 @@ from fastapi.responses import Response
 
 from samehand.errors import UsageError
 from samehand.pages.fragments import bare_name
-from samehand.pages.rows import normal
+from samehand.pages.rows import clean_name
 from samehand.progress import watching
 from samehand.web.session import CurrentSession, Session
 
@@ -66,5 +66,5 @@ def _add(session: Session, files: list[tuple[str, BinaryIO]], writer: str | None
     finally:
         watch("", 0, 0)
     session.findings, run = None, indexed.run
-    kept = [entry for entry in added if writer and entry.page.writer != normal(writer)]
+    kept = [entry for entry in added if writer and entry.page.writer != clean_name(writer)]
     return {"added": added, "skipped": run.skipped, "kept": kept, "shown": _SHOWN}
