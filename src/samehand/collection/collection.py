@@ -252,9 +252,8 @@ class Collection:
                 [e for e in added if e.id not in held or not (e.page.writer or e.by_hand)], writer
             )
             added = [self.entry(entry.id) or entry for entry in added]
-            if kept := [
-                e.page.name for e in added if e.page.writer != clean_name(printable(writer))
-            ]:
+            wanted = clean_name(printable(writer))
+            if kept := [entry.page.name for entry in added if entry.page.writer != wanted]:
                 note = f"Already in the collection, and so not labelled again: {abridged(kept)}."
                 indexed = replace(
                     indexed, run=replace(indexed.run, notes=(*indexed.run.notes, note))

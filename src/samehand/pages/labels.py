@@ -155,8 +155,6 @@ def _from_pattern(pattern: str, pages: list[Page]) -> _Labels:
         elif page.canvas:
             name = page.canvas.label
         if match := regex.search(clean_name(name) or ""):
-            found[page.key] = (
-                clean_name(match[group]),
-                clean_name(match.groupdict().get("document")),
-            )
+            document = match.groupdict().get("document")
+            found[page.key] = clean_name(match[group]), clean_name(document)
     return found
