@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.model.copies import CopyIndex
+from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import joined
 from samehand.model.variation import Samples, near_identical, sampling_noise
 
@@ -115,3 +115,12 @@ def test_near_vectors_are_found_as_the_obvious_way_finds_them():
     assert 0.1 < expected.mean() < 0.9
     samples = Samples(first / lengths[:, None], lengths, letters)
     assert np.array_equal(near_identical(samples, samples), expected)
+
+
+@pytest.mark.parametrize("batch", [1, 4, 100])
+def test_a_copy_is_dropped_only_from_a_group_that_holds_its_original(known, batch, monkeypatch):
+    monkeypatch.setattr("samehand.model.copies._BATCH", batch)
+    pages = joined([rows(known, 0, 1, 2), copied(rows(known, 0, 1))])
+    groups = [np.array(group) for group in ([0, 1], [3], [3, 2, 4], [0, 3, 2], [1, 4, 0, 3])]
+    counted = [group.tolist() for group in counted_once(pages, groups)]
+    assert counted == [[0, 1], [3], [3, 2, 4], [0, 2], [1, 0]]

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.evidence.specimens import Specimens, counted_once, pool_vectors
+from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.groups import members
-from samehand.model.copies import CopyIndex
+from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import distances, nearest
 from samehand.pages.page import Page
@@ -29,12 +29,6 @@ class Pool:
     def pages(self) -> Sequence[Page]:
         """The pages."""
         return [self.gallery.pages[row] for row in self.rows.tolist()]
-
-    @cached_property
-    def specimen(self) -> Specimens:
-        """The pages as one specimen."""
-        rows = counted_once(self.gallery, self.rows)
-        return Specimens.of(self.gallery.take(rows)).pooled([np.arange(len(rows))])
 
 
 class Contender(NamedTuple):
@@ -65,6 +59,7 @@ class KnownWriters:
         self._unsuitable = sorted(set(filter(None, gallery.writers)).difference(self.names))
         groups = members(self._codes)
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
+        self._specimens: WeakKeyDictionary[Pool, Specimens] = WeakKeyDictionary()
         self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.model.encoder)
 
     def shortlists(self, queries: Corpus, vectors: Floats, top: int) -> Iterator[Shortlist]:
@@ -87,6 +82,14 @@ class KnownWriters:
             writers.sort(key=lambda writer: writer.distance)
             left_out = [self._gallery.pages[row] for row in own]
             yield Shortlist(writers[:top], left_out, untried + self._unsuitable)
+
+    def specimens(self, pools: Sequence[Pool]) -> Specimens:
+        """One specimen for each pool, in which each piece of writing counts once."""
+        new = [pool for pool in pools if pool not in self._specimens]
+        for pool, rows in zip(new, counted_once(self._gallery, [p.rows for p in new]), strict=True):
+            pages = Specimens.of(self._gallery.take(rows))
+            self._specimens[pool] = pages.pooled([np.arange(len(rows))])
+        return Specimens.joined([self._specimens[pool] for pool in pools])
 
     def _copies_among(self, queries: Corpus, codes: Ints) -> list[list[int]]:
         """The rows that hold each query's writing. Only those writers' pages need be searched."""

@@ -7,13 +7,11 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.model import views
-from samehand.model.copies import distinct
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Encoder
 
 # With this many letters, sampling noise is as large as a writer's variation between sittings.
 _HALF_RELIABLE = 30
-_AMPLE_PAGES = 500  # Among more, copies cannot change how reliable a specimen is.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,13 +45,6 @@ class Specimens:
         """One specimen for each group of rows."""
         vectors = _means(self.vectors, self.letters, groups)
         return Specimens(vectors, np.array([self.letters[rows].sum() for rows in groups]))
-
-
-def counted_once(corpus: Corpus, rows: Ints) -> Ints:
-    """Those of `rows` that make up a specimen. A copy would pass for more writing."""
-    if not 1 < len(rows) <= _AMPLE_PAGES:
-        return rows
-    return rows[distinct(corpus.take(rows))]
 
 
 def reliability(letters: Floats) -> Floats:

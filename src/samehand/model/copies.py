@@ -10,18 +10,22 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from samehand.arrays import Ints
+from samehand.groups import members
 from samehand.model.corpus import Corpus
 from samehand.model.variation import Samples
 from samehand.pages.fragments import is_local
 from samehand.pages.page import Page
 
 _BLOCK = 1024  # Pages of each side that are compared at a time, which bounds memory.
+_BATCH = 128  # Small groups are searched together, about this many pages at a time.
+_AMPLE = 500  # In a group of more pages, repeats cannot change how reliable it is.
 
 
 class FileIndex:
@@ -43,7 +47,7 @@ class FileIndex:
             row
             for source in {page.source, *self._same_bytes(page)}
             for row in self._by_source.get((source, page.frame), ())
-            if self._pages[row].overlaps(Page("", source, page.frame, page.region))
+            if not page.region or self._pages[row].overlaps(replace(page, source=source))
         ]
 
     def _same_bytes(self, page: Page) -> Sequence[str]:
@@ -80,24 +84,34 @@ class CopyIndex:
         return [sorted(rows) for rows in found]
 
 
-def originals(corpus: Corpus) -> Ints:
+def originals(corpus: Corpus, groups: Ints | None = None) -> Ints:
     """For each row, the row that stands for its writing: itself, unless it repeats another.
 
-    Among copies, a labelled page is preferred, and then the one with the most writing.
+    Among copies, a labelled page is preferred, and then the one with the most writing. With
+    `groups`, a number for each row, only copies within a group count.
     """
-    standing_for = np.arange(len(corpus))
-    if len(corpus) > 1:
-        copies, kept = CopyIndex(corpus).find(corpus), set[int]()
-        unlabelled = np.array([not page.writer for page in corpus.pages])
-        for row in np.lexsort((-corpus.letters, unlabelled)).tolist():
-            standing_for[row] = min(kept.intersection(copies[row]), default=row)
-            kept.add(int(standing_for[row]))
+    standing_for, kept = np.arange(len(corpus)), set[int]()
+    copies = CopyIndex(corpus).find(corpus)
+    repeated = [row for row, own in enumerate(copies) if len(own) > 1]
+    for row in sorted(repeated, key=lambda r: (not corpus.pages[r].writer, -corpus.letters[r])):
+        earlier = (r for r in copies[row] if groups is None or groups[r] == groups[row])
+        standing_for[row] = min(kept.intersection(earlier), default=row)
+        kept.add(int(standing_for[row]))
     return standing_for
 
 
-def distinct(corpus: Corpus) -> Ints:
-    """The rows that are left when each piece of writing is counted once."""
-    return np.unique(originals(corpus))
+def counted_once(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
+    """Each group of rows without its repeats, which would pass for more writing."""
+    counted = list(groups)
+    small = np.array([n for n, rows in enumerate(groups) if 1 < len(rows) <= _AMPLE], np.intp)
+    sizes = np.array([len(groups[n]) for n in small], np.intp)
+    for batch in filter(len, members(np.cumsum(sizes) // _BATCH)):
+        rows = np.concatenate([groups[n] for n in small[batch]])
+        owners = np.repeat(small[batch], sizes[batch])
+        repeats = originals(corpus.take(rows), owners) != np.arange(len(rows))
+        for number in np.unique(owners[repeats]).tolist():
+            counted[number] = rows[(owners == number) & ~repeats]
+    return counted
 
 
 def _blocks(corpus: Corpus) -> Iterator[tuple[int, Samples]]:

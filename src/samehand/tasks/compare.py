@@ -16,9 +16,9 @@ from samehand.evidence.ratios import (
     choose_evidence,
     verdict,
 )
-from samehand.evidence.specimens import Specimens, counted_once, pool_vectors
+from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
-from samehand.model.copies import CopyIndex
+from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, joined
 from samehand.model.options import Options, Pages, require_type
 from samehand.model.run import Run
@@ -128,7 +128,7 @@ def _weigh(
     evidence: Evidence | str,
 ) -> list[Comparison]:
     shown = [_as_one(pages) for pages in members]
-    counted = [counted_once(corpus, rows) for rows in groups]
+    counted = counted_once(corpus, groups)
     vectors = pool_vectors(corpus.vectors, corpus.letters, counted, corpus.model.encoder)
     distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
     brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in counted]

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from samehand.evidence.known import Contender, Shortlist, known_writers
+from samehand.evidence.known import Contender, KnownWriters, Shortlist, known_writers
 from samehand.evidence.ratios import (
     UNFAMILIAR,
     Basis,
@@ -114,7 +114,9 @@ def identify(
         asked = queries.take(batch)
         vectors, _, _ = for_search(asked, gallery, adapt=adapt)
         shortlists = list(writers.shortlists(asked, vectors, max(listed, _CONTENDERS)))
-        weighed = _weigh(asked, [shortlist.contenders for shortlist in shortlists], evidence)
+        weighed = _weigh(
+            asked, writers, [shortlist.contenders for shortlist in shortlists], evidence
+        )
         for row, (shortlist, found) in enumerate(zip(shortlists, weighed, strict=True)):
             query = asked.pages[row]
             copies = tuple(page for page in shortlist.left_out if page.source != query.source)
@@ -137,7 +139,10 @@ def identify(
 
 
 def _weigh(
-    queries: Corpus, contenders: list[list[Contender]], evidence: Evidence | str
+    queries: Corpus,
+    writers: KnownWriters,
+    contenders: list[list[Contender]],
+    evidence: Evidence | str,
 ) -> Iterator[list[tuple[Candidate, float]]]:
     """For each query its candidates, each with its unbounded log10 ratio, or NaN."""
     pools = {id(entry.pool): entry.pool for found in contenders for entry in found}
@@ -148,7 +153,7 @@ def _weigh(
     if isinstance(evidence, Evidence) and pools:
         hands = [evidence.hand_of(page) for page in queries.pages]
         hands += [evidence.hand_of(pool.pages[0]) for pool in pools.values()]
-        specimens = Specimens.joined([Specimens.of(queries), *(p.specimen for p in pools.values())])
+        specimens = Specimens.joined([Specimens.of(queries), writers.specimens([*pools.values()])])
         ratios = evidence.weigh(specimens, np.array(hands), first, second)
         log10_lrs = ratios.log10_lr.tolist()
         supported = ratios.supported & queries.suitable[first]
