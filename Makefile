@@ -17,7 +17,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 benchmarks: $(VENV)/.bench
-	for script in $(filter-out benchmarks/common.py,$(wildcard benchmarks/*.py)); do $(BIN)/python $$script || exit; done
+	for script in $(filter-out %/common.py %/alterations.py,$(wildcard benchmarks/*.py)); do $(BIN)/python $$script || exit; done
 
 # One stamp for each extra of pyproject.toml that has been installed.
 $(VENV)/.all $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml

@@ -5,6 +5,7 @@
 
 import sys
 
+import alterations
 import numpy as np
 from common import altered, corpus, data, heading, row, scratch
 from PIL import Image
@@ -17,16 +18,17 @@ from samehand.model.encoders import ExternalEncoder
 TUNING = sys.argv[1:] == ["tune"]
 ICDAR = "icdar2013/train" if TUNING else "icdar2013/test"
 QUERIES = 200 if TUNING else 400
+TRIALS = ["trial/wills", "trial/medieval", "trial/ruled", "more/trial/eutyches"]
 ALTERATIONS = {
     "unaltered": lambda grey, rng: grey,
     "half the size": lambda grey, rng: distort.rescale(grey, 0.5),
     "twice the size": lambda grey, rng: distort.rescale(grey, 2),
     "tilted 10°": lambda grey, rng: distort.rotate(grey, rng.choice([-10, 10])),
-    "thicker pen": lambda grey, rng: distort.change_pen(grey, distort.THICKER),
-    "thinner pen": lambda grey, rng: distort.change_pen(grey, distort.THINNER),
-    "ruled paper": distort.rule,
-    "phone photograph": distort.photograph,
-    "JPEG quality 10": lambda grey, rng: distort.compress(grey, 10),
+    "thicker pen": lambda grey, rng: alterations.change_pen(grey, alterations.THICKER),
+    "thinner pen": lambda grey, rng: alterations.change_pen(grey, alterations.THINNER),
+    "ruled paper": alterations.rule,
+    "phone photograph": alterations.photograph,
+    "JPEG quality 10": lambda grey, rng: alterations.compress(grey, 10),
 }
 
 
@@ -80,7 +82,7 @@ def main():
         floor = floor or top1 - 5
 
     heading("Shipped model, top-1 on historical and ruled pages")
-    for name in ["open/medieval"] if TUNING else ["trial/wills", "trial/medieval", "trial/ruled"]:
+    for name in ["open/medieval"] if TUNING else TRIALS:
         for layout in True, False:
             pages = corpus(name, layout=layout)
             top1, plain = (samehand.evaluate(pages, adapt=adapt).top1 for adapt in (True, False))

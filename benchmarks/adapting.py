@@ -11,6 +11,7 @@ from common import altered, corpus, heading, row
 
 import samehand
 from samehand.ink.binarise import inked
+from samehand.ink.lines import cut_lines
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import encode, for_search, joined
 from samehand.neighbours import nearest
@@ -24,14 +25,11 @@ def lines(first, last, share=1.0):
 
     def alter(grey, rng):
         writing = find_writing(Scan(grey))
-        count, labels, _, centres = cv2.connectedComponentsWithStats(inked(writing.coverage))
-        levelled = centres[:, 1] - np.tan(np.radians(writing.skew)) * centres[:, 0]
-        rows = writing.runs[:, 0] - np.tan(np.radians(writing.skew)) * writing.runs[:, 1]
-        profile = np.bincount((rows - rows.min()).astype(int)).astype(np.float32)
-        profile = cv2.GaussianBlur(profile[None], (0, 0), 0.7 * writing.pitch)[0]
-        rising = np.diff(profile, prepend=0, append=0) > 0
-        peaks = np.flatnonzero(rising[:-1] & ~rising[1:] & (profile > 0.2 * profile.max()))
-        line = np.abs(levelled[:, None] - rows.min() - peaks).argmin(axis=1)
+        count, labels, _, centres = cv2.connectedComponentsWithStats(inked(255 - grey))
+        slope = np.tan(np.radians(writing.found.blocks[0].tilt))
+        x, y, w, h = np.array([line.box for line in cut_lines(writing)]).T
+        levelled, middles = centres[:, 1] - slope * centres[:, 0], y + h / 2 - slope * (x + w / 2)
+        line = np.abs(levelled[:, None] - middles).argmin(axis=1)
         left, right = centres[1:, 0].min(), centres[1:, 0].max()
         kept = (line >= first) & (line <= last) & (centres[:, 0] <= left + share * (right - left))
         return np.where((kept & (np.arange(count) > 0))[labels], 0, 255).astype(np.uint8)

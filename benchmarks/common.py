@@ -10,13 +10,14 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from alterations import scan_of
 
 import samehand
+from samehand.ink.suitability import Flaw
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
 from samehand.pages.decode import read_page
 from samehand.pages.log import Log
-from samehand.pages.page import Scan
 from samehand.parallel import in_parallel
 from samehand.tasks.features import load_vectors
 from samehand.tasks.labelling import labelled_pages
@@ -28,9 +29,10 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 def data(name):
     """A folder of real pages, such as `icdar2013/test`."""
-    if not os.environ.get("SAMEHAND_DATA"):
-        sys.exit("Set SAMEHAND_DATA to the folder of real pages.")
-    return Path(os.environ["SAMEHAND_DATA"]) / name
+    variable = "SAMEHAND_MORE" if name.startswith("more/") else "SAMEHAND_DATA"
+    if not os.environ.get(variable):
+        sys.exit(f"Set {variable} to the folder of real pages. docs/benchmarks.md lists them.")
+    return Path(os.environ[variable]) / name.removeprefix("more/")
 
 
 def listed(name):
@@ -43,8 +45,8 @@ def scratch():
     """A folder for what the benchmarks make. It is new whenever the way to a vector changes."""
     package = Path(samehand.__file__).parent
     digest = hashlib.sha256((package / "model/default.model").read_bytes())
-    for stage in "ink", "descriptors":
-        for source in sorted((package / stage).glob("*.py")):
+    for stage in "lines", "ink", "descriptors":
+        for source in sorted((package / stage).glob("*.*")):
             digest.update(source.read_bytes())
     folder = Path(tempfile.gettempdir()) / f"samehand-benchmarks-{digest.hexdigest()[:12]}"
     folder.mkdir(exist_ok=True)
@@ -68,12 +70,12 @@ def altered(name, how, alter, count=None, model="default"):
         pages = listed(name)[:count]
 
         def read(number):
-            grey = alter(read_page(pages[number]).grey, np.random.default_rng(number))
-            return model.encoder.read(Scan(np.ascontiguousarray(grey)))
+            image = alter(read_page(pages[number]).grey, np.random.default_rng(number))
+            return model.encoder.read(scan_of(image))
 
         readings = list(in_parallel(read, range(len(pages)), None))
         # A page in which no writing is found counts against the method: it matches nothing.
-        lost = Reading(np.zeros(model.width, np.float32), 1.0, 1.0)
+        lost = Reading(np.zeros(model.width, np.float32), 1.0, 1.0, Flaw.MOSTLY_LOST)
         found = Corpus.of(pages, [reading or lost for reading in readings], model)
         samehand.features(found, model=model).save(file)
     return load_vectors(file, None, model)

@@ -6,6 +6,7 @@
 import sys
 from dataclasses import replace
 
+import alterations
 import numpy as np
 from common import altered, corpus, heading, row
 
@@ -86,7 +87,9 @@ def main():
     heading("Ratios for two pages alone, relative to the model's own population")
     report("ICDAR, English", icdar.take(np.flatnonzero(~greek)), target=0.2, shipped=True)
     report("ICDAR, Greek", icdar.take(np.flatnonzero(greek)), shipped=True)
+    # Mirrored pages are refused. Their vectors, with that forgotten, stand in for another script.
     mirrored = altered(ICDAR, "mirrored", lambda grey, rng: grey[:, ::-1], 200)
+    mirrored = replace(mirrored, flaws=np.zeros_like(mirrored.flaws))
     report("ICDAR, mirrored as an unknown script", mirrored, shipped=True)
     for name in HISTORICAL + MODERN:
         report(name, corpus(name), target=0.2 if name in MODERN else 0.35, shipped=True)
@@ -94,10 +97,10 @@ def main():
     heading("Different writers made unusual in one way, against an unaltered reference")
     reference = icdar.take(np.arange(200, len(icdar)))
     unusual = {"mirrored": mirrored.take(np.arange(100))}
-    for name, pen, size in ("thick", distort.THICKER, 1.5), ("thin", distort.THINNER, 0.7):
+    for name, pen, size in ("thick", alterations.THICKER, 1.5), ("thin", alterations.THINNER, 0.7):
 
         def alter(grey, rng, pen=pen, size=size):
-            return distort.rescale(distort.change_pen(grey, pen), size)
+            return distort.rescale(alterations.change_pen(grey, pen), size)
 
         unusual[f"a {name} pen, another size"] = altered(ICDAR, f"{name}-resized", alter, 100)
     for name, pages in unusual.items():

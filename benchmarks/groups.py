@@ -16,7 +16,7 @@ from common import corpus, heading, python, row
 from sklearn.metrics import adjusted_rand_score
 
 import samehand
-from samehand.ink.lines import find_lines
+from samehand.ink.lines import cut_lines
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus, encode
 from samehand.model.views import unit
@@ -60,9 +60,11 @@ def first_column(page):
     """The ink of a page's first column on white, and the middle row of each of its lines."""
     with decoded(page, layout=True) as scan:
         writing = find_writing(scan)
-    boxes = np.array([line.box for line in find_lines(writing) if line.column == 0])
+    boxes = np.array([line.box for line in cut_lines(writing) if line.column == 0])
     (left, top), (right, foot) = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:]).max(0)
-    return 255 - writing.coverage[top:foot, left:right], boxes[:, 1] + boxes[:, 3] / 2 - top
+    block = writing.blocks[0]
+    ink = cv2.warpAffine(block.coverage, block.frame.inverse, scan.grey.shape[::-1])
+    return 255 - ink[top:foot, left:right], boxes[:, 1] + boxes[:, 3] / 2 - top
 
 
 def cut(ink, middles, line):

@@ -82,7 +82,7 @@ def pages(work):
         times[name] = seconds(lambda path=path: samehand.features(path, jobs=1))
         title = f"A {name}-megapixel photograph" if pixels else "A line"
         floor = seconds(lambda path=path: decode(path), 2)
-        ratio(f"{title}, over decoding it", times[name], floor, at_most=3 if name == "25" else None)
+        ratio(f"{title}, over decoding it", times[name], floor, at_most=2 if name == "25" else None)
     ratio("Ten times the pixels, 25 to 250 megapixels", times["250"], times["25"], at_most=12)
 
 

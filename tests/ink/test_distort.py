@@ -1,3 +1,4 @@
+import alterations
 import cv2
 import numpy as np
 import pytest
@@ -56,8 +57,8 @@ def test_rescaling_keeps_the_share_of_ink(bilevel, grey, factor):
 
 
 def test_the_pen_thickens_and_thins(bilevel):
-    assert ink(distort.change_pen(bilevel, distort.THICKER)) > 1.3 * ink(bilevel)
-    assert 0 < ink(distort.change_pen(bilevel, distort.THINNER)) < 0.8 * ink(bilevel)
+    assert ink(alterations.change_pen(bilevel, alterations.THICKER)) > 1.3 * ink(bilevel)
+    assert 0 < ink(alterations.change_pen(bilevel, alterations.THINNER)) < 0.8 * ink(bilevel)
 
 
 def test_components_go_whole_and_in_one_order(bilevel):
@@ -75,24 +76,26 @@ def test_erased_grey_strokes_leave_no_outline(grey):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_ruling_darkens_blank_paper_in_long_lines(seed):
-    ruled = distort.rule(np.full((500, 700), 255, np.uint8), seeded(seed)) < 235
+    ruled = alterations.rule(np.full((500, 700), 255, np.uint8), seeded(seed)) < 235
     assert ruled.any(axis=0).all()
     assert ruled.any(axis=1).all()  # The margin line.
     assert ruled.mean() < 0.4
 
 
 def test_a_photograph_shows_the_sheet_on_a_darker_table(grey):
-    picture = distort.photograph(grey, seeded())
+    picture = alterations.photograph(grey, seeded())
     rim = np.r_[picture[0], picture[-1], picture[:, 0], picture[:, -1]]
     assert rim.max() < np.median(picture)
 
 
 def test_lower_quality_does_more_damage(grey):
-    low, high = (cv2.absdiff(distort.compress(grey, quality), grey).mean() for quality in (10, 90))
+    low, high = (
+        cv2.absdiff(alterations.compress(grey, quality), grey).mean() for quality in (10, 90)
+    )
     assert 0 < high < low < 8
 
 
-@pytest.mark.parametrize("alter", [distort.rule, distort.photograph])
+@pytest.mark.parametrize("alter", [alterations.rule, alterations.photograph])
 def test_alterations_depend_only_on_the_seed(grey, alter):
     before = grey.copy()
     assert np.array_equal(alter(grey, seeded()), alter(grey, seeded()))
@@ -102,11 +105,10 @@ def test_alterations_depend_only_on_the_seed(grey, alter):
 
 def test_a_blank_page_stays_blank():
     blank = np.full((20, 30), 240, np.uint8)
-    assert ink(distort.change_pen(blank, distort.THICKER)) == 0
+    assert ink(alterations.change_pen(blank, alterations.THICKER)) == 0
     assert np.array_equal(distort.remove_components(blank, 0.5, seeded()), blank)
 
 
-@pytest.mark.parametrize("alter", [distort.rescale, distort.change_pen, distort.compress])
-def test_an_amount_of_zero_is_refused(grey, alter):
+def test_a_scale_of_zero_is_refused(grey):
     with pytest.raises(UsageError, match="not 0"):
-        alter(grey, 0)
+        distort.rescale(grey, 0)

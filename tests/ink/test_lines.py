@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from samehand.ink.distort import rotate
-from samehand.ink.lines import find_lines
+from samehand.ink.lines import cut_lines
 from samehand.ink.writing import find_writing
 from samehand.pages.page import Scan
 from samehand.synthetic.pages import draw_page
 
 
 def lines_of(grey, **options):
-    return list(find_lines(find_writing(Scan(np.ascontiguousarray(grey))), **options))
+    return list(cut_lines(find_writing(Scan(np.ascontiguousarray(grey))), **options))
 
 
 @pytest.mark.parametrize("degrees", [0, 5, -8])
@@ -22,7 +22,7 @@ def test_every_line_is_found_from_the_top(count, degrees):
 
 def test_lines_share_out_all_the_ink():
     writing = find_writing(Scan(draw_page(2)))
-    ink = sum(np.count_nonzero(line.coverage > 128) for line in find_lines(writing))
+    ink = sum(np.count_nonzero(line.coverage > 128) for line in cut_lines(writing))
     assert ink == pytest.approx(np.count_nonzero(writing.coverage > 128), rel=0.01)
 
 

@@ -2,6 +2,7 @@ import io
 import json
 from contextlib import suppress
 
+import alterations
 import numpy as np
 import pytest
 
@@ -74,10 +75,10 @@ def test_projecting_equals_the_matrix_product_alone_or_in_a_batch():
         lambda grey: distort.rescale(grey, 0.6),
         lambda grey: distort.rescale(grey, 2),
         lambda grey: distort.rotate(grey, 9),
-        lambda grey: distort.change_pen(grey, distort.THICKER),
-        lambda grey: distort.rule(grey, np.random.default_rng(0)),
-        lambda grey: distort.photograph(grey, np.random.default_rng(0)),
-        lambda grey: distort.compress(grey, 10),
+        lambda grey: alterations.change_pen(grey, alterations.THICKER),
+        lambda grey: alterations.rule(grey, np.random.default_rng(0)),
+        lambda grey: alterations.photograph(grey, np.random.default_rng(0)),
+        lambda grey: alterations.compress(grey, 10),
     ],
 )
 def test_the_hand_is_recognised_whatever_the_pen_or_scanner(alter, known):

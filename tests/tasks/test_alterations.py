@@ -6,7 +6,7 @@ import pytest
 
 from samehand import Model
 from samehand.ink.binarise import inked
-from samehand.ink.writing import visible_ink
+from samehand.ink.unaltered import visible_ink
 from samehand.io.zones import Zone
 from samehand.pages.page import Scan
 from samehand.synthetic.pages import draw_page

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import alterations
 import numpy as np
 import pytest
 
@@ -105,11 +106,11 @@ def test_findings_say_what_to_look_at_and_come_strongest_first(clean):
 RESCANS = {
     "copy": np.copy,
     "smaller": lambda grey: distort.rescale(grey, 0.6),
-    "compressed": lambda grey: distort.compress(grey, 15),
+    "compressed": lambda grey: alterations.compress(grey, 15),
     "turned": lambda grey: distort.rotate(grey, 3),
-    "darker": lambda grey: distort.change_pen(grey, 0.3),
+    "darker": lambda grey: alterations.change_pen(grey, 0.3),
     "cropped": lambda grey: grey[: len(grey) * 6 // 10, 200:].copy(),
-    "photographed": lambda grey: distort.photograph(grey, np.random.default_rng(0)),
+    "photographed": lambda grey: alterations.photograph(grey, np.random.default_rng(0)),
 }
 
 

@@ -2,11 +2,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from alterations import change_pen
 from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
-from samehand.ink.distort import change_pen
 from samehand.model.corpus import Corpus
 from samehand.model.variation import sampling_noise
 from samehand.model.views import unit

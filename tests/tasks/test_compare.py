@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import alterations
 import numpy as np
 import pytest
 
@@ -44,6 +45,9 @@ def test_many_pages_by_one_hand_are_not_a_population():
 
 def test_an_unfamiliar_script_is_no_evidence_of_one_hand(known):
     mirrored = [np.ascontiguousarray(draw_page(hand)[:, ::-1]) for hand in range(1, 8)]
+    # Mirrored pages are refused. Their vectors, with that forgotten, stand in for another script.
+    mirrored = samehand.features(mirrored).corpus
+    mirrored = replace(mirrored, flaws=np.zeros_like(mirrored.flaws))
     alone = samehand.compare(mirrored, mirrored)
     assert any("--reference" in (pair.reason or "") for pair in alone)
     assert all((pair.log10_lr or 0) < 1 for pair in alone)
@@ -52,7 +56,9 @@ def test_an_unfamiliar_script_is_no_evidence_of_one_hand(known):
 
 def test_a_shared_pen_and_size_are_no_evidence_of_one_hand(known):
     pages = [draw_page(hand, 7) for hand in range(20, 28)]
-    pages = [distort.rescale(distort.change_pen(page, distort.THICKER), 1.6) for page in pages]
+    pages = [
+        distort.rescale(alterations.change_pen(page, alterations.THICKER), 1.6) for page in pages
+    ]
     pairs = samehand.compare(pages, pages, reference=known)
     assert np.mean([pair.log10_lr >= 1 for pair in pairs]) < 0.05
 

@@ -18,18 +18,21 @@ def inspect(
     pages: PagesArgument,
     pictures: Annotated[
         Path | None,
-        folder_option("-o", "--pictures", text="Draw each page: ink kept, dropped and normalised."),
+        folder_option(
+            "-o", "--pictures", text="Draw each page: its lines, and the ink that was read."
+        ),
     ] = None,
     *,
     outputs: Outputs,
     **options: Any,
 ) -> None:
-    """What does the model see: ink kept and dropped, size, skew, amount of writing?
+    """What does the model see: lines, ink read and dropped, and is the page suitable?
 
     Example: samehand inspect leaf.jpg --pictures seen/
     """
     results = samehand.inspect(pages, **options)
     header = "page width height size stroke skew letters little_writing kept"
+    header += " turned lines printed suitable reason"
     if pictures is not None:
         _draw([row.page for row in results], pictures, options["layout"], options["jobs"])
     summary = f"Wrote pictures to {pictures}." if pictures else None
@@ -44,7 +47,7 @@ def _draw(pages: Sequence["Page"], folder: Path, layout: bool, jobs: int | None)
     from samehand.tasks.inspect import steps
 
     drawn = Scanner(layout=layout, jobs=jobs).outcomes(
-        lambda _, scan: steps_picture(found) if (found := steps(scan)) else None,
+        lambda _, scan: steps_picture(steps(scan)),
         pages,
         stage="Drawing",
     )

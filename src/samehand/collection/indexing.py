@@ -198,7 +198,7 @@ def _read(store: Store, unread: list[Entry], survey: Survey, scanner: Scanner, m
             elif cause := survey.changed_since(entry.page):
                 scanner.log.skipped.append(outcome := Skipped(entry.page.name, cause))
             elif outcome.reading is None:
-                scanner.log.skipped.append(Skipped(entry.page.name, "no writing", "blank"))
+                scanner.log.skipped.append(Skipped(entry.page.name, "no writing by hand", "blank"))
             else:
                 read += 1
             take((entry, outcome))

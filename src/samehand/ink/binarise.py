@@ -1,5 +1,7 @@
 """Telling ink from paper, however the page is stained or lit."""
 
+from dataclasses import dataclass, replace
+
 import cv2
 import numpy as np
 
@@ -12,7 +14,7 @@ INKED = 127
 _TILE = 16  # samples along a side of the tiles that vote on polarity
 _DARK_GROUND = 140  # grey level; writing can be the lighter only on a ground below it
 _SHRINK = 4  # the paper's own brightness varies slowly, so it is estimated at quarter size
-_WIDEST_STROKE = 1 / 60  # of the page's longer side; wider dark areas are stains or shadow
+_WIDEST_STROKE = 1 / 60  # of the page's longer side, where the size of its writing is not known
 _DEEPEST_SHADOW = 0.3  # of the paper's brightness; darker ground is the table or a border
 _NOISE_MARGIN = 4.0  # standard deviations of the paper's grain that ink must exceed
 _FAINTEST = 7  # darkness above the paper's, out of 255, below which nothing is ink
@@ -54,54 +56,75 @@ def dark_on_light(grey: Pixels) -> Pixels:
     return cv2.bitwise_not(grey) if light_votes > 2 * dark_votes else grey
 
 
-def ink_coverage(grey: Pixels, inside: Pixels | None = None) -> Pixels:
-    """How much ink covers each pixel of a dark-on-light page, from 0 to 255.
+@dataclass(frozen=True, slots=True, eq=False)
+class Darkness:
+    """How much darker than the bare sheet each pixel is, and what is usual. All from 0 to 255."""
 
-    Coverage stays grey so that resizing keeps the strokes' edges. Where a mask `inside` is given,
-    the darkness of ink is judged within it alone.
-    """
+    pixels: Pixels
+    paper: float
+    noise: float
+    """The standard deviation of the paper's darkness."""
+    stroke: float
+    """The middle of a typical stroke."""
+
+    @property
+    def contrast(self) -> float:
+        """Of a typical stroke against the paper."""
+        return self.stroke - self.paper
+
+    @property
+    def least_contrast(self) -> float:
+        """Fainter marks cannot be told from the paper's grain."""
+        return max(_FAINTEST, _NOISE_MARGIN * self.noise)
+
+    def coverage(self) -> Pixels:
+        """How much ink covers each pixel. It stays grey, so that resizing keeps strokes' edges."""
+        edge = max(_EDGE * self.contrast, 0.7 * self.least_contrast)
+        levels = (np.arange(256) - self.paper) / edge * (INKED + 0.5)
+        return cv2.LUT(self.pixels, np.clip(levels, 0, 255).round().astype(np.uint8))
+
+
+def ink_coverage(grey: Pixels, inside: Pixels | None = None) -> Pixels:
+    """How much ink, of any kind, covers each pixel of a dark-on-light page, from 0 to 255."""
     if is_bilevel(grey):
         return cv2.bitwise_not(grey)
-    sheet = _bare_sheet(grey)
-    darkness = cv2.divide(cv2.subtract(sheet, grey), sheet, scale=255)
-    counted = cv2.threshold(sheet[::3], 0, 255, cv2.THRESH_BINARY)[1]
+    return measure_darkness(grey, inside, max(grey.shape) * _WIDEST_STROKE).coverage()
+
+
+def measure_darkness(grey: Pixels, inside: Pixels | None, widest: float) -> Darkness:
+    """Of a dark-on-light page. Dark areas over `widest` pixels across are stains or shadow.
+
+    What is usual is judged within the mask `inside`. Otsu's threshold follows area, so a border or
+    a picture drags it past faint writing. Here each crossing of a stroke by a row counts once,
+    weighted by its darkness so that writing outvotes what shows through from the other side.
+    """
+    sheet = _bare_sheet(grey, widest)
+    pixels = cv2.divide(cv2.subtract(sheet, grey), sheet, scale=255)
+    rows, counted = pixels[::3], cv2.threshold(sheet[::3], 0, 255, cv2.THRESH_BINARY)[1]
     if inside is not None:
         counted = cv2.bitwise_and(counted, inside[::3])
-    paper, edge = _paper_and_edge(darkness[::3], counted, _grain(grey, sheet))
-    levels = (np.arange(256) - paper) / (edge - paper) * (INKED + 0.5)
-    return cv2.LUT(darkness, np.clip(levels, 0, 255).round().astype(np.uint8))
+    counts = np.cumsum(cv2.calcHist([rows], [0], counted, [256], [0, 256]), dtype=np.float64)
+    # Low quantiles, since dense script covers nearly half of its block. For normal noise these
+    # two are one standard deviation apart.
+    low, paper = np.searchsorted(counts, np.multiply([0.13, 0.45], counts[-1])).tolist()
+    bare = Darkness(pixels, paper, max(_grain(grey, sheet), paper - low), paper)
+    peaks = _stroke_peaks(
+        cv2.bitwise_and(rows, counted), int(min(paper + bare.least_contrast, 127))
+    )
+    votes = np.cumsum(peaks * np.maximum(np.arange(256) - paper, 0) ** 2)
+    return replace(bare, stroke=float(np.searchsorted(votes, votes[-1] / 2)))
 
 
-def _bare_sheet(grey: Pixels) -> Pixels:
+def _bare_sheet(grey: Pixels, widest: float) -> Pixels:
     """The page as it would look without ink, and 0 off the sheet."""
     height, width = grey.shape
     small = reduce(grey, _SHRINK)
-    reach = max(7, int(max(small.shape) * _WIDEST_STROKE)) | 1
+    reach = max(7, int(widest / _SHRINK)) | 1
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     lit = cv2.blur(small, (reach, reach))
     paper[lit < _DEEPEST_SHADOW * np.percentile(lit[::4, ::4], 95)] = 0
     # Eroding keeps bright paper from spilling over the edge of the sheet when it is enlarged.
     return cv2.resize(cv2.erode(paper, np.ones((3, 3), np.uint8)), (width, height))
-
-
-def _paper_and_edge(darkness: Pixels, counted: Pixels, grain: float) -> tuple[float, float]:
-    """The darkness of bare paper, and the darkness at which a stroke begins, where `counted`.
-
-    Otsu's threshold follows area, so a border or a picture drags it past faint writing. Here each
-    crossing of a stroke by a row counts once, weighted by its darkness so that writing outvotes
-    what shows through from the other side.
-    """
-    counts = np.cumsum(cv2.calcHist([darkness], [0], counted, [256], [0, 256]), dtype=np.float64)
-    # Low quantiles, since dense script covers nearly half of its block. For normal noise these
-    # two are one standard deviation apart.
-    low, paper = np.searchsorted(counts, np.multiply([0.13, 0.45], counts[-1]))
-    floor = paper + max(_FAINTEST, _NOISE_MARGIN * max(grain, paper - low))
-    contrast = np.maximum(np.arange(256) - paper, 0)
-    peaks = _stroke_peaks(cv2.bitwise_and(darkness, counted), int(min(floor, 127)))
-    votes = np.cumsum(peaks * contrast**2)
-    typical = np.searchsorted(votes, votes[-1] / 2)
-    edge = max(paper + _EDGE * (typical - paper), paper + 0.7 * (floor - paper))
-    return float(paper), float(edge)
 
 
 def _grain(grey: Pixels, paper: Pixels) -> float:

@@ -55,10 +55,3 @@ def stroke_like(marks: Marks) -> Bools:
     thin = (extent >= 6) & (extent**2 >= 2.2 * marks.area)
     thickness = marks.area / np.maximum(marks.runs, width)
     return np.asarray(thin & (breadth >= np.maximum(4, 1.7 * thickness)) & (extent < 25 * breadth))
-
-
-def grid_cells(runs: Ints, shape: tuple[int, ...], pitch: float) -> tuple[Ints, tuple[int, int]]:
-    """Each run's cell in a grid of one pitch over an image of `shape`, and the grid's shape."""
-    rows, columns = int(shape[0] / pitch) + 1, int(shape[1] / pitch) + 1
-    cells = (runs[:, 0] / pitch).astype(np.intp) * columns
-    return cells + ((runs[:, 1] + runs[:, 2]) / (2 * pitch)).astype(np.intp), (rows, columns)

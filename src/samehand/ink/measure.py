@@ -1,18 +1,14 @@
-"""The size, skew and amount of writing, from its strokes alone."""
+"""The size and amount of writing, from its strokes alone."""
 
 import cv2
 import numpy as np
 
-from samehand.arrays import Floats, Ints, Pixels
+from samehand.arrays import Ints, Pixels
 from samehand.ink.runs import find_runs
-from samehand.kernels import kernel
 
 _GAP_SPREAD = 0.6  # in natural logarithms; wide enough to span the gaps within words
 _WITHIN_LINE = 2.5  # pitches; a longer gap down a column reaches the next line
 _SIZE_IN_PITCHES = 1.27  # makes the size of a typical hand equal its pitch
-_STEEPEST = 16.0  # degrees of skew that are searched, either way
-_SHORTEST_LINE = 20  # pitches; the slope of anything shorter is the shape of a word
-_SKEW_POINTS = 2500  # enough to place the skew within a tenth of a degree
 _STROKE_PER_LETTER = 3.3  # pitches of upright stroke in an average letter of Latin or Greek text
 
 
@@ -69,36 +65,3 @@ def measure_stroke(runs: Ints) -> float:
 def measure_letters(runs: Ints, pitch: float) -> float:
     """Roughly how many letters there are."""
     return len(runs) / pitch / _STROKE_PER_LETTER
-
-
-def measure_skew(runs: Ints, pitch: float) -> float:
-    """The slope of the lines in degrees, positive where they fall to the right."""
-    sample = runs[:: max(1, len(runs) // _SKEW_POINTS)]
-    x = (sample[:, 1] + sample[:, 2]) / (2 * pitch)
-    y = sample[:, 0] / pitch
-    if np.ptp(x) < _SHORTEST_LINE:
-        return 0.0
-    x, y = x - x.mean(), y - y.min()
-    best = 0.0
-    for reach, step in (_STEEPEST, 0.5), (0.4, 0.1):
-        angles = best + np.arange(-reach, reach + step / 2, step)
-        best = angles[np.argmax(_line_sharpness(x, y, np.tan(np.radians(angles))))]
-    return round(float(best), 1) + 0.0
-
-
-@kernel
-def _line_sharpness(x: Floats, y: Floats, slopes: Floats) -> Floats:
-    """For each slope, how sharply the points, in pitches, gather into lines of that slope."""
-    margin = np.abs(x).max() * np.abs(slopes).max() + 3
-    profile = np.zeros(int(2 * (y.max() + 2 * margin)) + 2)
-    sharpness = np.zeros(len(slopes))
-    for index in range(len(slopes)):
-        profile[:] = 0
-        for point in range(len(x)):
-            position = 2 * (y[point] - slopes[index] * x[point] + margin)
-            low = int(position)
-            profile[low] += 1 - (position - low)
-            profile[low + 1] += position - low
-        for low in range(len(profile) - 3):
-            sharpness[index] += (profile[low + 3] - profile[low]) ** 2
-    return sharpness

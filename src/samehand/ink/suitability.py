@@ -2,6 +2,15 @@
 
 from enum import IntEnum
 
+from samehand.ink.blocks import BlockInk
+from samehand.ink.measure import measure_letters
+from samehand.lines.block import Block, Sureness
+
+_LOWEST_LINE, _FINEST_PITCH = 16.0, 4.8  # pixels; below either, strokes run together
+_FEWEST_LETTERS = 0.45  # read, for each height of the lines' length; 1.5 is usual
+_UNBROKEN = 0.5  # of the ink, that must be in whole letters
+_SLACK = 4.0  # heights; a word or two may hold very few upright strokes
+
 
 class Flaw(IntEnum):
     """Collections and feature files store these numbers, so they never change."""
@@ -27,3 +36,15 @@ _REASONS = {
         " or 270 to its name, whichever turns it upright clockwise"
     ),
 }
+
+
+def judge(block: Block, ink: BlockInk, pitch: float) -> Flaw:
+    """The flaw of a page's largest block, given the ink that was read of it."""
+    if block.height < _LOWEST_LINE or pitch < _FINEST_PITCH:
+        return Flaw.TOO_COARSE
+    if block.sureness is Sureness.MIRRORED:
+        return Flaw.MIRRORED
+    sparse = measure_letters(ink.runs, pitch) < _FEWEST_LETTERS * (block.size - _SLACK)
+    if sparse or ink.unbroken < _UNBROKEN:
+        return Flaw.MOSTLY_LOST
+    return Flaw.UNCERTAIN_DIRECTION if block.sureness is Sureness.UNSURE else Flaw.NONE

@@ -1,178 +1,135 @@
-"""Finding the handwriting on a page."""
+"""The reader: from a scan to its handwriting, upright and with nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from samehand.arrays import Ints, Pixels
-from samehand.ink.binarise import INKED, dark_on_light, ink_coverage, inked, is_bilevel, reduce
-from samehand.ink.clutter import find_clutter, find_print
-from samehand.ink.marks import Marks, find_marks, stroke_like
-from samehand.ink.measure import measure_letters, measure_pitch, measure_skew, measure_stroke
-from samehand.ink.ruling import remove_ruling
-from samehand.ink.runs import fill_runs, find_runs
-from samehand.ink.suitability import Flaw
-from samehand.ink.surroundings import out_of_place
+from samehand.ink.blocks import BlockInk, read_block
+from samehand.ink.faint import FAINT, clearest_channel
+from samehand.ink.measure import measure_letters, measure_pitch, measure_stroke
+from samehand.ink.suitability import Flaw, judge
+from samehand.lines.block import Block, Sureness
+from samehand.lines.page import PageLines, page_lines
 from samehand.pages.page import Scan
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Of the code from pixels to ink. Raise it when that changes: `index` then reads pages again."""
 
 LITTLE_WRITING = 60
 """Letters, about a line and a half. A page with fewer is still ranked, and marked so."""
 
-_WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are tried reduced
-_AMPLE_PITCH = 11.0  # pixels; writing smaller than this loses detail, so it is not reduced
-_SMALLEST_PITCH = 3.5  # pixels; closer marks are grain or a halftone screen
-_WIDEST_PITCH = 6.5  # stroke widths; wider, it is of squared paper or of words far apart
+_WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are read reduced
+_AMPLE_HEIGHT = 36.0  # pixels; lower lines lose detail, so they are not reduced
 _SPARSEST = 14.0  # stroke widths to a pitch; more than the finest pen gives in running text
-_DOUBT = 0.3  # a stroke is dropped where its chance of being main writing is less than this
-_DOUBT_FOR_EVERY_HAND = 0.03  # still drops most pictures and stamps
-_HAIRLINE = 1.5  # pixels; where the usual run is narrower, it may be of ruling and not of a pen
-_ASTRAY = 3.0  # degrees; ruling is followed from a first slope that is no further out than this
-_FEWEST_LETTERS = 1.5  # fewer is a stray mark
+_FEWEST_LETTERS = 0.5, 4.0, 15.0  # in a snippet, on a page, and on a page of print
+_SNIPPET = 40.0  # square line heights; a smaller image was cut to a few words
+_SMALLEST_NOTE = 8.0  # line heights of length; less that runs another way is not read
+_SIDE_NOTE = 0.2  # of the main block's size; a smaller note is read only for `every_hand`
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Writing:
-    """The handwriting of a page, as it was scanned."""
+    """A page's handwriting. Lengths and places are in pixels of `coverage`."""
 
     coverage: Pixels
-    """From 0 to 255, with all that is not handwriting erased. It has the page's shape, reduced."""
-    reduction: int
-    """How many of the page's pixels make one of `coverage`, along a side."""
+    """From 0 to 255. Blocks that ran in different directions stand one below another."""
     runs: Ints
-    """The runs of its ink. These and the sizes below are in pixels of `coverage`."""
+    """(runs, 3): the runs of its ink."""
     pitch: float
     stroke: float
-    skew: float
-    """Degrees, positive where lines fall to the right."""
-    flaw: Flaw = Flaw.NONE
+    flaw: Flaw
+    reduction: int
+    """How many of the scan's pixels make one of `coverage`, along a side."""
+    blocks: list[BlockInk]
+    """What `coverage` is made of, from the top. The first is the largest."""
+    found: PageLines
 
     @property
     def letters(self) -> float:
         """Roughly how many letters it holds."""
         return measure_letters(self.runs, self.pitch)
 
+    @property
+    def skew(self) -> float:
+        """Degrees by which the lines of `coverage` fall to the right."""
+        return self.blocks[0].skew
 
-def find_writing(scan: Scan, *, every_hand: bool = False) -> Writing | None:
-    """The writing on a page, or None. A large page is reduced, as far as its writing allows.
 
-    Writing that is unlike the rest, such as an official's note, is dropped unless `every_hand`.
+def find_writing(scan: Scan, *, every_hand: bool = False, exact: bool = False) -> Writing | None:
+    """The handwriting on a page, or None where there are only pictures, print or bare paper.
+
+    A short note that runs another way is left out, unless `every_hand`. With `exact`, the page's
+    own pixels are kept: a large page is not reduced, and a tilted one is not levelled.
     """
-    doubt = _DOUBT_FOR_EVERY_HAND if every_hand else _DOUBT
-    reduction = int(np.ceil(np.sqrt(scan.grey.size / _WORKING_PIXELS)))
-    reduction = min(reduction, *scan.grey.shape)
-    writing = _clean(*all_ink(scan, reduction), reduction, doubt)
-    if reduction > 1 and (writing is None or writing.pitch < _AMPLE_PITCH):
-        finer = reduction / 2 if writing is None else reduction * writing.pitch / _AMPLE_PITCH
-        reduction = max(1, int(finer))
-        writing = _clean(*all_ink(scan, reduction), reduction, doubt)
-    return writing
+    return read_scan(scan, every_hand=every_hand, exact=exact)[0]
 
 
-def binarise(scan: Scan) -> Pixels | None:
-    """The 0/1 ink that the paper's method reads, or None for a page with no writing.
-
-    Nothing is resized or turned, and a page that is already bilevel keeps every mark.
-    """
-    if not is_bilevel(scan.grey):
-        writing = _clean(*all_ink(scan, 1), 1)
-        return None if writing is None else inked(writing.coverage)
-    inside = _text_mask(scan, scan.grey, 1)
-    ink = _within(
-        cv2.threshold(dark_on_light(scan.grey), INKED, 1, cv2.THRESH_BINARY_INV)[1], inside
-    )
-    # A band across the middle settles nearly every page, at a fraction of the cost.
-    middle = len(ink) // 2
-    if _plainly_written(ink[max(0, middle - 64) : middle + 64]) or _clean(ink * 255, inside, 1):
-        return ink
-    return None
+def read_scan(
+    scan: Scan, *, every_hand: bool = False, exact: bool = False
+) -> tuple[Writing | None, PageLines]:
+    """What `find_writing` gives, and the lines, which a page without handwriting may have too."""
+    found = page_lines(scan)
+    writing = _read(scan, found, every_hand, exact)
+    faint = writing.blocks[0].contrast < FAINT if writing else not found.printed
+    if faint and (colour := scan.colour()) is not None:
+        channel = clearest_channel(scan.grey, colour, found.handwritten)
+        if channel is not None:
+            scan = replace(scan, grey=channel)
+            found = page_lines(scan)
+            writing = _read(scan, found, every_hand, exact)
+    return writing, found
 
 
-def all_ink(scan: Scan, reduction: int) -> tuple[Pixels, Pixels | None]:
-    """The coverage of all ink, handwriting or not, and a mask of the text where it is outlined."""
-    grey = scan.grey if reduction == 1 else reduce(scan.grey, reduction)
-    inside = _text_mask(scan, grey, reduction)
-    return ink_coverage(dark_on_light(grey), inside), inside
-
-
-def _text_mask(scan: Scan, reduced: Pixels, reduction: int) -> Pixels | None:
-    if not scan.text:
+def _read(scan: Scan, found: PageLines, every_hand: bool, exact: bool) -> Writing | None:
+    if not found.blocks:
         return None
-    inside = np.zeros_like(reduced)
-    for zone in scan.text:
-        cv2.fillPoly(inside, [(zone.outline / reduction).round().astype(np.int32)], 255)
-    return inside
-
-
-def visible_ink(scan: Scan) -> Pixels:
-    """The coverage of all ink within the page's text outlines, at full size."""
-    return _within(*all_ink(scan, 1))
-
-
-def _within(coverage: Pixels, inside: Pixels | None) -> Pixels:
-    return coverage if inside is None else cv2.bitwise_and(coverage, inside)
-
-
-def _plainly_written(ink: Pixels) -> bool:
-    runs = find_runs(ink)
-    if len(runs) == 0:
-        return False
-    marks = find_marks(runs)
-    strokes = stroke_like(marks) & (marks.extent >= 15) & (marks.bottom - marks.top < len(ink))
-    return bool(strokes.sum() >= 10 and marks.runs[strokes].sum() > 0.6 * len(runs))
-
-
-def _clean(
-    coverage: Pixels, inside: Pixels | None, reduction: int, doubt: float = _DOUBT
-) -> Writing | None:
-    """Erase all but the handwriting from `coverage`, in place, and measure what is left."""
-    found = _strokes(_within(coverage, inside))
-    if found is None:
+    main, *others = found.blocks
+    reduction = 1 if exact else _reduction(scan.grey, main)
+    if (first := read_block(scan, found, main, reduction, level=not exact)) is None:
         return None
-    runs, marks, pitch, skew = found
-    # Before masking, which would cut a rule into pieces too short to recognise.
-    ruled = remove_ruling(coverage, pitch, skew)
-    if abs(skew) > _ASTRAY and measure_stroke(runs) < _HAIRLINE:
-        # A fine grid outnumbers the writing's runs, and its crossings line up at false angles.
-        ruled |= remove_ruling(coverage, pitch, 0.0)
-    coverage = _within(coverage, inside)
-    if ruled:
-        found = _strokes(coverage)
-        if found is None:
-            return None
-        runs, marks, pitch, skew = found
-    kept = ~find_clutter(runs, marks, coverage.shape, pitch)
-    strokes = marks.runs[stroke_like(marks) & (marks.extent > 0.6 * pitch) & kept].sum()
-    if strokes <= 0.4 * marks.runs[kept].sum():
-        return None
-    printed = find_print(marks, kept, skew)
-    wanted = (kept & ~printed)[marks.of_run]
-    if inside is None and measure_letters(runs, pitch) > LITTLE_WRITING:
-        wanted &= ~out_of_place(coverage, runs, marks, kept, printed, pitch, doubt)
-    runs = runs[wanted]
-    stroke = measure_stroke(runs) if len(runs) else 0.0
+    least = _SMALLEST_NOTE if every_hand else max(_SMALLEST_NOTE, _SIDE_NOTE * main.size)
+    notes = [a for a in others if a.size >= least and a.sureness is Sureness.SURE]
+    blocks = [first, *filter(None, (read_block(scan, found, note, reduction) for note in notes))]
+    coverage, runs = _stacked(blocks)
+    stroke = measure_stroke(runs)
     pitch = min(measure_pitch(runs), _SPARSEST * stroke)
-    if pitch < _SMALLEST_PITCH or measure_letters(runs, pitch) < _FEWEST_LETTERS:
+    if pitch == 0 or measure_letters(runs, pitch) < _fewest_letters(scan, found):
         return None
-    mask = np.zeros_like(coverage)
-    fill_runs(mask, runs, 255)
-    # One pixel more keeps the strokes' soft edges.
-    cv2.bitwise_and(coverage, cv2.dilate(mask, np.ones((3, 3), np.uint8)), coverage)
-    return Writing(coverage, reduction, runs, pitch, stroke, skew)
+    flaw = judge(main, first, pitch)
+    if flaw in (Flaw.TOO_COARSE, Flaw.MOSTLY_LOST) and _all_scraps(main):
+        return None  # Nothing shows that these are more than specks.
+    return Writing(coverage, runs, pitch, stroke, flaw, reduction, blocks, found)
 
 
-def _strokes(coverage: Pixels) -> tuple[Ints, Marks, float, float] | None:
-    """Runs and marks, with a first pitch and skew from the marks that could be pen strokes."""
-    runs = find_runs(inked(coverage))
-    if len(runs) == 0:
-        return None
-    marks = find_marks(runs)
-    strokes = runs[((marks.extent >= 6) & (marks.bottom - marks.top >= 4))[marks.of_run]]
-    pitch = measure_pitch(strokes)
-    if pitch < _SMALLEST_PITCH:
-        return None
-    pitch = min(pitch, _WIDEST_PITCH * measure_stroke(strokes))
-    return runs, marks, pitch, measure_skew(strokes, pitch)
+def _all_scraps(block: Block) -> bool:
+    return bool(np.mean([line.is_scrap for line in block.lines]) > 0.9)
+
+
+def _fewest_letters(scan: Scan, found: PageLines) -> float:
+    """Less is a stray mark, a page number, or a scrap of print that was misjudged."""
+    main = found.blocks[0]
+    if sum(line.length for line in found.printed) > 3 * main.size * main.height:
+        return _FEWEST_LETTERS[2]
+    return _FEWEST_LETTERS[int(scan.grey.size > _SNIPPET * main.height**2)]
+
+
+def _reduction(grey: Pixels, block: Block) -> int:
+    wanted = np.ceil(np.sqrt(grey.size / _WORKING_PIXELS))
+    return max(1, int(min(wanted, block.height / _AMPLE_HEIGHT, *grey.shape)))
+
+
+def _stacked(blocks: list[BlockInk]) -> tuple[Pixels, Ints]:
+    if len(blocks) == 1:
+        return blocks[0].coverage, blocks[0].runs
+    tops = np.cumsum([0, *(len(block.coverage) for block in blocks)])
+    runs = [block.runs + np.array([top, 0, 0]) for block, top in zip(blocks, tops, strict=False)]
+    return stack([block.coverage for block in blocks], 0), np.vstack(runs)
+
+
+def stack(images: list[Pixels], fill: int) -> Pixels:
+    """Images one below another, with `fill` to the right of the narrower ones."""
+    width = max(image.shape[1] for image in images)
+    border = cv2.BORDER_CONSTANT, None, (fill,) * 3
+    return np.vstack([cv2.copyMakeBorder(a, 0, 0, 0, width - a.shape[1], *border) for a in images])

@@ -11,7 +11,8 @@ from samehand.descriptors.olbp import DEFAULT_RADIUS, FEATURE_NAMES, olbp_featur
 from samehand.ink.binarise import inked
 from samehand.ink.normalise import as_scanned, normalised
 from samehand.ink.suitability import Flaw
-from samehand.ink.writing import binarise, find_writing, visible_ink
+from samehand.ink.unaltered import binarise, visible_ink
+from samehand.ink.writing import find_writing
 from samehand.model import views
 from samehand.model.projection import Projection
 from samehand.model.variation import Groups, Samples, near_identical, place_by_l1, place_normalised
@@ -150,8 +151,10 @@ class OlbpEncoder(Encoder):
         return super().names or FEATURE_NAMES
 
     def read(self, scan: Scan) -> Reading | None:
-        ink = binarise(scan)
-        return None if ink is None else Reading(self._vector(ink), np.nan, np.nan)
+        if (found := binarise(scan)) is None:
+            return None
+        ink, flaw = found
+        return Reading(self._vector(ink), np.nan, np.nan, flaw)
 
     def read_degraded(self, scan: Scan) -> Reading | None:
         """The paper reads whatever ink is left, even where we would no longer call it writing."""

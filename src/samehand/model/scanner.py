@@ -80,7 +80,7 @@ def scan_page(work: Work[Result], page: Page, *, layout: bool) -> tuple[Result |
     except MemoryError:
         return Skipped(page.name, "too large for this machine's memory"), False
     if result is None:
-        return Skipped(page.name, "no writing", "blank"), False
+        return Skipped(page.name, "no writing by hand", "blank"), False
     return result, scan.layout is not None
 
 

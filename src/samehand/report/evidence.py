@@ -10,7 +10,10 @@ from samehand.progress import track
 from samehand.report.charts import rose, score_chart, slant_chart
 from samehand.report.drawing import ScaledPages, full_colour, stroke_picture
 from samehand.report.pictures import PagePictures, embedded
+from samehand.report.steps import KEPT_SIDE, kept_picture
+from samehand.tasks.explaining.exhibits import Exhibit
 from samehand.tasks.explaining.explain import Leaf, explain
+from samehand.tasks.explaining.sorting import sort_ink
 
 EXPLAINED = 4  # Pairs or queries. Each takes a few seconds, and up to two megabytes.
 LISTED = 1000  # Rows of the table of pairs or queries.
@@ -30,6 +33,7 @@ def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
             "page": page,
             "trouble": leaf.trouble,
             "picture": leaf.exhibit and embedded(scaled.page(leaf.exhibit), 60),
+            "kept": leaf.exhibit and _kept(leaf.exhibit),
             "thumbnail": None
             if leaf.exhibit
             else pictures.thumbnails([page], _THUMBNAIL)[page.key],
@@ -55,6 +59,11 @@ def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
         "rose": rose(directions) if directions else None,
         "scores": scores,
     }
+
+
+def _kept(exhibit: Exhibit) -> str:
+    ink = sort_ink(exhibit.scan, exhibit.writing, exhibit.writing.found)
+    return embedded(kept_picture(ink, KEPT_SIDE), 55)
 
 
 def explain_all(bases: list[Basis], pictures: PagePictures) -> list[dict[str, Any]]:

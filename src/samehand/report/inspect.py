@@ -14,17 +14,17 @@ _PANEL = 760  # pixels on a side
 
 
 def context(result: Inspections, pictures: PagePictures) -> dict[str, Any]:
-    """Of many pages, those that lost the largest share of their ink are pictured."""
+    """Of many pages, the unsuitable and then those that lost the most ink are pictured."""
 
     def panels(page: Page) -> dict[str, str]:
         with decoded(page, layout=pictures.run.layout) as scan:
             found = steps(scan)
-        drawn = step_panels(found, _PANEL) if found else {}
+        drawn = step_panels(found, _PANEL)
         return {caption: embedded(picture, 55) for caption, picture in drawn.items()}
 
     pictured = list(result)
     if len(pictured) > _PICTURED:
-        pictured = sorted(pictured, key=lambda row: row.kept)[:_PICTURED]
+        pictured = sorted(pictured, key=lambda row: (row.suitable, row.kept))[:_PICTURED]
     return {
         "listed": result[:_LISTED],
         "pictured": pictured,

@@ -1,24 +1,51 @@
 """Pictures of what the model sees of a page."""
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from samehand.report.palette import DIFFER, FAINT, INK, PAPER
+from samehand.lines.geometry import resized
+from samehand.report.palette import AGREE, DIFFER, FAINT, INK, PAPER
+from samehand.tasks.explaining.sorting import Sorted
 from samehand.tasks.inspect import Steps
 
+KEPT_SIDE = 900
+"""Pixels on a side of the picture that stands beside a verdict."""
+
 _GUTTER, _CAPTION = 24, 40  # pixels
+_GHOST = 0.2  # of the page's own darkness, that is shown under its ink
+_BOLDER = 1.4  # so that thin strokes stay visible in a small picture
+
+
+def kept_picture(ink: Sorted, longest: int) -> Image.Image:
+    """The ink that was read in black, and the rest in red, at most `longest` pixels on a side."""
+    zoom = min(1.0, longest / max(ink.grey.shape))
+    picture = 255 - _GHOST * (255 - resized(ink.grey, zoom)[..., None].astype(np.float32))
+    for mask, colour in (ink.dropped, DIFFER), (ink.kept, INK):
+        share = np.minimum(resized(mask * np.uint8(255), zoom)[..., None] * _BOLDER / 255, 1)
+        picture = picture * (1 - share) + share * colour
+    return Image.fromarray(picture.astype(np.uint8))
+
+
+def _lines_picture(ink: Sorted, longest: int) -> Image.Image:
+    zoom = min(1.0, longest / max(ink.grey.shape))
+    picture = cv2.cvtColor(resized(ink.grey, zoom), cv2.COLOR_GRAY2RGB)
+    for lines, colour in (ink.printed, DIFFER), (ink.handwritten, AGREE):
+        baselines = [np.rint(line.baseline * zoom).astype(np.int32) for line in lines]
+        cv2.polylines(picture, baselines, False, colour, 2, cv2.LINE_AA)
+    return Image.fromarray(picture)
 
 
 def step_panels(steps: Steps, longest: int) -> dict[str, Image.Image]:
     """Each step under its caption, at most `longest` pixels on a side."""
-    colours = np.array([PAPER, DIFFER, INK], np.uint8)
     panels = {
-        "The page": Image.fromarray(steps.grey),
-        "Ink kept (black) and dropped (red)": Image.fromarray(colours[steps.ink + steps.kept]),
-        "Levelled, at one size and in one pen": Image.fromarray(colours[2 * steps.normalised]),
+        "Lines of handwriting (blue) and print (red)": _lines_picture(steps.ink, longest),
+        "Ink read (black) and dropped (red)": kept_picture(steps.ink, longest),
     }
-    for panel in panels.values():
-        panel.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+    if steps.normalised is not None:
+        view = Image.fromarray(np.array([PAPER, INK], np.uint8)[steps.normalised])
+        view.thumbnail((longest, longest), Image.Resampling.LANCZOS)
+        panels["Upright, at one size and in one pen"] = view
     return panels
 
 
@@ -32,6 +59,6 @@ def steps_picture(steps: Steps, longest: int = 1200) -> Image.Image:
     left = _GUTTER
     for (caption, panel), width in zip(panels.items(), widths, strict=True):
         ImageDraw.Draw(sheet).text((left, _GUTTER), caption, INK, font)
-        sheet.paste(ImageOps.expand(panel.convert("RGB"), 1, FAINT), (left, _GUTTER + _CAPTION))
+        sheet.paste(ImageOps.expand(panel, 1, FAINT), (left, _GUTTER + _CAPTION))
         left += width + _GUTTER
     return sheet

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from samehand.arrays import Ints
-from samehand.ink.lines import find_lines
+from samehand.ink.lines import cut_lines
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
@@ -76,10 +76,10 @@ def _read_lines(
     if writing is None:
         return None
     lines = []
-    for line in find_lines(writing, right_to_left=right_to_left or scan.right_to_left):
+    for line in cut_lines(writing, right_to_left=right_to_left or scan.right_to_left):
         reading = model.encoder.encode(line.coverage, line.skew, line.letters)
         x, y, w, h = line.box
-        box = np.array([x, y, x + w, y + h]) * writing.reduction + np.tile(scan.origin, 2)
+        box = np.array([x, y, x + w, y + h]) + np.tile(scan.origin, 2)
         lines.append((replace(reading, flaw=writing.flaw), line.column, box))
     return lines
 

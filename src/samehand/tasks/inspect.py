@@ -7,11 +7,16 @@ from samehand.arrays import Pixels
 from samehand.ink.binarise import inked
 from samehand.ink.measure import measure_size
 from samehand.ink.normalise import normalised
-from samehand.ink.writing import LITTLE_WRITING, Writing, all_ink, find_writing
+from samehand.ink.writing import LITTLE_WRITING, read_scan
+from samehand.lines.block import by_axis
+from samehand.lines.line import Line
+from samehand.lines.order import reading_order
+from samehand.lines.page import PageLines
 from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.run import Run
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
+from samehand.tasks.explaining.sorting import Sorted, sort_ink
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
@@ -19,42 +24,51 @@ from samehand.tasks.sides import choose_model, open_sides
 
 @dataclass(frozen=True, slots=True)
 class Inspection:
-    """Measurements of one page. Lengths are in pixels of the upright image."""
+    """Measurements of one page. Lengths are in pixels. The defaults are those of a printed page."""
 
     page: Page
     width: int
     height: int
-    size: float
+    size: float = 0.0
     """Of the writing: the usual distance from one stroke to the next."""
-    stroke: float
+    stroke: float = 0.0
     """The pen's width."""
-    skew: float
-    """Degrees, positive where lines fall to the right."""
-    letters: int
+    skew: float = 0.0
+    """Degrees, positive where lines fall to the right once the page is turned."""
+    letters: int = 0
     """An estimate of the amount of writing."""
-    little_writing: bool
-    kept: float
+    little_writing: bool = True
+    kept: float = 0.0
     """The share of the ink that was taken for handwriting."""
-    layout: str | None
+    layout: str | None = None
     """The ALTO or PAGE file that limited the page."""
+    turned: int = 0
+    """Degrees clockwise that the page was turned to be read: 0, 90, 180 or 270."""
+    lines: int = 0
+    """Of handwriting."""
+    printed: float = 1.0
+    """The share of all its lines that are print."""
+    suitable: bool = False
+    """Whether it can get a ratio, a name or a hand."""
+    reason: str | None = "it has print, but no handwriting"
+    """Why it is not suitable."""
 
 
 @dataclass(frozen=True, slots=True)
 class Steps:
-    """A page at each step, as 0/1 images but for `grey`. The first three have one shape."""
+    """The pictures behind an inspection."""
 
-    grey: Pixels
-    ink: Pixels
-    kept: Pixels
-    normalised: Pixels
+    ink: Sorted
+    normalised: Pixels | None
+    """1 for ink. None for a page with no handwriting."""
 
 
 class Inspections(Results[Inspection]):
-    """The pages that have writing."""
+    """The pages that have handwriting or print."""
 
 
 def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
-    """Measure each page's writing."""
+    """Measure each page's writing, and say whether it is suitable."""
     log = Log()
     sides = open_sides(options, log, pages)
     [listed] = labelled_pages(options, log, sides, required=False)
@@ -65,36 +79,42 @@ def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     return Inspections(rows, run)
 
 
-def steps(scan: Scan) -> Steps | None:
-    """The pictures behind an inspection. None for a page with no writing."""
-    writing = find_writing(scan)
-    if writing is None:
-        return None
-    ink = _every_mark(scan, writing)
-    grey = scan.grey[:: writing.reduction, :: writing.reduction][: len(ink), : ink.shape[1]]
-    view = normalised(writing.coverage, writing.skew)
-    return Steps(grey, ink, inked(writing.coverage), view.ink)
-
-
-def _every_mark(scan: Scan, writing: Writing) -> Pixels:
-    """All the ink, outside the layout's outlines too."""
-    return inked(all_ink(scan, writing.reduction)[0]) | inked(writing.coverage)
+def steps(scan: Scan) -> Steps:
+    """A page at each step of being read."""
+    writing, found = read_scan(scan)
+    view = normalised(writing.coverage, writing.skew).ink if writing else None
+    return Steps(sort_ink(scan, writing, found), view)
 
 
 def _measure(page: Page, scan: Scan) -> Inspection | None:
-    writing = find_writing(scan)
+    writing, found = read_scan(scan)
+    height, width = scan.grey.shape
     if writing is None:
-        return None
-    kept = inked(writing.coverage)
+        return Inspection(page, width, height, layout=scan.layout) if found.printed else None
+    lines = sum(_count(block.lines) for block in writing.blocks)
     return Inspection(
         page,
-        width=scan.grey.shape[1],
-        height=scan.grey.shape[0],
-        size=round(measure_size(kept) * writing.reduction, 1),
+        width,
+        height,
+        size=round(measure_size(inked(writing.coverage)) * writing.reduction, 1),
         stroke=round(writing.stroke * writing.reduction, 1),
-        skew=writing.skew,
+        skew=round(found.blocks[0].tilt, 1) + 0.0,
         letters=round(writing.letters),
         little_writing=writing.letters < LITTLE_WRITING,
-        kept=round(float(kept.sum() / _every_mark(scan, writing).sum()), 3),
+        kept=round(sort_ink(scan, writing, found).share_kept, 3),
         layout=scan.layout,
+        turned=found.blocks[0].turn,
+        lines=lines,
+        printed=round(1 - lines / (lines + _count_printed(found)), 3),
+        suitable=not writing.flaw,
+        reason=writing.flaw.reason,
     )
+
+
+def _count(lines: list[Line]) -> int:
+    """The pieces of a broken line count as one."""
+    return sum(map(len, reading_order(lines)))
+
+
+def _count_printed(found: PageLines) -> int:
+    return sum(map(_count, by_axis(found.printed, 0)))

@@ -10,10 +10,13 @@ from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import Response
 
 from samehand.errors import PageError
-from samehand.pages.decode import read_picture
+from samehand.ink.writing import read_scan
+from samehand.pages.decode import decoded, read_picture
 from samehand.report.drawing import excerpt_picture
 from samehand.report.pictures import EXCERPT_WIDTH, webp
+from samehand.report.steps import KEPT_SIDE, kept_picture
 from samehand.tasks.explaining.exhibits import open_exhibit
+from samehand.tasks.explaining.sorting import sort_ink
 from samehand.web.references import NotFoundError, Selection
 from samehand.web.session import CurrentSession, Ticked, go_back
 
@@ -89,6 +92,14 @@ def excerpt(session: CurrentSession, reference: str) -> Response:
         if content := _excerpt(session.references.find(reference)):
             return Response(content, media_type="image/webp")
     return thumbnail(session, reference)
+
+
+@router.get("/kept/{reference}")
+def kept(session: CurrentSession, reference: str) -> Response:
+    """The ink of a page or a region that was read, and the ink that was dropped."""
+    with decoded(session.references.find(reference).part(), layout=True) as scan:
+        picture = kept_picture(sort_ink(scan, *read_scan(scan)), KEPT_SIDE)
+    return Response(webp(picture), media_type="image/webp")
 
 
 @lru_cache(_PER_SCREEN)  # An audit's page is shown again after each finding is dealt with.

@@ -10,7 +10,7 @@ import numpy as np
 from samehand.arrays import Floats, Pixels
 from samehand.ink.binarise import dark_on_light, inked
 from samehand.ink.distort import remove_components, rescale, rotate
-from samehand.ink.writing import visible_ink
+from samehand.ink.unaltered import visible_ink
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
 from samehand.pages.page import Scan

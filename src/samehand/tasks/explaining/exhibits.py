@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import Image
 
 from samehand.arrays import Floats
 from samehand.ink.normalise import View, normalised
-from samehand.ink.writing import find_writing
+from samehand.ink.writing import Writing, find_writing, stack
+from samehand.lines.geometry import compose, inverted, mapped, scaling
 from samehand.pages.decode import decoded, read_picture
-from samehand.pages.page import Page
+from samehand.pages.page import Page, Scan
 
 _PICTURE_SIDE = 3000  # pixels; enough to enlarge single letters of a full page
 
@@ -19,9 +21,12 @@ class Exhibit:
     """A page as people see it, tied to its writing as the model sees it."""
 
     picture: Image.Image
+    """The part of the page that has the writing, upright."""
     view: View
     to_picture: Floats
     """The (2, 3) affine map from the normalised view to `picture`."""
+    scan: Scan
+    writing: Writing
 
     @property
     def scale(self) -> float:
@@ -30,16 +35,24 @@ class Exhibit:
 
     def locate(self, points: Floats) -> Floats:
         """Where points of the view, as x, y, lie in the picture."""
-        return np.asarray(points @ self.to_picture[:, :2].T + self.to_picture[:, 2])
+        return mapped(points, self.to_picture)
 
 
 def open_exhibit(page: Page, *, layout: bool) -> Exhibit | None:
     """None for a page with no writing. Raises `PageError` for one that cannot be read."""
     with decoded(page, layout=layout) as scan:
-        writing, width = find_writing(scan), scan.grey.shape[1]
+        writing = find_writing(scan)
         if writing is None:
             return None
         view = normalised(writing.coverage, writing.skew)
-    picture = read_picture(page, _PICTURE_SIDE)
-    to_coverage = np.linalg.inv(np.vstack([view.transform, (0, 0, 1)]))[:2]
-    return Exhibit(picture, view, to_coverage * writing.reduction * picture.width / width)
+    whole = np.asarray(read_picture(page, _PICTURE_SIDE))
+    shrink = scan.grey.shape[1] / whole.shape[1]
+    zoom = writing.reduction / shrink
+    parts = []
+    for block in writing.blocks:
+        matrix = compose(scaling(zoom, zoom), compose(block.frame.matrix, scaling(shrink, shrink)))
+        matrix[:, 2] = np.rint(matrix[:, 2])  # Whole pixels keep an upright page sharp.
+        size = [max(1, round(side * zoom)) for side in block.frame.size]
+        parts.append(cv2.warpAffine(whole, matrix, size, borderValue=(255, 255, 255)))
+    to_picture = compose(scaling(zoom, zoom), inverted(view.transform))
+    return Exhibit(Image.fromarray(stack(parts, 255)), view, to_picture, scan, writing)

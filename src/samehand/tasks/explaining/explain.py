@@ -128,10 +128,13 @@ def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] 
         stored = Specimens.of(side).vectors[row]
         if not _unchanged(exhibit, stored, run):
             # A collection keeps whichever setting it was indexed with.
-            exhibit = open_exhibit(page, layout=not run.layout)
+            other = open_exhibit(page, layout=not run.layout)
+            exhibit = other if _unchanged(other, stored, run) else exhibit
     except PageError as error:
         return Leaf(page, trouble=f"The original cannot be read now: {error}.")
     if exhibit is None or not _unchanged(exhibit, stored, run):
+        if page.indexed:  # Its file is the same, or it would not have opened.
+            return Leaf(page, exhibit, "An older release read this page. Index it again.")
         return Leaf(page, trouble="The file has changed since it was read. Index it again.")
     pieces = cut_pieces(exhibit.view)
     vectors = run.model.encoder.projections["normalised"](

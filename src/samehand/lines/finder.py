@@ -1,0 +1,96 @@
+"""Running the page network at a size and an angle that suit the page's writing."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Pixels
+from samehand.lines.geometry import compose, inverted, resized, scaling, turning_back
+from samehand.lines.line import Line
+from samehand.lines.networks import USUAL_HEIGHT, Maps, run_page_network
+from samehand.lines.tracing import trace_lines
+
+_FIRST_LOOK = 100_000  # pixels; enough to read a paragraph, and to measure a dense page's lines
+_OTHER_LOOKS = (
+    900_000,
+    3_000,
+)  # pixels: for very small writing, and for one word that fills the image
+_MAX_PIXELS = 6_000_000  # about 150 lines of 500 letters; denser pages are read smaller
+_GOOD_HEIGHTS = (14.0, 30.0)  # pixels; lines outside this range are looked at again
+_GOOD_ANGLE = 10.0  # degrees; the network is at its best on level lines
+_MAX_ZOOM = 2.0
+_SAME_ZOOM = 0.15
+_MAX_LOOKS = 5
+_MARGIN = 8  # pixels of paper round the image, since a crop may be cut close to its writing
+_HINT = 0.2  # a probability of being in a line that is worth a closer look
+_FEWEST_HINTS = 6  # cells of the map
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class InkMap:
+    """For each place on a page, the probability that any ink there is handwriting."""
+
+    probability: Floats
+    matrix: Floats
+    """(2, 3): from pixels of the page to those of `probability`."""
+
+
+def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
+    """Handwriting and print, at any angle. Which way up each line is, is not yet known."""
+    zoom, angle = min(1.0, np.sqrt(_FIRST_LOOK / grey.size)), 0.0
+    # Where the first look shows nothing, the writing may be far smaller or larger than is usual.
+    untried = [min(1.0, np.sqrt(pixels / grey.size)) for pixels in _OTHER_LOOKS]
+    untried = [other for other in untried if abs(other / zoom - 1) >= _SAME_ZOOM]
+    greatest = min(_MAX_ZOOM, np.sqrt(_MAX_PIXELS / grey.size))
+    for _ in range(_MAX_LOOKS):
+        small, matrix = _look(grey, zoom, angle)
+        maps = run_page_network(small)
+        hinted, better, slope = _hinted(maps), zoom, 0.0
+        if hinted is None:
+            better = untried.pop(0) if untried else zoom
+        else:
+            height = USUAL_HEIGHT * np.exp(np.median(maps.log_height[hinted]))
+            if not _GOOD_HEIGHTS[0] <= height <= _GOOD_HEIGHTS[1]:
+                better = min(zoom * USUAL_HEIGHT / height, greatest)
+            # The bands of lines that are far too small or large have no clear shape.
+            slope = _usual_angle(maps, hinted) if 0.4 < better / zoom < 2.5 else 0.0
+        if abs(better / zoom - 1) < _SAME_ZOOM and abs(slope) < _GOOD_ANGLE:
+            break
+        zoom, angle = better, angle + slope * (abs(slope) >= _GOOD_ANGLE)
+    back = inverted(matrix)
+    return [line.moved(back) for line in trace_lines(maps, small)], InkMap(maps.ink, matrix)
+
+
+def _look(grey: Pixels, zoom: float, angle: float) -> tuple[Pixels, Floats]:
+    """The page zoomed, turned back by `angle` and given a margin, and the (2, 3) map to that."""
+    small = resized(grey, zoom)
+    matrix = turning_back(angle)
+    corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * small.shape[::-1] @ matrix[:, :2].T
+    matrix[:, 2] = np.rint(_MARGIN - corners.min(axis=0))
+    size = (np.ptp(corners, axis=0) + 2 * _MARGIN).astype(int).tolist()
+    rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
+    look = cv2.warpAffine(small, matrix, size, borderValue=(float(np.median(rim)),))
+    return look, compose(matrix, scaling(*np.divide(small.shape, grey.shape)[::-1]))
+
+
+def _hinted(maps: Maps) -> Bools | None:
+    """Where there may be handwriting or, with next to none of that, print. None with neither."""
+    hand = maps.hand > _HINT
+    either = maps.hand + maps.print > _HINT
+    hinted = hand if hand.sum() > max(_FEWEST_HINTS, 0.05 * either.sum()) else either
+    return hinted if hinted.sum() > _FEWEST_HINTS else None
+
+
+def _usual_angle(maps: Maps, hinted: Bools) -> float:
+    """The commonest angle of the lines, in degrees clockwise, between -90 and 90.
+
+    It is that of the bands' edges, by their structure tensor.
+    """
+    dy, dx = np.array(np.gradient(maps.hand + maps.print))[:, hinted]
+    cosines, sines = dy * dy - dx * dx, -2 * dx * dy
+    twice = np.arctan2(sines, cosines)
+    weights, edges = np.histogram(twice, 12, (-np.pi, np.pi), weights=np.hypot(sines, cosines))
+    commonest = edges[1 + (weights + np.roll(weights, -1)).argmax()]
+    near = np.cos(twice - commonest) > 0
+    return float(np.degrees(np.arctan2(sines[near].sum(), cosines[near].sum())) / 2)

@@ -1,0 +1,80 @@
+"""A line of writing on a page."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from samehand.arrays import Floats
+from samehand.lines.geometry import mapped
+
+BAND = 0.3
+"""The share of a line's height, from its baseline up, that the finder marks: about an x's."""
+
+_SCRAP = 4.0  # heights of length
+_ASCENT, _DESCENT = 0.8, 0.3  # heights above and below the baseline that an outline reaches
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Line:
+    """Points are (n, 2) as x, y in pixels of the page."""
+
+    middle: Floats
+    """Along the middle of its small letters, from left to right once it is upright."""
+    height: float
+    """From the top of its tall letters to the foot of its tails."""
+    printed: bool = False
+    """Whether the page network took it for print."""
+
+    @property
+    def length(self) -> float:
+        """From end to end."""
+        return float(np.hypot(*(self.middle[-1] - self.middle[0])))
+
+    @property
+    def is_scrap(self) -> bool:
+        """Whether it holds no more than a word or so."""
+        return self.length < _SCRAP * self.height
+
+    @property
+    def along(self) -> Floats:
+        """The unit vector from its left end to its right."""
+        return np.asarray((self.middle[-1] - self.middle[0]) / self.length)
+
+    @property
+    def down(self) -> Floats:
+        """The unit vector from the top of its letters to their foot."""
+        x, y = self.along
+        return np.array([-y, x])
+
+    @property
+    def angle(self) -> float:
+        """Degrees clockwise from level and upright, between -180 and 180."""
+        x, y = self.along
+        return float(np.degrees(np.arctan2(y, x)))
+
+    @property
+    def baseline(self) -> Floats:
+        """What its letters stand on."""
+        return self.middle + self.down * self.height * BAND / 2
+
+    @property
+    def outline(self) -> Floats:
+        """A polygon round it."""
+        step = self.down * self.height
+        above, below = self.baseline - _ASCENT * step, self.baseline + _DESCENT * step
+        return np.concatenate([above, below[::-1]])
+
+    def turned_over(self) -> "Line":
+        """The same line, taken to be the other way up."""
+        return replace(self, middle=self.middle[::-1])
+
+    def moved(self, matrix: Floats) -> "Line":
+        """The same line after a (2, 3) map that turns, scales and shifts it."""
+        zoom = float(np.hypot(*matrix[0, :2]))
+        return Line(mapped(self.middle, matrix), self.height * zoom, self.printed)
+
+    @staticmethod
+    def on(baseline: Floats, height: float) -> "Line":
+        """The line of handwriting that stands on `baseline`."""
+        line = Line(baseline, height)
+        return replace(line, middle=baseline - line.down * height * BAND / 2)

@@ -1,0 +1,81 @@
+"""What the two networks take and give, and running them."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Floats, Pixels
+
+FOLDER = Path(__file__).parent
+STRIDE = 16
+"""The page network takes images whose sides are multiples of this."""
+USUAL_HEIGHT = 18.0
+"""Pixels. The page network is at its best on lines of this height."""
+STRIP = (32, 256)
+"""Rows and columns of a stretch of one line, as the strip network takes it."""
+STRIP_HEIGHT = 22.0
+"""Pixels: the line's height in a strip."""
+
+_PAPER_WINDOW, _CONTRAST_WINDOW = (25, 25), (49, 49)  # pixels: over one line, and over a few
+_NOISE = 1.5  # grey levels; a contrast below this is not stretched to look like ink
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Maps:
+    """What the page network sees. All but `ink` have half the rows and columns of its input."""
+
+    hand: Floats
+    """The probability of being in the band above the baseline of a line of handwriting."""
+    print: Floats
+    """The same for print."""
+    log_height: Floats
+    """The natural logarithm of the line's height over `USUAL_HEIGHT`."""
+    level: Floats
+    """The cosine of twice the line's angle: 1 where it is level, and -1 where it is upright."""
+    ink: Floats
+    """The probability that any ink at a pixel is handwriting."""
+
+
+def network_input(grey: Pixels) -> Floats:
+    """(2, rows, columns): the image less its local mean, over its local contrast and as it is.
+
+    The first makes faint ink look like dark. The second keeps what tells ink from show-through.
+    """
+    image = grey.astype(np.float32)
+    image -= cv2.blur(image, _PAPER_WINDOW)
+    contrast = cv2.blur(np.abs(image), _CONTRAST_WINDOW) + _NOISE
+    return np.stack([image / (2 * contrast), image / 40])
+
+
+def run_page_network(grey: Pixels) -> Maps:
+    """The maps of a grey image of any size."""
+    rows, columns = grey.shape
+    padded = cv2.copyMakeBorder(grey, 0, -rows % STRIDE, 0, -columns % STRIDE, cv2.BORDER_REPLICATE)
+    coarse, ink = _session("page").run(None, {"image": network_input(padded)[None]})
+    return maps_of(coarse, ink, grey.shape)
+
+
+def maps_of(coarse: Floats, ink: Floats, shape: tuple[int, ...]) -> Maps:
+    """The page network's two outputs, for one image of `shape` before it was padded."""
+    coarse = coarse[0, :, : (shape[0] + 1) // 2, : (shape[1] + 1) // 2]
+    return Maps(coarse[0], coarse[1], coarse[2], coarse[3], ink[0, 0, : shape[0], : shape[1]])
+
+
+def run_strip_network(strips: list[Pixels]) -> Floats:
+    """(strips, 7) logits, whose columns `lines.strips` names."""
+    batch = np.array([network_input(strip) for strip in strips])
+    return np.asarray(_session("strip").run(None, {"image": batch})[0])
+
+
+@cache
+def _session(name: str) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Pages are read in parallel already.
+    options.enable_mem_pattern = False  # It would keep a plan for every size of page.
+    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])

@@ -1,0 +1,56 @@
+"""Asking the strip network about stretches of lines, cut from the page at its full size."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Floats, Pixels
+from samehand.lines.geometry import resized
+from samehand.lines.line import Line
+from samehand.lines.networks import STRIP, STRIP_HEIGHT, run_strip_network
+
+UPRIGHT, UPSIDE_DOWN, MIRRORED, FLIPPED, FAMILIAR, PRINT, WRITING = range(7)
+"""The columns of its logits. A familiar script is Latin, Greek or Cyrillic."""
+
+
+def sample_lines(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
+    """(strips, 7) logits, for up to `most` strips that are spread evenly along the lines."""
+    spans = np.array([line.length / line.height for line in lines]) * STRIP_HEIGHT / STRIP[1]
+    spans[spans < min(0.5, spans.max() / 2)] = 0  # Scraps say little, where there is more.
+    ends = np.cumsum(spans)
+    count = int(np.clip(np.ceil(ends[-1]), 1, most))
+    strips = []
+    for place in (np.arange(count) + 0.5) / count * ends[-1]:
+        row = int(np.searchsorted(ends, place))
+        margin = min(0.5, 0.5 / spans[row])
+        share = np.clip(1 - (ends[row] - place) / spans[row], margin, 1 - margin)
+        strips.append(_strip(grey, lines[row], share))
+    return run_strip_network(strips)
+
+
+def each_line(grey: Pixels, lines: Sequence[Line]) -> Floats:
+    """(lines, 7) logits. The lines of a short page get a longer look."""
+    most = 3 if len(lines) <= 12 else 1
+    return np.array([sample_lines(grey, [line], most).mean(axis=0) for line in lines])
+
+
+def _strip(grey: Pixels, line: Line, share: float) -> Pixels:
+    """The stretch of a line that is centred `share` of the way along it, level and at one size."""
+    step = line.height / STRIP_HEIGHT
+    reached = (line.middle - line.middle[0]) @ line.along
+    places = share * line.length + np.array([-0.5, 0.5]) * STRIP[1] * step
+    ends = np.column_stack([np.interp(places, reached, axis) for axis in line.middle.T])
+    stretch = Line(ends, line.height)
+    fine = 2 ** int(np.clip(np.log2(step) + 0.5, 0, 2))  # Sampled finer, to miss no thin stroke.
+    axes = np.column_stack([stretch.along, stretch.down]) * step / fine
+    size = np.array(STRIP[::-1]) * fine
+    to_page = np.column_stack([axes, ends.mean(axis=0) - axes @ (size - 1) / 2])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    large = cv2.warpAffine(grey, to_page, size.tolist(), None, flags, cv2.BORDER_REPLICATE)
+    strip = resized(large, 1 / fine)
+    # What lies beyond the ends of a short line may be of another kind, as on a form.
+    beyond = int((STRIP[1] - stretch.length / step) / 2 - 0.3 * STRIP_HEIGHT)
+    if beyond > 0:
+        strip[:, :beyond] = strip[:, -beyond:] = np.median(strip[:, beyond:-beyond])
+    return strip

@@ -1,0 +1,51 @@
+"""What was read of a page, and what was dropped."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from samehand.arrays import Pixels
+from samehand.ink.binarise import inked, reduce
+from samehand.ink.unaltered import all_ink
+from samehand.ink.writing import Writing
+from samehand.lines.geometry import compose, scaling
+from samehand.lines.line import Line
+from samehand.lines.page import PageLines
+from samehand.pages.page import Scan
+
+_WORKING_PIXELS = 13_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Sorted:
+    """A page as it lies, reduced if it is large. The images have one shape."""
+
+    grey: Pixels
+    kept: Pixels
+    """1 for the ink that was read as handwriting."""
+    dropped: Pixels
+    """1 for all other ink, outside the outlines of a layout file too."""
+    handwritten: list[Line]
+    printed: list[Line]
+
+    @property
+    def share_kept(self) -> float:
+        """Of all the ink."""
+        kept = cv2.countNonZero(self.kept)
+        return kept / max(1, kept + cv2.countNonZero(self.dropped))
+
+
+def sort_ink(scan: Scan, writing: Writing | None, found: PageLines) -> Sorted:
+    """Put what the reader made of a scan back on the page."""
+    factor = writing.reduction if writing else int(np.sqrt(scan.grey.size / _WORKING_PIXELS)) + 1
+    grey, smaller = reduce(scan.grey, factor), scaling(1 / factor, 1 / factor)
+    kept = np.zeros_like(grey)
+    for block in writing.blocks if writing else ():
+        back = compose(smaller, block.frame.inverse)
+        kept |= inked(cv2.warpAffine(block.coverage, back, grey.shape[::-1]))
+    # The edges of a stroke lie a little differently at another threshold.
+    near = cv2.dilate(kept, np.ones((5, 5), np.uint8))
+    dropped = inked(all_ink(replace(scan, grey=grey, text=()))) & (1 - near)
+    handwritten = [line.moved(smaller) for line in found.handwritten] if writing else []
+    return Sorted(grey, kept, dropped, handwritten, [a.moved(smaller) for a in found.printed])

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from samehand.io.zones import Zone
+from samehand.lines.block import Sureness
+from samehand.lines.direction import _oriented
+from samehand.lines.line import Line
+from samehand.lines.order import reading_order
+from samehand.lines.page import page_lines
+from samehand.pages.page import Scan
+from samehand.synthetic.pages import draw_page
+
+PAGE = draw_page(4, 1)
+
+
+def line(left, right, y, height=30.0):
+    return Line(np.array([(left, y), (right, y)], float), height)
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_a_layout_file_gives_the_lines_whichever_way_its_baselines_are_drawn(backwards):
+    found = page_lines(Scan(PAGE)).handwritten[:3]
+    zones = tuple(Zone(a.outline, a.baseline[:: -1 if backwards else 1]) for a in found)
+    marked = page_lines(Scan(PAGE, text=zones))
+    assert marked.ink is None and [block.turn for block in marked.blocks] == [0]
+    for one, other in zip(marked.handwritten, found, strict=True):
+        assert np.abs(one.middle - other.middle).max() < 2
+
+
+def test_the_finder_looks_in_regions_that_have_no_lines():
+    top = np.array([(0, 0), (1400, 0), (1400, len(PAGE) / 2), (0, len(PAGE) / 2)])
+    assert len(page_lines(Scan(PAGE, text=(Zone(top, is_line=False),))).handwritten) == 4
+
+
+@pytest.mark.parametrize(
+    ("angle", "upside_down", "familiar", "turn", "sureness"),
+    [
+        (0, -5, 7, 0, Sureness.SURE),
+        (0, 2, 7, 180, Sureness.SURE),
+        (0, 0.5, 7, 0, Sureness.UNSURE),
+        (0, 1, -3, 0, Sureness.SURE),  # As its owner scanned it.
+        (0, 2, -3, 0, Sureness.UNSURE),
+        (90, -5, 7, 270, Sureness.SURE),
+        (90, 5, 7, 90, Sureness.SURE),
+        (90, -2, -3, 270, Sureness.UNSURE),
+    ],
+)
+def test_an_unfamiliar_script_needs_more_to_be_turned(angle, upside_down, familiar, turn, sureness):
+    end = 2000 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+    logits = np.array([[0, upside_down, -9, -9, familiar, -5, 5]], float)
+    block = _oriented([Line(np.array([(0, 0), end]), 30)], logits)
+    assert (block.turn, block.sureness) == (turn, sureness)
+
+
+@given(st.permutations(range(14)), st.floats(-8, 8))
+def test_reading_order_follows_columns_and_joins_broken_lines(order, degrees):
+    left = [line(0, 500, 50 * row) for row in range(1, 7)]
+    right = [line(560, 1060, 50 * row) for row in range(1, 6)]
+    lines = [*left, *right, line(560, 700, 300), line(760, 1060, 303), line(100, 700, 0)]
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turned = [lines[n].moved(np.array([[cos, -sin, 0], [sin, cos, 0]])) for n in order]
+    found = [[sorted(order[n] for n in row) for row in rows] for rows in reading_order(turned)]
+    assert found == [[[13], [0], [1], [2], [3], [4], [5]], [[6], [7], [8], [9], [10], [11, 12]]]
