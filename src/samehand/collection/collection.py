@@ -10,17 +10,18 @@ from typing import BinaryIO, Unpack
 import numpy as np
 
 from samehand.collection import cache, catalogue, history
-from samehand.collection.catalogue import STORED, Entries, Entry
+from samehand.collection.catalogue import KEPT, STORED, Entries, Entry
 from samehand.collection.check import Fault, check
 from samehand.collection.choosing import Chosen, choose, deleted, each, is_online
 from samehand.collection.corpus import subset
 from samehand.collection.files import set_turn
-from samehand.collection.history import Label, Standing
+from samehand.collection.history import Effect, Label, Standing
 from samehand.collection.indexing import Indexed, add_regions, read_waiting, run_index
 from samehand.collection.info import Info, describe
 from samehand.collection.labelling import label_stored
+from samehand.collection.names import unaccented
 from samehand.collection.readings import thumbnail_of
-from samehand.collection.removal import remove_pages, restore_pages
+from samehand.collection.removal import pair_setting, remove_pages, restore_pages
 from samehand.collection.store import Store, is_collection
 from samehand.collection.uploads import keep_file, keep_useful
 from samehand.errors import UsageError
@@ -28,7 +29,7 @@ from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.options import Options, check_options
 from samehand.model.run import Run
-from samehand.pages.folders import natural_order, printable
+from samehand.pages.folders import natural_key, printable
 from samehand.pages.label_export import labels_csv, write_labels
 from samehand.pages.listing import abridged
 from samehand.pages.log import Log
@@ -112,7 +113,7 @@ class Collection:
         """How many pages each writer has, in the natural order of their names."""
         with self.store.reading() as db:
             counts = catalogue.writers(db)
-        return {writer: counts[writer] for writer in natural_order(counts)}
+        return dict(sorted(counts.items(), key=lambda pair: natural_key(unaccented(pair[0]))))
 
     def entry(self, page: int | Page) -> Entry | None:
         """The page with this id or identity, or None if the collection does not hold it."""
@@ -154,11 +155,30 @@ class Collection:
             }
             return history.put_labels(db, new)
 
-    def confirm(self, pages: Chosen) -> int:
-        """Stand by the labels that pages have, until they are changed. Counts those newly so."""
+    def confirm(self, pages: Chosen, writer: str | None = None) -> int:
+        """Stand by pages' labels, or by `writer`, until they are changed. Counts those newly so."""
+        writer = clean_name(writer and printable(writer))
         with self.store.writing() as db:
             old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
-            new = {page: label._replace(standing=Standing.CONFIRMED) for page, label in old.items()}
+            new = {
+                page: Label(writer or label.writer, label.document, Standing.CONFIRMED)
+                for page, label in old.items()
+            }
+            return history.put_labels(db, new)
+
+    def rename(self, writer: str, name: str) -> int:
+        """Give a writer another name, and count the pages. A name in use merges the two.
+
+        The labels count as set by hand from then on, and confirmed ones stay confirmed.
+        """
+        if not (wanted := clean_name(printable(name))):
+            raise UsageError("the writer's new name is empty")
+        with self.store.writing() as db:
+            query = f"SELECT id, document, standing FROM pages WHERE {KEPT} AND writer = ?"
+            rows = db.execute(query, clean_name(printable(writer))).fetchall()
+            if not rows:
+                raise UsageError(f"the collection has no writer called {writer}")
+            new = {n: Label(wanted, doc, max(standing, Standing.HAND)) for n, doc, standing in rows}
             return history.put_labels(db, new)
 
     def import_labels(self, *, overwrite: bool = False, **options: Unpack[Options]) -> Labelled:
@@ -191,6 +211,16 @@ class Collection:
         """The number of the change that `undo` would take back, or 0. No number is used twice."""
         with self.store.reading() as db:
             return history.last_change(db)
+
+    def last_effects(self) -> list[Effect]:
+        """What the change that `undo` would take back did, the most pages first."""
+        with self.store.reading() as db:
+            return history.last_effects(db)
+
+    def extend_last_change(self, earlier: int) -> None:
+        """Have one `undo` take back both the last change and the one numbered `earlier`."""
+        with self.store.writing() as db:
+            history.extend_last(db, earlier)
 
     def undo(self, change: int | None = None) -> int:
         """Take back the last change of labels or removal, and count its pages, or return 0.
@@ -275,6 +305,16 @@ class Collection:
                 remove_pages(db, ids, duplicates)
             cache.rebuild(self.store)
         return len(ids)
+
+    def keep_both(self, first: int, second: int, *, wanted: bool = True) -> None:
+        """Record whether the duplicates with these ids are both meant to be here."""
+        with self.store.writing() as db:
+            db.put_setting(pair_setting(*choose(db, first), *choose(db, second)), wanted)
+
+    def keeps_both(self, first: int, second: int) -> bool:
+        """What `keep_both` recorded."""
+        with self.store.reading() as db:
+            return bool(db.setting(pair_setting(first, second)))
 
     def check(self, *, repair: bool = False) -> list[Fault]:
         """Look for damage. With `repair`, clear what the next `index` can make again."""

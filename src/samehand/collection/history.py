@@ -29,6 +29,20 @@ class Label(NamedTuple):
     standing: int
 
 
+class Effect(NamedTuple):
+    """What a change did to some pages, all alike."""
+
+    before: str | None
+    after: str | None
+    """Their writer before the change, and after it."""
+    confirmed: bool
+    """Whether it confirmed their label."""
+    removed: bool
+    pages: int
+    first: int
+    """The id of the first of them."""
+
+
 def label_of(db: Transaction, page: int) -> Label:
     """A page's label."""
     query = "SELECT writer, document, standing FROM pages WHERE id = ?"
@@ -52,6 +66,29 @@ def put_labels(db: Transaction, labels: Mapping[int, Label], removed: Sequence[i
     if changed or removed:
         db.put_setting("changes", change)
     return changed
+
+
+def last_effects(db: Transaction) -> list[Effect]:
+    """What the last change did, the most pages first."""
+    rows = db.execute(
+        "SELECT history.writer, pages.writer, pages.standing = ?1 AND (history.standing != ?1"
+        " OR history.writer IS NOT pages.writer), removal, count(*), min(page)"
+        " FROM history JOIN pages ON pages.id = page WHERE change = ?2"
+        " GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 6",
+        Standing.CONFIRMED,
+        last_change(db),
+    )
+    return [Effect(old, new, bool(sure), bool(gone), *rest) for old, new, sure, gone, *rest in rows]
+
+
+def extend_last(db: Transaction, earlier: int) -> None:
+    """Make an earlier change part of the last, but for pages that were changed in between."""
+    db.execute(
+        "UPDATE OR REPLACE history SET change = ?2 WHERE change = ?1 AND ?1 < ?2 AND page NOT IN"
+        " (SELECT page FROM history WHERE change > ?1 AND (change < ?2 OR removal))",
+        earlier,
+        last_change(db),
+    )
 
 
 def removed_by(db: Transaction, change: int) -> list[int]:

@@ -1,10 +1,20 @@
-"""The names of stored files, as they are searched for and told apart."""
+"""The names of stored files and writers, as they are searched for and told apart."""
 
 import os
 import unicodedata
 from sqlite3 import Connection
 
 from samehand.pages.folders import printable
+
+_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "đ": "d", "ł": "l", "ø": "o"})
+
+
+def unaccented(text: str) -> str:
+    """A writer's name without case or accents, as it is sorted and looked up."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold()).translate(_LETTERS)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def folded(text: str) -> str:
