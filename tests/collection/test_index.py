@@ -299,6 +299,33 @@ def test_a_manifest_is_stored_in_its_own_order(scans, answers, monkeypatch):
     assert held.remove("book.json") == 3
 
 
+def test_a_canvas_that_is_painted_otherwise_is_read_again(scans, monkeypatch):
+    monkeypatch.setenv("SAMEHAND_CACHE", "downloads")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    width, height = Image.open(ONE).size
+
+    def publish(*paths):
+        images = [
+            {"resource": {"@id": f"{address}/{path}"}, "on": f"c#xywh=0,{y},{width},{height}"}
+            for path, y in zip(paths, (0, height), strict=False)
+        ]
+        canvas = {"label": "1r", "width": width, "height": 2 * height, "images": images}
+        Path("book.json").write_text(json.dumps({"sequences": [{"canvases": [canvas]}]}))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        publish(ONE)
+        samehand.index("c", "book.json")
+        samehand.Collection("c").label(1, "Ada")
+        publish(ONE, TWO)
+        assert [samehand.index("c", "book.json").read for _ in range(2)] == [1, 0]
+        stored = samehand.features("c")
+        assert stored.vectors == pytest.approx(samehand.features("book.json").vectors)
+        server.shutdown()
+    assert [page.writer for page in stored.pages] == ["Ada"]
+
+
 def test_browsing(collection):
     collection.label(ONE, None)
     assert [entry.page.name for entry in collection.browse(unlabelled=True).entries] == [ONE]

@@ -1,12 +1,14 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import samehand
+from samehand.errors import UsageError
 from samehand.synthetic.pages import draw_page
 
 ONE, TWO, THREE = (f"scans/box1/w{hand}_1.png" for hand in (1, 2, 3))
@@ -161,3 +163,23 @@ def test_threads_share_a_collection(collection):
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(work, range(1, 25))) == [(f"t{n}", 24) for n in range(1, 25)]
+
+
+def test_a_wrong_type_is_refused_and_labels_nothing(collection, writers):
+    before = writers(collection)
+    calls = [
+        *(partial(collection.label, pages, "X") for pages in (None, 3.5, True, b"\1\2", [[1]])),
+        partial(collection.label, 1, 3),
+        partial(collection.browse, limit="3"),
+        partial(collection.browse, writer=3),
+        partial(collection.thumbnail, "w1_1.png"),
+        partial(collection.undo, "1"),
+        partial(collection.export_labels, 3),
+        *(partial(collection.upload, files) for files in (3, ["ab"], [("a.png", "text")])),
+        partial(samehand.Collection, 3),
+        partial(samehand.index, None, "scans"),
+    ]
+    for call in calls:
+        with pytest.raises(UsageError):
+            call()
+    assert writers(collection) == before

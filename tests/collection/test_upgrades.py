@@ -29,6 +29,37 @@ def test_pages_of_an_older_reader_are_read_again_if_in_reach(collection, decodes
     assert collection.info().notes == ()
 
 
+def test_results_say_that_an_older_reader_read_their_pages(collection, monkeypatch):
+    def cautions(pages):
+        notes = samehand.compare(pages, "scans/box2/w8_1.png").run.notes
+        return [note.rpartition(": ")[2] for note in notes if "may have taken print" in note]
+
+    assert cautions("c") == cautions(collection.subset(ONE)) == []
+    monkeypatch.setattr(writing, "READER_VERSION", writing.READER_VERSION + 1)
+    samehand.index(collection, TWO)
+    assert cautions("c") == cautions(collection.subset(ONE)) == ["samehand index c"]
+    assert cautions(collection.subset(TWO)) == []
+    samehand.index(collection)
+    assert cautions("c") == []
+
+
+def test_a_page_that_a_new_reader_finds_blank_keeps_its_label(collection, monkeypatch, writers):
+    collection.confirm(ONE)
+    collection.export_labels("form.csv")
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "READER_VERSION", writing.READER_VERSION + 1)
+        patch.setattr(encoders, "find_writing", lambda scan: None)
+        notes = samehand.index(collection, ONE).run.notes
+    assert [f"1 labelled page: {ONE} (w1)." in note for note in notes].count(True) == 1
+    assert ONE not in writers(collection)
+    collection.remove(TWO)
+    collection.export_labels("form.csv")  # Neither row is lost, since the collection keeps both.
+    assert len(Path("form.csv").read_text().splitlines()) == 1 + 22
+    monkeypatch.setattr(writing, "READER_VERSION", writing.READER_VERSION + 2)
+    samehand.index(collection, ONE)
+    assert (writers(collection)[ONE], collection.entry(1).confirmed) == ("w1", True)
+
+
 def test_a_lost_cache_is_not_called_unfinished_indexing(collection):
     cache.discard(collection.store)
     [note] = collection.info().notes

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from samehand.collection.history import Standing
 from samehand.collection.names import folded
 from samehand.collection.roots import Roots
 from samehand.collection.store import AMONG, Transaction, numbers
+from samehand.errors import UsageError
 from samehand.ink.suitability import Flaw
 from samehand.io.iiif import Canvas
 from samehand.pages.folders import printable
@@ -18,6 +21,8 @@ KEPT = "state != 'removed'"
 """The condition on pages that belong to the collection, read or not."""
 STORED = "+state = 'stored'"
 """The condition on pages that are searched. The plus stops SQLite from starting at this index."""
+HAS_WRITING = "EXISTS (SELECT 1 FROM vectors v WHERE v.page = pages.id AND length(v.vector))"
+"""The condition on pages with a vector. It may be an earlier model's, while the scan is missing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +102,18 @@ def pages_by_id(db: Transaction, ids: Sequence[int], *, located: bool = False) -
     return [found[number] for number in ids]
 
 
+def every_label(db: Transaction) -> list[Page]:
+    """Pages with each label that is kept for them: in the history, or though blank or removed."""
+    pages = {entry.id: entry.page for entry in entries(db, "frame >= 0 AND NOT displaced")}
+    past = db.execute("SELECT page, writer, document FROM history")
+    earlier = [replace(pages[n], writer=w, document=d) for n, w, d in past if n in pages]
+    return [*pages.values(), *earlier]
+
+
 def entry_of(db: Transaction, page: int | Page) -> Entry | None:
     """The page with this id or identity, unless it was removed."""
+    if isinstance(page, bool) or not isinstance(page, Page | int | np.integer):
+        raise UsageError(f"a stored page is given by its id or Page, not {type(page).__name__}")
     number = find(db, page) if isinstance(page, Page) else int(page)
     return next(iter(among(db, [number or 0])), None)
 

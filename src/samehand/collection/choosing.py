@@ -52,7 +52,9 @@ def choose(db: Transaction, pages: Chosen, *, regions: bool = True) -> list[int]
 
 def each(pages: Chosen) -> list[_One]:
     """One page or name, or any number of them, as a list."""
-    return [pages] if isinstance(pages, str) or not isinstance(pages, Iterable) else list(pages)
+    if isinstance(pages, str | bytes) or not isinstance(pages, Iterable):
+        return [pages]  # type: ignore[list-item]
+    return list(pages)
 
 
 def new_regions(db: Transaction, pages: Chosen) -> list[Page]:

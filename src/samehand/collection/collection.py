@@ -10,7 +10,7 @@ from typing import BinaryIO, Unpack
 import numpy as np
 
 from samehand.collection import cache, catalogue, history
-from samehand.collection.catalogue import KEPT, STORED, Entries, Entry
+from samehand.collection.catalogue import HAS_WRITING, KEPT, STORED, Entries, Entry
 from samehand.collection.check import Fault, check
 from samehand.collection.choosing import Chosen, choose, deleted, each, is_online
 from samehand.collection.corpus import subset
@@ -23,11 +23,11 @@ from samehand.collection.names import unaccented
 from samehand.collection.readings import thumbnail_of
 from samehand.collection.removal import pair_setting, remove_pages, restore_pages
 from samehand.collection.store import Store, is_collection
-from samehand.collection.uploads import keep_file, keep_useful
+from samehand.collection.uploads import keep_files, keep_useful
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
-from samehand.model.options import Options, check_options
+from samehand.model.options import Options, check_options, require_type
 from samehand.model.run import Run
 from samehand.pages.folders import natural_key, printable
 from samehand.pages.label_export import labels_csv, write_labels
@@ -58,6 +58,7 @@ class Collection:
         create: bool = False,
         model: str | os.PathLike[str] | Model | None = None,
     ) -> None:
+        require_type("a collection", path, str | os.PathLike, "the path of a folder")
         if create and not is_collection(path):
             chosen = Model.load(model or "default")
             chosen.require_current()
@@ -104,10 +105,13 @@ class Collection:
         limit: int = 100,
     ) -> Entries:
         """Pages in the order that they were added: one writer's, or with `name` in their path."""
-        if not (0 <= offset < 2**63 and 0 <= limit < 2**63):
-            raise UsageError(f"offset and limit must be counts of pages, not {offset} and {limit}")
+        if not all(isinstance(n, int | np.integer) and 0 <= n < 2**63 for n in (offset, limit)):
+            raise UsageError(
+                f"offset and limit must be counts of pages, not {offset!r} and {limit!r}"
+            )
+        require_type("name", name, str | None, "a string")
         with self.store.reading() as db:
-            return catalogue.select(db, clean_name(writer), unlabelled, name, offset, limit)
+            return catalogue.select(db, _writer(writer), unlabelled, name, int(offset), int(limit))
 
     def writers(self) -> dict[str, int]:
         """How many pages each writer has, in the natural order of their names."""
@@ -143,7 +147,7 @@ class Collection:
 
         A region of a stored page is read, and then stored as a page of its own.
         """
-        writer, pages = clean_name(writer and printable(writer)), each(pages)
+        writer, pages = _writer(writer), each(pages)
         if writer:
             add_regions(self.store, pages)
         with self.store.writing() as db:
@@ -157,7 +161,7 @@ class Collection:
 
     def confirm(self, pages: Chosen, writer: str | None = None) -> int:
         """Stand by pages' labels, or by `writer`, until they are changed. Counts those newly so."""
-        writer = clean_name(writer and printable(writer))
+        writer = _writer(writer)
         with self.store.writing() as db:
             old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
             new = {
@@ -171,11 +175,11 @@ class Collection:
 
         The labels count as set by hand from then on, and confirmed ones stay confirmed.
         """
-        if not (wanted := clean_name(printable(name))):
+        if not (wanted := _writer(name)):
             raise UsageError("the writer's new name is empty")
         with self.store.writing() as db:
             query = f"SELECT id, document, standing FROM pages WHERE {KEPT} AND writer = ?"
-            rows = db.execute(query, clean_name(printable(writer))).fetchall()
+            rows = db.execute(query, _writer(writer)).fetchall()
             if not rows:
                 raise UsageError(f"the collection has no writer called {writer}")
             new = {n: Label(wanted, doc, max(standing, Standing.HAND)) for n, doc, standing in rows}
@@ -227,8 +231,9 @@ class Collection:
 
         Give the number of the `change` that is meant, and no other is undone in its place.
         """
+        require_type("change", change, int | np.integer | None, "the number of a change")
         with self.store.reading() as db:
-            change = history.last_change(db) if change is None else change
+            change = history.last_change(db) if change is None else int(change)
             removed = (
                 history.removed_by(db, change) if 0 < change <= history.last_change(db) else []
             )
@@ -248,16 +253,14 @@ class Collection:
 
         With `path` it is also saved, unless that would lose labels typed into a table there.
         """
+        require_type("path", path, str | os.PathLike | None, "a path")
         with self.store.reading() as db:
-            # Among them are pages that a change of model has left waiting for their scans.
-            written = "EXISTS (SELECT 1 FROM vectors WHERE page = pages.id AND length(vector))"
-            held = catalogue.entries(db, f"({STORED} OR +state = 'waiting' AND {written})")
-            pages = {entry.id: entry.page for entry in held}
-            past = db.execute("SELECT page, writer, document FROM history").fetchall()
+            shown = catalogue.entries(db, f"({STORED} OR +state = 'waiting' AND {HAS_WRITING})")
+            pages = [entry.page for entry in shown]
+            kept = [] if path is None else catalogue.every_label(db)
         if path is not None:
-            earlier = [replace(pages[n], writer=w, document=d) for n, w, d in past if n in pages]
-            write_labels(path, list(pages.values()), earlier=earlier)
-        return labels_csv(pages.values())
+            write_labels(path, pages, earlier=kept)
+        return labels_csv(pages)
 
     def upload(
         self, files: Iterable[tuple[str, bytes | BinaryIO]], writer: str | None = None
@@ -268,7 +271,8 @@ class Collection:
         before keeps any label that it has.
         """
         self.store.require_current(self.model)
-        copies = [keep_file(self.store, name, content) for name, content in files]
+        wanted = _writer(writer)
+        copies = keep_files(self.store, files)
         if not copies:
             raise UsageError("there is no file to add")
         with self.store.reading() as db:
@@ -282,7 +286,6 @@ class Collection:
                 [e for e in added if e.id not in held or not (e.page.writer or e.by_hand)], writer
             )
             added = [self.entry(entry.id) or entry for entry in added]
-            wanted = clean_name(printable(writer))
             if kept := [entry.page.name for entry in added if entry.page.writer != wanted]:
                 note = f"Already in the collection, and so not labelled again: {abridged(kept)}."
                 indexed = replace(
@@ -319,3 +322,8 @@ class Collection:
     def check(self, *, repair: bool = False) -> list[Fault]:
         """Look for damage. With `repair`, clear what the next `index` can make again."""
         return check(self.store, repair=repair)
+
+
+def _writer(name: str | None) -> str | None:
+    require_type("writer", name, str | None, "a string")
+    return clean_name(name and printable(name))

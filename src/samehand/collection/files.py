@@ -10,6 +10,7 @@ from samehand.collection.names import folded, unique_name
 from samehand.collection.readings import outdate, retire
 from samehand.collection.store import AMONG, Transaction, numbers
 from samehand.collection.survey import Stamp
+from samehand.io.iiif.canvas import Canvas, picture_key
 from samehand.pages.decode import content_hash, layout_file
 from samehand.pages.fragments import bare_name, part_of
 from samehand.pages.page import Page
@@ -129,12 +130,19 @@ def _add_page(db: Transaction, file: int | None, page: Page) -> None:
         " WHERE state = 'removed'",
         *identity,
     )
-    this = "(file, frame, region) = (?, ?, ?)"
+    if not page.canvas and page.turn is None:
+        return
+    query = "SELECT id, canvas FROM pages WHERE (file, frame, region) = (?, ?, ?)"
+    number, recorded = db.execute(query, *identity).fetchone()
     if page.canvas:
         canvas = bare_name(page), page.canvas.to_json()
-        db.execute(f"UPDATE pages SET name = ?, canvas = ? WHERE {this}", *canvas, *identity)
+        db.execute("UPDATE pages SET name = ?, canvas = ? WHERE id = ?", *canvas, number)
+        before = picture_key(page.source, recorded and Canvas.from_json(recorded))
+        if before != picture_key(page.source, page.canvas):
+            db.execute("UPDATE files SET hash = NULL WHERE id = ?", file)
+            outdate(db, [number])
     if page.turn is not None:
-        set_turn(db, db.column(f"SELECT id FROM pages WHERE {this}", *identity), page.turn)
+        set_turn(db, [number], page.turn)
 
 
 def set_turn(db: Transaction, pages: Iterable[int], turn: int | None) -> list[int]:

@@ -6,7 +6,15 @@ from functools import partial
 from typing import NamedTuple
 
 from samehand.collection import cache, files, readings
-from samehand.collection.catalogue import Entry, among, count, entries, file_at, pages_by_id
+from samehand.collection.catalogue import (
+    HAS_WRITING,
+    Entry,
+    among,
+    count,
+    entries,
+    file_at,
+    pages_by_id,
+)
 from samehand.collection.choosing import Chosen, is_online, new_regions
 from samehand.collection.failures import forget_failures, put_failure, renew_failures
 from samehand.collection.info import model_notes, reading_notes
@@ -22,6 +30,7 @@ from samehand.model.options import Options
 from samehand.model.run import Run
 from samehand.model.scanner import Scanner
 from samehand.pages.fragments import bare_name, part_of, turned
+from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan, Skipped
 from samehand.pages.sources import Source, list_files
@@ -69,6 +78,7 @@ def run_index(
         relabelled = label_surveyed(store, survey, options, log)
         with store.reading() as db:
             unread = among(db, readings.unread(db, model), located=True)
+            labelled = among(db, (e.id for e in unread if e.page.writer), HAS_WRITING)
         renew_failures(store, survey, log.skipped)
         due = [e for e in unread if e.page.source in survey.stamps and e.page.source not in failed]
         read = _read(store, due, survey, scanner, model)
@@ -80,7 +90,7 @@ def run_index(
         cache.rebuild(store)
         with store.reading() as db:
             pages = count(db, "stored")
-            log.notes.extend([*model_notes(db), *reading_notes(db)])
+            log.notes.extend([*_blank_notes(db, labelled), *model_notes(db), *reading_notes(db)])
     run = Run.of(options, log, model)
     return Indexed(pages, read, moved, len(run.unreadable), relabelled, run)
 
@@ -165,6 +175,18 @@ def _as_file(store: Store, page: Page) -> Page:
     if page.pixels is not None:
         return keep_pixels(store, page)
     return replace(page, indexed=None) if page.indexed else page
+
+
+def _blank_notes(db: Transaction, labelled: list[Entry]) -> list[str]:
+    """Say which of the `labelled` pages, which had writing before this run, now have none."""
+    blank = among(db, (entry.id for entry in labelled), "+state = 'blank'")
+    names = [f"{entry.page} ({entry.page.writer})" for entry in blank]
+    note = (
+        f"No handwriting is found any more on {counted(len(blank), 'labelled page')}: "
+        f"{abridged(names)}. Their labels are kept, but they are not searched or exported. If one "
+        "does hold handwriting, label a region round it."
+    )
+    return [note] if blank else []
 
 
 def _mark_failed(store: Store, tried: Iterable[Entry]) -> None:

@@ -1,6 +1,7 @@
 """What a collection holds, and what it needs."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from samehand.collection import cache, readings
@@ -95,7 +96,18 @@ def notes_for_results(db: Transaction) -> list[str]:
     causes = zip(_waiting(db), ("not indexed yet", "whose scans could not be read"), strict=True)
     name = db.store.name
     left_out = [f"Left out {counted(n, 'page')} of {name} {why}." for n, why in causes if n]
-    return left_out + (model_notes(db) if is_superseded(db.model) else [])
+    return left_out + (model_notes(db) if is_superseded(db.model) else []) + reader_notes(db)
+
+
+def reader_notes(db: Transaction, pages: Sequence[int] | None = None) -> list[str]:
+    """A caution if an earlier release read any of `pages`, or else any that is searched."""
+    if db.model.outdated or not readings.any_older(db, pages):
+        return []
+    return [
+        f"An earlier release read pages of {db.store.name}, and may have taken print, pictures or "
+        "turned writing for upright handwriting. Before relying on this result, read them again: "
+        f"{db.store.index_command()}"
+    ]
 
 
 def _waiting(db: Transaction) -> tuple[int, int]:

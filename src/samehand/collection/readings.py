@@ -73,6 +73,13 @@ def older(db: Transaction) -> list[int]:
     return db.column(query, db.tag, writing.READER_VERSION)
 
 
+def any_older(db: Transaction, pages: Sequence[int] | None = None) -> bool:
+    """Whether an earlier release's reader read any of `pages`, or else any searched page."""
+    chosen, values = (STORED, []) if pages is None else (f"page {AMONG}", [numbers(pages)])
+    read = "SELECT 1 FROM vectors JOIN pages ON id = page WHERE model = ? AND reader < ?"
+    return bool(db.scalar(f"{read} AND {chosen}", db.tag, writing.READER_VERSION, *values))
+
+
 def outdate(db: Transaction, pages: Sequence[int]) -> None:
     """Drop pages' vectors, and leave them waiting to be read again. Labels and thumbnails stay."""
     _set_state(db, pages, "waiting")

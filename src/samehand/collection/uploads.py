@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from samehand.collection.catalogue import STORED, Entry, among, file_at, pages_o
 from samehand.collection.failures import forget_failures
 from samehand.collection.readings import retire
 from samehand.collection.store import Store
+from samehand.errors import UsageError
 from samehand.files import atomic_write
 from samehand.pages.folders import printable
 from samehand.pages.page import Page
@@ -21,7 +23,19 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*#]')
 _NAME_BYTES = 200  # Disks allow 255.
 
 
-def keep_file(store: Store, name: str, content: bytes | BinaryIO) -> Page:
+def keep_files(store: Store, files: Iterable[tuple[str, bytes | BinaryIO]]) -> list[Page]:
+    """Copy in each pair of a name and its content. Raises `UsageError` for anything else."""
+    copies = []
+    for file in files if isinstance(files, Iterable) else [files]:
+        match file:
+            case str(name), content if isinstance(content, bytes) or hasattr(content, "readinto"):
+                copies.append(_keep_file(store, name, content))
+            case _:
+                raise UsageError("files are pairs of a name and its bytes, or a binary file")
+    return copies
+
+
+def _keep_file(store: Store, name: str, content: bytes | BinaryIO) -> Page:
     """Copy a file in, below its hash, so that two of one name never overwrite each other."""
     file = io.BytesIO(content) if isinstance(content, bytes) else content
     file.seek(0)
@@ -41,7 +55,7 @@ def keep_pixels(store: Store, page: Page) -> Page:
     assert page.pixels is not None
     png = io.BytesIO()
     Image.fromarray(page.pixels).save(png, "PNG")
-    kept = keep_file(store, "image.png", png)
+    kept = _keep_file(store, "image.png", png)
     return Page(
         kept.name, kept.source, None, page.region, page.writer, page.document, turn=page.turn
     )

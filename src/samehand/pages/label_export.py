@@ -63,7 +63,7 @@ def write_labels(
 ) -> None:
     """Write `labels_csv` to `path`, unless that would lose something typed into a table there.
 
-    `earlier` holds pages with the labels that they used to have, which an older export may show.
+    `earlier` holds pages with labels that are kept elsewhere, which an older export may show.
     """
     if Path(path).is_file() and Path(path).stat().st_size:
         _require_replaceable(path, [*pages, *earlier])

@@ -49,5 +49,12 @@ class Canvas:
         return cls(**fields | {"paintings": tuple(Painting(**p) for p in fields["paintings"])})
 
 
+def picture_key(source: str, canvas: Canvas | None) -> str:
+    """Equal for two pages that download the same picture."""
+    if canvas is None:
+        return source
+    return repr(canvas.paintings) if len(canvas.paintings) > 1 else canvas.paintings[0].address
+
+
 def _with_tuples(fields: dict[str, object]) -> dict[str, object]:
     return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

@@ -11,7 +11,7 @@ from PIL import Image
 from samehand.errors import PageError
 from samehand.io.download import BusyError, RefusedError, cache_path, caching, fetch, get
 from samehand.io.formats import MAX_PIXELS, sniff
-from samehand.io.iiif.canvas import Canvas, Painting
+from samehand.io.iiif.canvas import Canvas, Painting, picture_key
 from samehand.io.iiif.jsonld import Resource, read_json
 from samehand.io.iiif.largest import checked, decoded, encoded, image_size, largest_image
 from samehand.io.iiif.service import Request
@@ -49,15 +49,13 @@ def _json_in(path: Path) -> Resource | None:
 
 def fetch_image(source: str, canvas: Canvas | None) -> Path:
     """The cached file of the image at `source`, or of the `canvas` that it stands for."""
-    paintings = canvas.paintings if canvas else (Painting(source),)
-    is_composed = canvas and len(paintings) > 1
-    path = cache_path(repr(paintings) if is_composed else paintings[0].address)
+    path = cache_path(picture_key(source, canvas))
     if not path.exists():
         with caching(path) as file:
-            if canvas and is_composed:
+            if canvas and len(canvas.paintings) > 1:
                 file.write(encoded(_composed(canvas)))
             else:
-                _save(paintings[0], canvas, file)
+                _save(canvas.paintings[0] if canvas else Painting(source), canvas, file)
     return path
 
 
