@@ -30,6 +30,8 @@ def reduce(image: Pixels, factor: int) -> Pixels:
     """The mean of each whole block of `factor` by `factor` pixels."""
     height, width = (max(1, side // factor) for side in image.shape)
     whole = image[: height * factor, : width * factor]
+    if factor > 2 and factor % 2 == 0 and min(image.shape) >= factor:  # Halving is far quicker.
+        return reduce(reduce(whole, 2), factor // 2)
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 

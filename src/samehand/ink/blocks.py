@@ -15,7 +15,7 @@ from samehand.ink.measure import measure_pitch
 from samehand.ink.owners import likely, nearest_lines, whole_marks
 from samehand.ink.ruling import remove_ruling
 from samehand.ink.runs import fill_runs, find_runs
-from samehand.lines.block import Block
+from samehand.lines.block import Block, chosen
 from samehand.lines.geometry import mapped
 from samehand.lines.line import Line
 from samehand.lines.page import PageLines
@@ -26,6 +26,7 @@ _PITCHES = 0.15, 0.45  # line heights; a first pitch outside this range is of ru
 _SPECK = 0.14  # pitches across; the dot of an i is larger
 _STROKE = 0.22  # line heights across the smallest letter
 _FEWEST_STROKES = 0.2  # of the runs; where fewer are in such marks, the lines are of grain
+_BARE = 0.25  # runs for each pixel of a line's length; writing has about 1.5
 _ASKEW = 1.5  # degrees; ruling is followed from a first slope that is no further out than this
 
 
@@ -43,6 +44,8 @@ class BlockInk:
     """Degrees clockwise that its lines still slope."""
     contrast: float
     """Of its ink against the paper, from 0 to 255."""
+    blur: float
+    """The width of a stroke's edge, in line heights."""
     unbroken: float
     """The share of its runs that are in marks as large as a letter."""
 
@@ -53,7 +56,7 @@ def read_block(
     """None where the lines hold no ink. Without `level`, a tilted sheet stays tilted."""
     grey, frame = cut_out(scan.grey, block, reduction)
     height, skew = block.height / reduction, block.tilt
-    coverage, contrast = line_ink(grey, [a.moved(frame.matrix) for a in block.lines], height)
+    coverage, contrast, blur = line_ink(grey, [a.moved(frame.matrix) for a in block.lines], height)
     if level and abs(skew) > _OWN_SLOPE:
         (coverage, frame), skew = levelled(coverage, frame, block), 0.0
     others = [line for other in found.blocks if other is not block for line in other.lines]
@@ -89,7 +92,12 @@ def read_block(
     runs, own = runs[kept], lines[: len(block.lines)]
     if (owners := owners[kept]).max() >= len(own):  # Tails that reach into other lines.
         owners = nearest_lines(runs, frame.size, own, height)[0]
-    return BlockInk(only(coverage, runs), frame, own, runs, owners, skew, contrast, share)
+    # A line with next to no ink at this threshold is a stain, or shows through from the back.
+    inky = np.bincount(owners, minlength=len(own)) >= [_BARE * line.length for line in own]
+    if inky.any():
+        runs, owners = runs[inky[owners]], (np.cumsum(inky) - 1)[owners[inky[owners]]]
+        own = chosen(own, inky)
+    return BlockInk(only(coverage, runs), frame, own, runs, owners, skew, contrast, blur, share)
 
 
 def only(coverage: Pixels, runs: Ints) -> Pixels:

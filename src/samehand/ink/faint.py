@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,26 +21,39 @@ _DITHER_BLUR = 0.8  # pixels
 _NOISY = 12.0  # a stroke's contrast over the paper's noise, below which the page is smoothed
 _NOISE_BLUR = 0.016  # line heights; about a quarter of a stroke's width
 _AROUND_STROKE = 0.2  # line heights over which a stroke's darkness is taken
+_BESIDE_STROKE = 0.5  # of the darkest ink nearby; weaker marks get no more gain than this one
+_EDGE_ROWS = 60
 _MAX_GAIN = 4.0
 _BETTER = 1.2  # times the contrast in grey, that a colour channel must give
 _CHANNEL_PIXELS = 1_000_000
 
 
-def line_ink(grey: Pixels, lines: Sequence[Line], height: float) -> tuple[Pixels, float]:
-    """The coverage of all ink, cut at the level that suits these lines, and their contrast."""
+class RawInk(NamedTuple):
+    """All the ink round some lines, cut at the level that suits those lines."""
+
+    coverage: Pixels
+    contrast: float
+    """Against the paper, from 0 to 255."""
+    blur: float
+    """The width of a stroke's edge, in line heights."""
+
+
+def line_ink(grey: Pixels, lines: Sequence[Line], height: float) -> RawInk:
+    """`height` is that of the usual line."""
     dithered = is_bilevel(grey)
     if dithered:
         if not _is_dithered(grey):
-            return cv2.bitwise_not(dark_on_light(grey)), 255.0
+            return RawInk(cv2.bitwise_not(dark_on_light(grey)), 255.0, 1 / height)
         grey = cv2.GaussianBlur(grey, (0, 0), _DITHER_BLUR)
     grey, inside = dark_on_light(grey), _mask(grey.shape, lines)
     darkness = measure_darkness(grey, inside, _WIDEST_STROKE * height)
+    blur = _edge_width(darkness, inside, height) / height
     if darkness.contrast < _NOISY * darkness.noise and not dithered:
         smooth = cv2.GaussianBlur(grey, (0, 0), _NOISE_BLUR * height)
         darkness = measure_darkness(smooth, inside, _WIDEST_STROKE * height)
     if darkness.contrast < FAINT:
         darkness = _evened(darkness, lines, height)
-    return darkness.coverage(), darkness.contrast
+    return RawInk(darkness.coverage(), darkness.contrast, blur)
 
 
 def clearest_channel(grey: Pixels, colour: Pixels, lines: Sequence[Line]) -> Pixels | None:
@@ -75,11 +89,25 @@ def _is_dithered(bilevel: Pixels) -> bool:
     return bool(alone.sum() > _DITHERED * alone.size)
 
 
+def _edge_width(darkness: Darkness, inside: Pixels, height: float) -> float:
+    """In pixels, for the sharper edges along some rows: their rise over their steepest step."""
+    every, reach = max(1, len(inside) // _EDGE_ROWS), max(2, int(height / 10))
+    rows = darkness.pixels[::every]
+    dark = (rows > darkness.paper + darkness.contrast / 2) & (inside[::every] > 0)
+    y, x = np.nonzero(dark[:, 1:] > dark[:, :-1])
+    around = np.clip(x[:, None] + np.arange(1 - reach, reach + 2), 0, rows.shape[1] - 1)
+    edges = rows[y[:, None], around].astype(np.int16)
+    widths = np.ptp(edges, axis=1) / (np.abs(np.diff(edges)).max(axis=1) + 1)
+    return float(np.percentile(widths, 25)) if len(widths) else 0.0
+
+
 def _evened(darkness: Darkness, lines: Sequence[Line], height: float) -> Darkness:
     """With each stroke near a line made as dark as the usual one, as in Bernsen's threshold."""
     cell = max(2, round(height * _AROUND_STROKE / 3))
     local = cv2.blur(_darkest(darkness.pixels, cell) - darkness.paper, (3, 3))
-    # No gain may lift the paper's grain to the level of ink.
+    # No gain may lift the paper's grain to the level of ink, nor what shows through near a stroke.
+    word = np.ones((round(height / cell) | 1,) * 2, np.uint8)
+    local = np.maximum(local, _BESIDE_STROKE * cv2.blur(cv2.dilate(local, word), word.shape))
     weakest = max(1.4 * darkness.least_contrast, darkness.contrast / _MAX_GAIN)
     gain = (darkness.contrast / np.maximum(local, weakest)).astype(np.float32)
     near = np.zeros(local.shape, np.uint8)

@@ -8,6 +8,7 @@ from samehand.lines.block import Block, Sureness
 
 _LOWEST_LINE, _FINEST_PITCH = 16.0, 4.8  # pixels; below either, strokes run together
 _FEWEST_LETTERS = 0.45  # read, for each height of the lines' length; 1.5 is usual
+_BLURRED = 0.068  # line heights across the edge of a stroke; 0.02 to 0.04 is usual
 _UNBROKEN = 0.5  # of the ink, that must be in whole letters
 _SLACK = 4.0  # heights; a word or two may hold very few upright strokes
 
@@ -29,7 +30,7 @@ class Flaw(IntEnum):
 
 _REASONS = {
     Flaw.MIRRORED: "the writing is mirrored: scan the other side, or flip the image",
-    Flaw.TOO_COARSE: "the image is too coarse to show the strokes: scan at a higher resolution",
+    Flaw.TOO_COARSE: "the image is too coarse or blurred to show the strokes: make a sharper one",
     Flaw.MOSTLY_LOST: "most of the writing is too faint or broken to read: make a better image",
     Flaw.UNCERTAIN_DIRECTION: (
         "it is not clear which way up the writing is: look at the page, and add #rotate=0, 90, 180"
@@ -40,7 +41,7 @@ _REASONS = {
 
 def judge(block: Block, ink: BlockInk, pitch: float) -> Flaw:
     """The flaw of a page's largest block, given the ink that was read of it."""
-    if block.height < _LOWEST_LINE or pitch < _FINEST_PITCH:
+    if block.height < _LOWEST_LINE or pitch < _FINEST_PITCH or ink.blur > _BLURRED:
         return Flaw.TOO_COARSE
     if block.sureness is Sureness.MIRRORED:
         return Flaw.MIRRORED

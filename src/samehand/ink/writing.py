@@ -20,8 +20,11 @@ READER_VERSION = 2
 LITTLE_WRITING = 60
 """Letters, about a line and a half. A page with fewer is still ranked, and marked so."""
 
-_WORKING_PIXELS = 13_000_000  # above A4 at 300 dpi and most phones; larger pages are read reduced
-_AMPLE_HEIGHT = 36.0  # pixels; lower lines lose detail, so they are not reduced
+LARGE_PAGE = 13_000_000
+"""Pixels, above A4 at 300 dpi and most phones. A larger page is read reduced."""
+
+_WORKING_PIXELS = 5_000_000  # at most, of a reduced page whose writing allows it
+_AMPLE_HEIGHT = 40.0  # pixels; lower lines lose detail, so they are not reduced
 _SPARSEST = 14.0  # stroke widths to a pitch; more than the finest pen gives in running text
 _FEWEST_LETTERS = 0.5, 4.0, 15.0  # in a snippet, on a page, and on a page of print
 _SNIPPET = 40.0  # square line heights; a smaller image was cut to a few words
@@ -116,8 +119,14 @@ def _fewest_letters(scan: Scan, found: PageLines) -> float:
 
 
 def _reduction(grey: Pixels, block: Block) -> int:
-    wanted = np.ceil(np.sqrt(grey.size / _WORKING_PIXELS))
-    return max(1, int(min(wanted, block.height / _AMPLE_HEIGHT, *grey.shape)))
+    """A power of two, since halving is many times quicker than any other reduction."""
+    factor = 1
+    while (
+        grey.size > max(LARGE_PAGE, _WORKING_PIXELS * factor**2)
+        and min(block.height / _AMPLE_HEIGHT, *grey.shape) >= 2 * factor
+    ):
+        factor *= 2
+    return factor
 
 
 def _stacked(blocks: list[BlockInk]) -> tuple[Pixels, Ints]:

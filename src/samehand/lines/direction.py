@@ -39,8 +39,9 @@ _PLAIN = 2.5  # of one strip or line, that needs no second look
 # The less familiar the script, the more lead is needed. These are for each of `_FAMILIARITY`.
 _FAMILIARITY = 0.0, 3.5, 5.0
 _TURNS = 3.0, 2.2, 1.0  # to turn a page
-_DOUBTS = 1.5, 0.9, 0.0  # to keep a level page from being taken as it lies
-_MIRRORS = 2.2, 1.6, 0.5  # to call writing mirrored
+_DOUBTS = 1.8, 1.0, 0.0  # to keep a level page from being taken as it lies
+_MIRRORS = 2.6, 1.8, 0.8  # to call writing mirrored
+_WRITTEN = (4.0, 12.0), (0.0, 3.2)  # the logit that lines need, for two lengths in heights
 _FEW_GHOSTS = 0.85  # of the lines' length; where more is mirrored, the image itself is
 
 
@@ -52,29 +53,22 @@ def find_blocks(
     `turn` is what the user says makes the page upright, in degrees clockwise.
     """
     upright = -(turn or 0)
-    written, printed = [line for line in lines if not line.printed], []
-    for parallel in by_axis([line for line in lines if line.printed], upright):
-        by_hand = _hand_printed(grey, parallel)
-        written += chosen(parallel, by_hand)
-        printed += chosen(parallel, ~by_hand)
-    blocks = []
+    written, printed = _sort_print(grey, lines, upright)
+    groups = []
     for parallel in by_axis(written, upright):
         logits = sample_lines(grey, parallel, _FIRST_STRIPS)
         if not _plainly_upright(logits):
             logits = sample_lines(grey, parallel, _MORE_STRIPS)
-        # Beside print, a scrap may be a letter of it that was misjudged.
-        scraps = np.array([bool(printed) and line.is_scrap for line in parallel])
-        if not scraps.any() and not _mixed(logits):
-            blocks.append(_oriented(parallel, logits))
+        if not _mixed(logits):
+            groups.append((parallel, logits))
             continue
         each = each_line(grey, parallel)
         real = (each[:, WRITING] > 0) & ~_ghosts(parallel, each)
-        is_print = real & (_printed(parallel, each) | (scraps & (each[:, PRINT] > -_PLAIN)))
+        is_print = real & _printed(parallel, each)
         printed += chosen(parallel, is_print)
         over = _turned_round(each, real & ~is_print)
-        for rows in real & ~is_print & ~over, over:
-            if rows.any():
-                blocks.append(_oriented(chosen(parallel, rows), each[rows]))
+        groups += [(chosen(parallel, r), each[r]) for r in (real & ~is_print & ~over, over)]
+    blocks = [_oriented(*group) for group in groups if _is_writing(*group)]
     blocks.sort(key=lambda block: -block.size)
     if turn is not None and blocks:
         blocks[0] = _as_told(blocks[0], upright)
@@ -92,11 +86,22 @@ def _mirrored(logits: Floats) -> Floats:
     return np.asarray(logits[..., [MIRRORED, FLIPPED]].max(axis=-1) - plain)
 
 
-def _hand_printed(grey: Pixels, lines: list[Line]) -> Bools:
-    """Which lines that look like print from afar are, seen closer, neat handwriting."""
-    if sample_lines(grey, lines, _FIRST_STRIPS)[:, PRINT].mean() > 0:
-        return np.zeros(len(lines), np.bool_)
-    return np.asarray(each_line(grey, lines)[:, PRINT] < -_PLAIN)
+def _sort_print(grey: Pixels, lines: list[Line], upright: float) -> tuple[list[Line], list[Line]]:
+    """Handwriting and print, after a closer look at what the page network may have misjudged."""
+    written, printed = [line for line in lines if not line.printed], []
+    for parallel in by_axis([line for line in lines if line.printed], upright):
+        by_hand = np.zeros(len(parallel), np.bool_)
+        if sample_lines(grey, parallel, _FIRST_STRIPS)[:, PRINT].mean() < _PLAIN / 2:
+            # From afar, a formal book hand or neat capitals can look like print.
+            each = each_line(grey, parallel)
+            by_hand = ~_printed(parallel, each) & (each[:, WRITING] > 0)
+        written += chosen(parallel, by_hand)
+        printed += chosen(parallel, ~by_hand)
+    # Beside print, a scrap is often a letter or a number of it.
+    if printed and (scraps := [line for line in written if line.is_scrap]):
+        misjudged = chosen(scraps, each_line(grey, scraps)[:, PRINT] > -_PLAIN)
+        return [line for line in written if line not in misjudged], printed + misjudged
+    return written, printed
 
 
 def _plainly_upright(logits: Floats) -> bool:
@@ -136,6 +141,13 @@ def _turned_round(each: Floats, written: Bools) -> Bools:
     if not written.any() or not _both(leads[written], each[written]):
         return np.zeros_like(written)
     return np.asarray(written & (leads * np.sign(np.median(leads[written])) < -_PLAIN))
+
+
+def _is_writing(lines: list[Line], logits: Floats) -> bool:
+    """Pictures and the edges of leaves get weaker logits than writing. So does one word alone."""
+    spans = [line.length / line.height for line in lines]
+    least = np.interp(sum(spans), *_WRITTEN)
+    return bool(lines) and bool(np.percentile(logits[:, WRITING], 75) > least)
 
 
 def _oriented(lines: list[Line], logits: Floats) -> Block:

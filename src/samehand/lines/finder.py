@@ -16,6 +16,7 @@ _OTHER_LOOKS = (
     900_000,
     3_000,
 )  # pixels: for very small writing, and for one word that fills the image
+_SOURCE_PIXELS = 1_000_000  # at least, in the copy that the looks are made from
 _MAX_PIXELS = 6_000_000  # about 150 lines of 500 letters; denser pages are read smaller
 _GOOD_HEIGHTS = (14.0, 30.0)  # pixels; lines outside this range are looked at again
 _GOOD_ANGLE = 10.0  # degrees; the network is at its best on level lines
@@ -43,8 +44,13 @@ def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
     untried = [min(1.0, np.sqrt(pixels / grey.size)) for pixels in _OTHER_LOOKS]
     untried = [other for other in untried if abs(other / zoom - 1) >= _SAME_ZOOM]
     greatest = min(_MAX_ZOOM, np.sqrt(_MAX_PIXELS / grey.size))
+    source = grey
+    while source.size > 4 * _SOURCE_PIXELS and min(source.shape) > 1:
+        source = resized(source, 0.5)
     for _ in range(_MAX_LOOKS):
-        small, matrix = _look(grey, zoom, angle)
+        copy = source if zoom * len(grey) <= len(source) else grey
+        small = resized(copy, zoom * len(grey) / len(copy))
+        small, matrix = _turned(small, angle, grey.shape)
         maps = run_page_network(small)
         hinted, better, slope = _hinted(maps), zoom, 0.0
         if hinted is None:
@@ -62,16 +68,15 @@ def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
     return [line.moved(back) for line in trace_lines(maps, small)], InkMap(maps.ink, matrix)
 
 
-def _look(grey: Pixels, zoom: float, angle: float) -> tuple[Pixels, Floats]:
-    """The page zoomed, turned back by `angle` and given a margin, and the (2, 3) map to that."""
-    small = resized(grey, zoom)
+def _turned(small: Pixels, angle: float, page: tuple[int, ...]) -> tuple[Pixels, Floats]:
+    """A copy of a page of shape `page`, turned back and with a margin, and the map to that."""
     matrix = turning_back(angle)
     corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * small.shape[::-1] @ matrix[:, :2].T
     matrix[:, 2] = np.rint(_MARGIN - corners.min(axis=0))
     size = (np.ptp(corners, axis=0) + 2 * _MARGIN).astype(int).tolist()
     rim = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
     look = cv2.warpAffine(small, matrix, size, borderValue=(float(np.median(rim)),))
-    return look, compose(matrix, scaling(*np.divide(small.shape, grey.shape)[::-1]))
+    return look, compose(matrix, scaling(*np.divide(small.shape, page)[::-1]))
 
 
 def _hinted(maps: Maps) -> Bools | None:

@@ -42,7 +42,7 @@ def _strip(grey: Pixels, line: Line, share: float) -> Pixels:
     places = share * line.length + np.array([-0.5, 0.5]) * STRIP[1] * step
     ends = np.column_stack([np.interp(places, reached, axis) for axis in line.middle.T])
     stretch = Line(ends, line.height)
-    fine = 2 ** int(np.clip(np.log2(step) + 0.5, 0, 2))  # Sampled finer, to miss no thin stroke.
+    fine = 2 if step > 1.4 else 1  # Sampled finer, to miss no thin stroke.
     axes = np.column_stack([stretch.along, stretch.down]) * step / fine
     size = np.array(STRIP[::-1]) * fine
     to_page = np.column_stack([axes, ends.mean(axis=0) - axes @ (size - 1) / 2])

@@ -8,13 +8,11 @@ import numpy as np
 from samehand.arrays import Pixels
 from samehand.ink.binarise import inked, reduce
 from samehand.ink.unaltered import all_ink
-from samehand.ink.writing import Writing
+from samehand.ink.writing import LARGE_PAGE, Writing
 from samehand.lines.geometry import compose, scaling
 from samehand.lines.line import Line
 from samehand.lines.page import PageLines
 from samehand.pages.page import Scan
-
-_WORKING_PIXELS = 13_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +36,7 @@ class Sorted:
 
 def sort_ink(scan: Scan, writing: Writing | None, found: PageLines) -> Sorted:
     """Put what the reader made of a scan back on the page."""
-    factor = writing.reduction if writing else int(np.sqrt(scan.grey.size / _WORKING_PIXELS)) + 1
+    factor = writing.reduction if writing else int(np.sqrt(scan.grey.size / LARGE_PAGE)) + 1
     grey, smaller = reduce(scan.grey, factor), scaling(1 / factor, 1 / factor)
     kept = np.zeros_like(grey)
     for block in writing.blocks if writing else ():
