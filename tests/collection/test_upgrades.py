@@ -39,6 +39,7 @@ def test_results_say_that_an_older_reader_read_their_pages(collection, monkeypat
     samehand.index(collection, TWO)
     assert cautions("c") == cautions(collection.subset(ONE)) == ["samehand index c"]
     assert cautions(collection.subset(TWO)) == []
+    assert samehand.inspect(collection.subset(ONE)).run.notes == ()  # It reads the scan itself.
     samehand.index(collection)
     assert cautions("c") == []
 

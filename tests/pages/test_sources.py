@@ -182,3 +182,9 @@ def test_any_iterable_lists_its_pages(touch, container):
 def test_a_wrong_type_is_named(wrong):
     with pytest.raises(UsageError, match=f"not {type(wrong).__name__}"):
         find_pages(wrong)
+
+
+def test_a_turn_may_be_added_to_a_name_that_has_a_fragment(samples):
+    name = f"{samples}/hand01_page1.png#xywh=0,0,90,30"
+    [page] = find_pages(f"{name}#rotate=90").pages
+    assert (page.name, page.region, page.turn) == (f"{name}&rotate=90", (0, 0, 90, 30), 90)

@@ -59,3 +59,9 @@ def test_the_papers_method_reads_ink_that_is_no_longer_writing():
     assert paper.vector.sum() == pytest.approx(6)
     assert ours is None
     assert read_copies(speck, partial(rotated, levels=[1]), models) is None
+
+
+def test_every_copy_keeps_the_turn_that_was_given(blots):
+    scan = Scan(blots[0], turn=180)
+    copies = *rotated(scan, [5]), *rescaled(scan, [50]), *thinned(scan, [50], 0), *halved(scan)
+    assert [copy.turn for copy in copies] == [180] * 5

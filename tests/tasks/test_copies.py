@@ -53,6 +53,16 @@ def test_a_copy_does_not_confirm_the_label_of_its_original(known, copies):
     assert any("hold a copy of" in note for note in answers.run.notes)
 
 
+def test_a_copy_adds_nothing_to_the_strength_of_a_hand(known):
+    pages = rows(known, 0, 1, 3, 4, 6, 7)
+    # The hands are drawn together, so that no strength is held at 1.
+    pages = replace(pages, lengths=pages.lengths * 0.7)
+    alone = [row.strength for row in samehand.cluster(pages)]
+    doubled = [row.strength for row in samehand.cluster([pages, copied(rows(pages, 0, 3))])]
+    assert max(alone[0], alone[3]) < 0.95
+    assert doubled == pytest.approx([*alone, alone[0], alone[3]], abs=1e-3)
+
+
 def test_a_copy_is_identified_as_its_original_is(known, copies):
     original, copy = (samehand.identify(rows(p, 0), known, adapt=False)[0] for p in (known, copies))
     assert copy.candidates[0].basis.second == [*known.pages[1:3]]

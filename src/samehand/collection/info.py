@@ -1,9 +1,9 @@
 """What a collection holds, and what it needs."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from samehand.arrays import Ints
 from samehand.collection import cache, readings
 from samehand.collection.catalogue import count, writers
 from samehand.collection.store import Transaction
@@ -96,11 +96,11 @@ def notes_for_results(db: Transaction) -> list[str]:
     causes = zip(_waiting(db), ("not indexed yet", "whose scans could not be read"), strict=True)
     name = db.store.name
     left_out = [f"Left out {counted(n, 'page')} of {name} {why}." for n, why in causes if n]
-    return left_out + (model_notes(db) if is_superseded(db.model) else []) + reader_notes(db)
+    return left_out + (model_notes(db) if is_superseded(db.model) else [])
 
 
-def reader_notes(db: Transaction, pages: Sequence[int] | None = None) -> list[str]:
-    """A caution if an earlier release read any of `pages`, or else any that is searched."""
+def reader_notes(db: Transaction, pages: Ints) -> list[str]:
+    """A caution if an earlier release made the vector of any of these stored pages."""
     if db.model.outdated or not readings.any_older(db, pages):
         return []
     return [

@@ -3,9 +3,12 @@
 import io
 import zlib
 from collections.abc import Sequence
+from contextlib import closing
 
+import numpy as np
 from PIL import Image
 
+from samehand.arrays import Ints
 from samehand.collection.catalogue import KEPT, STORED
 from samehand.collection.store import AMONG, Transaction, numbers, tag
 from samehand.ink import writing
@@ -16,6 +19,7 @@ from samehand.pages.page import Scan
 THUMBNAIL_SIDE = 320
 """The most pixels on a side: the shape of a hand shows, at a few kilobytes a page."""
 _THUMBNAIL_QUALITY = 60
+_BLOCK = 65536  # Ids that are fetched at a time.
 
 SETTLED = "settled"
 """The setting that holds a digest of the last run's files, for as long as all are recorded."""
@@ -73,11 +77,13 @@ def older(db: Transaction) -> list[int]:
     return db.column(query, db.tag, writing.READER_VERSION)
 
 
-def any_older(db: Transaction, pages: Sequence[int] | None = None) -> bool:
-    """Whether an earlier release's reader read any of `pages`, or else any searched page."""
-    chosen, values = (STORED, []) if pages is None else (f"page {AMONG}", [numbers(pages)])
-    read = "SELECT 1 FROM vectors JOIN pages ON id = page WHERE model = ? AND reader < ?"
-    return bool(db.scalar(f"{read} AND {chosen}", db.tag, writing.READER_VERSION, *values))
+def any_older(db: Transaction, pages: Ints) -> bool:
+    """Whether an earlier release's reader read any of `pages`. The first block usually tells."""
+    query = "SELECT page FROM vectors WHERE model = ? AND reader < ?"
+    with closing(db.execute(query, db.tag, writing.READER_VERSION)) as rows:
+        return any(
+            np.isin(block, pages).any() for block in iter(lambda: rows.fetchmany(_BLOCK), [])
+        )
 
 
 def outdate(db: Transaction, pages: Sequence[int]) -> None:

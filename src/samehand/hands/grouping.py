@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.groups import by_appearance
+from samehand.groups import by_appearance, members
 from samehand.hands.graph import nearest_others
 from samehand.hands.linkage import link
 from samehand.hands.scripts import across_scripts
+from samehand.model.copies import originals_within
 from samehand.model.corpus import Corpus
 from samehand.model.variation import Groups
 
@@ -47,8 +48,13 @@ class Grouping:
         return Grouping(self.hands[rows], self.strengths[rows], self.two_scripts)
 
 
-def group(corpus: Corpus, points: Groups, hands: int | None, *, adapt: bool) -> Grouping:
-    """Sort the pages, which lie at `points`, into as many hands as there are, or into `hands`."""
+def group(
+    corpus: Corpus, points: Groups, hands: int | None, *, adapt: bool, copies: bool = False
+) -> Grouping:
+    """Sort the pages, which lie at `points`, into as many hands as there are, or into `hands`.
+
+    With `copies` those are sought, and add nothing to the strength of their original.
+    """
     limits = widest_gap(np.arange(len(points) + 1) - 1)
     limits[: (hands or 1) + 1] = -np.inf
     found = link(points, limits)
@@ -64,7 +70,15 @@ def group(corpus: Corpus, points: Groups, hands: int | None, *, adapt: bool) -> 
         whole = groups.merged(joined)
         whole = replace(whole, spreads=whole.spreads + _SMALL_FIRST * np.log(whole.weights))
         joined = link(whole, limits)[joined]
-    strengths = _strengths(points, found, groups, joined)
+    standing_for = np.arange(len(points))
+    if copies:
+        rows = members(found)
+        standing_for[np.concatenate(rows)] = np.concatenate(originals_within(corpus, rows))
+    kept, places = np.unique(standing_for, return_inverse=True)
+    if len(kept) < len(points):
+        points = points.take(kept)
+        groups = points.merged(found[kept])
+    strengths = _strengths(points, found[kept], groups, joined)[places]
     return Grouping(by_appearance(joined[found]), strengths, bool(two_scripts))
 
 

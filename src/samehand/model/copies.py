@@ -102,16 +102,22 @@ def originals(corpus: Corpus, groups: Ints | None = None) -> Ints:
 
 def counted_once(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
     """Each group of rows without its repeats, which would pass for more writing."""
-    counted = list(groups)
+    pairs = zip(groups, originals_within(corpus, groups), strict=True)
+    return [rows[rows == standing_for] for rows, standing_for in pairs]
+
+
+def originals_within(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
+    """Each group of rows, with every repeat replaced by the row that stands for it there."""
+    found = list(groups)
     small = np.array([n for n, rows in enumerate(groups) if 1 < len(rows) <= _AMPLE], np.intp)
     sizes = np.array([len(groups[n]) for n in small], np.intp)
     for batch in filter(len, members(np.cumsum(sizes) // _BATCH)):
         rows = np.concatenate([groups[n] for n in small[batch]])
         owners = np.repeat(small[batch], sizes[batch])
-        repeats = originals(corpus.take(rows), owners) != np.arange(len(rows))
-        for number in np.unique(owners[repeats]).tolist():
-            counted[number] = rows[(owners == number) & ~repeats]
-    return counted
+        standing_for = rows[originals(corpus.take(rows), owners)]
+        for number in np.unique(owners[standing_for != rows]).tolist():
+            found[number] = standing_for[owners == number]
+    return found
 
 
 def _blocks(corpus: Corpus) -> Iterator[tuple[int, Samples]]:

@@ -7,7 +7,8 @@ from samehand.errors import PageError
 from samehand.io.formats import MAX_FRAMES
 from samehand.pages.page import Box, Page
 
-_FRAGMENT = re.compile(r"#((?:page|xywh|rotate)=[^#/\\]*)$", re.IGNORECASE)
+_FRAGMENT = re.compile(r"#((?:page|xywh|rotate)=[^#/\\]*(?:#rotate=\d+)?)$", re.IGNORECASE)
+"""A turn may follow with a `#` of its own, since messages say to add one to a page's name."""
 _PAGES = re.compile(r"page=(\d{1,9})(?:([-–])(\d{1,9})?)?")
 _REGION = re.compile(r"xywh=(?:pixel:)?" + ",".join([r"(\d{1,9}(?:\.\d*)?)"] * 4))
 _TURN = re.compile(r"rotate=(0|90|180|270)")
@@ -31,7 +32,7 @@ def split_fragment(text: str) -> tuple[str, Fragment]:
     if not match:
         return text, WHOLE
     frames = region = turn = None
-    for part in match[1].lower().replace(" ", "").split("&"):
+    for part in match[1].lower().replace(" ", "").replace("#", "&").split("&"):
         if frames is None and (numbers := _PAGES.fullmatch(part)):
             first, dash, last = numbers.groups()
             frames = range(int(first), int(last or (MAX_FRAMES if dash else first)) + 1)

@@ -79,7 +79,8 @@ def cluster(
         regions = [None] * len(corpus)
         found = Grouping.unplaced(len(corpus))
         if suitable := corpus.where(corpus.suitable):
-            found = group(suitable, place(suitable), hands, adapt=adapt).among(corpus.suitable)
+            found = group(suitable, place(suitable), hands, adapt=adapt, copies=True)
+            found = found.among(corpus.suitable)
     count = int(found.hands.max()) + 1
     if hands is not None and count < hands:
         parts = counted(count, "distinct run" if in_order else "page")

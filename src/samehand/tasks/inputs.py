@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from samehand.collection.corpus import StoredCorpus
+from samehand.collection.info import reader_notes
 from samehand.ink.suitability import Flaw
 from samehand.model.corpus import Corpus, joined
 from samehand.model.options import Options, Pages, scanner_for
@@ -32,6 +34,10 @@ def read_inputs(
     sides = open_sides(options, log, *arguments)
     model = choose_model(options, sides)
     require_one_model(model, options, sides)
+    for held in (corpus for side in sides for corpus in side.corpora):
+        if isinstance(held, StoredCorpus):
+            with held.pages.store.reading() as db:
+                log.notes.extend(reader_notes(db, held.pages.ids))
     labelled = label_sides(options, log, sides, known, required=need_writers)
     # Before any page is read, so that a mistyped query does not wait for a whole archive.
     if not all(unread or any(held) for held, unread in labelled):

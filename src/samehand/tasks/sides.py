@@ -7,7 +7,7 @@ from pathlib import Path
 
 from samehand.collection.collection import Collection
 from samehand.collection.corpus import StoredCorpus, load
-from samehand.collection.info import is_superseded, notes_for_results, reader_notes
+from samehand.collection.info import is_superseded, notes_for_results
 from samehand.collection.store import Store, is_collection
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
@@ -42,9 +42,6 @@ def open_sides(options: Options, log: Log, *arguments: Pages) -> list[Side]:
                 if folder not in opened:
                     opened[folder] = _open_collection(part, log)
                 part = opened[folder]
-            elif isinstance(part, StoredCorpus):
-                with part.pages.store.reading() as db:
-                    log.notes.extend(reader_notes(db, part.pages.ids.tolist()))
             if isinstance(part, StoredCorpus):
                 log.collections.append(part.pages.store.folder)
             if isinstance(part, Corpus):

@@ -43,7 +43,7 @@ def thinned(scan: Scan, levels: Sequence[int], seed: int) -> Iterator[Scan]:
             yield scan
         else:
             left = remove_components(grey, percent / 100, np.random.default_rng(entropy))
-            yield Scan(left, text=scan.text)
+            yield Scan(left, text=scan.text, turn=scan.turn)
 
 
 def halved(scan: Scan) -> Iterator[Scan]:
@@ -52,7 +52,7 @@ def halved(scan: Scan) -> Iterator[Scan]:
     middle = min(int(np.searchsorted(ink_before, ink_before[-1] / 2)) + 1, len(ink_before) - 1)
     for left, right in (0, middle), (middle, None):
         text = tuple(zone.moved(partial(np.add, (-left, 0))) for zone in scan.text)
-        yield Scan(np.ascontiguousarray(scan.grey[:, left:right]), text=text)
+        yield Scan(np.ascontiguousarray(scan.grey[:, left:right]), text=text, turn=scan.turn)
 
 
 def read_copies(
@@ -74,4 +74,4 @@ def _moved(scan: Scan, grey: Pixels, matrix: Floats) -> Scan:
     """`grey`, which `matrix` made of the page about its centre, with the text outlines in place."""
     before, after = ((np.array(image.shape[::-1]) - 1) / 2 for image in (scan.grey, grey))
     text = [zone.moved(lambda points: (points - before) @ matrix.T + after) for zone in scan.text]
-    return Scan(grey, text=tuple(text))
+    return Scan(grey, text=tuple(text), turn=scan.turn)
