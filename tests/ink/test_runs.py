@@ -1,9 +1,11 @@
 import cv2
 import numpy as np
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from samehand.ink.marks import find_marks
+from samehand.ink.owners import cells_under
 from samehand.ink.runs import fill_runs, find_runs
 
 images = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=24)).map(np.uint8)
@@ -28,3 +30,14 @@ def test_marks_are_opencvs_components(ink):
     ours = np.column_stack([marks.left, marks.top, *sizes, marks.area])
     theirs = cv2.connectedComponentsWithStats(ink, connectivity=8)[2][1:]
     assert sorted(ours.tolist()) == sorted(theirs.tolist())
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_each_run_finds_the_cell_under_its_middle(seed):
+    rng = np.random.default_rng(seed)
+    runs, matrix = find_runs((rng.random((9, 14)) < 0.4).view(np.uint8)), rng.normal(size=(2, 3))
+    slow = []
+    for y, start, stop in runs:
+        column, row = np.rint(matrix @ ((start + stop - 1) / 2, y, 1)).astype(int)
+        slow.append(np.ravel_multi_index((row, column), (5, 7), mode="clip"))
+    assert cells_under(runs, matrix, 5, 7).tolist() == slow
