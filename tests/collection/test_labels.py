@@ -183,3 +183,21 @@ def test_a_wrong_type_is_refused_and_labels_nothing(collection, writers):
         with pytest.raises(UsageError):
             call()
     assert writers(collection) == before
+
+
+def test_joining_collections_keeps_what_was_set_and_confirmed_by_hand(collection):
+    four = "scans/box1/w4_1.png"
+    collection.label([ONE, TWO, four], "Ada")
+    collection.confirm([TWO, four])
+    samehand.index("d", four)
+    joined = samehand.Collection("d")
+    joined.label(four, "Ben")
+    samehand.index(joined, collection.subset([ONE, TWO, THREE, four]))
+    found = {e.page.name: (e.page.writer, e.by_hand, e.confirmed) for e in joined.browse().entries}
+    assert found == {
+        ONE: ("Ada", True, False),
+        TWO: ("Ada", True, True),
+        THREE: ("w3", False, False),
+        four: ("Ben", True, False),
+    }
+    assert joined.undo() == 3

@@ -24,6 +24,7 @@ from samehand.collection.store import AMONG, Store, Transaction, numbers, tag
 from samehand.collection.survey import Survey
 from samehand.collection.uploads import keep_pixels
 from samehand.errors import CollectionError
+from samehand.model.corpus import Corpus
 from samehand.model.encoders import Reading
 from samehand.model.model import Model
 from samehand.model.options import Options
@@ -64,8 +65,12 @@ def run_index(
     options: Options,
     log: Log,
     scheduler: str | None = None,
+    corpora: Sequence[Corpus] = (),
 ) -> Indexed:
-    """Add or refresh the pages of `sources`. With another model, refresh all the others too."""
+    """Add or refresh the pages of `sources`. With another model, refresh all the others too.
+
+    Pages that were taken from `corpora` keep the standing that their labels have there.
+    """
     # Each stored page says for itself whether its XML is used.
     scanner = Scanner(log, jobs=options.get("jobs"), scheduler=scheduler)
     with store.exclusive():
@@ -75,7 +80,7 @@ def run_index(
         if (layout := options.get("layout")) is not None:
             with store.writing() as db:
                 files.set_layout(db, survey.stamps, layout)
-        relabelled = label_surveyed(store, survey, options, log)
+        relabelled = label_surveyed(store, survey, options, log, corpora)
         with store.reading() as db:
             unread = among(db, readings.unread(db, model), located=True)
             labelled = among(db, (e.id for e in unread if e.page.writer), HAS_WRITING)

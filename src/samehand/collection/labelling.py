@@ -11,10 +11,12 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from samehand.collection.catalogue import entries
+from samehand.collection.corpus import StoredCorpus
 from samehand.collection.files import add_region
 from samehand.collection.history import Label, Standing, label_of, last_change, put_labels
 from samehand.collection.store import Store, Transaction
 from samehand.collection.survey import Survey
+from samehand.model.corpus import Corpus
 from samehand.model.options import Options, overrules_writers
 from samehand.pages.fragments import part_of
 from samehand.pages.label_search import find_labels
@@ -27,9 +29,14 @@ from samehand.pages.sources import Source
 
 _OPTIONS = "labels", "writer_pattern", "writers_from_folders", "file_column", "writer_column"
 
+_Vouched = dict[tuple[str, str | None], int]
+"""The `Standing` that a label has elsewhere, by its page's key and its writer."""
 
-def label_surveyed(store: Store, survey: Survey, options: Options, log: Log) -> int:
-    """Label the pages of an `index` run, and count those changed."""
+
+def label_surveyed(
+    store: Store, survey: Survey, options: Options, log: Log, corpora: Sequence[Corpus]
+) -> int:
+    """Label the pages of an `index` run, and count those changed. Some came from `corpora`."""
     named = [os.path.realpath(s) for s in survey.sources if isinstance(s, str | os.PathLike)]
     key, told = f"labelled {_digest(named)}", overrules_writers(options)
     tables = [table for table, _ in find_labels(survey.samples, survey.sources)[0]]
@@ -38,7 +45,9 @@ def label_surveyed(store: Store, survey: Survey, options: Options, log: Log) -> 
         return 0
     paths = [t for t in [options.get("labels"), *tables] if isinstance(t, str | os.PathLike)]
     stamps = [(os.path.getsize(t), os.path.getmtime(t)) for t in paths if os.path.exists(t)]
-    asked = survey.digest, stamps, brought, [options.get(option) or None for option in _OPTIONS]
+    vouched = _vouched_for(corpora)
+    chosen = [options.get(option) or None for option in _OPTIONS]
+    asked = survey.digest, stamps, brought, vouched, chosen
 
     def signature(db: Transaction) -> str:
         """While this stays the same there is nothing to do, and no table need be read."""
@@ -50,7 +59,7 @@ def label_surveyed(store: Store, survey: Survey, options: Options, log: Log) -> 
         pages = _as_listed(db, survey)
     labelled = _assign(pages, survey.sources, options, log)
     with store.writing() as db:
-        changed = _apply(db, labelled, options, log, unasked=True)
+        changed = _apply(db, labelled, options, log, unasked=True, vouched=vouched)
         db.put_setting(key, signature(db))
     return changed
 
@@ -71,6 +80,19 @@ def label_stored(store: Store, options: Options, log: Log, *, force: bool) -> tu
         ids = [(n or add_region(db, page), page) for n, page in labelled]
         changed = _apply(db, ids, options, log, force=force)
     return changed, [number for number, _ in ids if number not in pages]
+
+
+def _vouched_for(corpora: Sequence[Corpus]) -> _Vouched:
+    """The labels that were set or confirmed by hand in the collections that pages come from."""
+    vouched: _Vouched = {}
+    for corpus in corpora:
+        standings = (corpus.confirmed * Standing.CONFIRMED).tolist()
+        if isinstance(corpus, StoredCorpus):
+            standings = corpus.pages.column("standing")
+        for page, standing in zip(corpus.pages, standings, strict=True):
+            if page.writer and standing >= Standing.HAND:
+                vouched[page.key, page.writer] = standing
+    return vouched
 
 
 def _as_listed(db: Transaction, survey: Survey) -> dict[int, Page]:
@@ -118,6 +140,7 @@ def _apply(
     *,
     unasked: bool = False,
     force: bool = False,
+    vouched: _Vouched | None = None,
 ) -> int:
     """Take the offers as one change, and count the labels that differ.
 
@@ -140,6 +163,8 @@ def _apply(
             new = Label(writer, new.document, max(least, standing))
         elif page.writer and old.writer not in (None, page.writer):
             passed_over.append(page.name)
+        if vouched:
+            new = new._replace(standing=max(new.standing, vouched.get((page.key, new.writer), 0)))
         labels[number] = new
         changed += (new.writer, new.document) != (old.writer, old.document)
     put_labels(db, labels)

@@ -81,9 +81,8 @@ def any_older(db: Transaction, pages: Ints) -> bool:
     """Whether an earlier release's reader read any of `pages`. The first block usually tells."""
     query = "SELECT page FROM vectors WHERE model = ? AND reader < ?"
     with closing(db.execute(query, db.tag, writing.READER_VERSION)) as rows:
-        return any(
-            np.isin(block, pages).any() for block in iter(lambda: rows.fetchmany(_BLOCK), [])
-        )
+        blocks = iter(lambda: rows.fetchmany(_BLOCK), [])
+        return any(np.isin(block, pages).any() for block in blocks)
 
 
 def outdate(db: Transaction, pages: Sequence[int]) -> None:

@@ -24,10 +24,11 @@ def index(
     `scheduler` is the address of a Dask scheduler.
     """
     log = Log()
-    sources = open_sides(options, log, pages)[0].as_sources
+    [side] = open_sides(options, log, pages)
+    sources = side.as_sources
     if not isinstance(collection, Collection):
         collection = Collection(collection, create=bool(sources), model=options.get("model"))
-    indexed = run_index(collection.store, sources, options, log, scheduler)
+    indexed = run_index(collection.store, sources, options, log, scheduler, side.corpora)
     if indexed.pages == 0:
         raise log.failure("there is no page with writing to store.")
     return indexed
