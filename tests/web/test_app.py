@@ -69,6 +69,7 @@ def test_names_and_labels_stay_text(visit, archive, samples):
         client.get("/", params={"writer": MARKUP, "name": MARKUP}),
         client.post("/search", files={"file": (MARKUP, b"broken")}),
         *map(client.get, ["/labels", "/search?q=1", "/search/writers?q=3", "/pair?p=1&p=4"]),
+        client.get("/pair", params={"p": 3, "by": MARKUP}),
     ]
     for answer in answers:
         assert "<img src=x" not in answer.text
@@ -80,8 +81,9 @@ def test_names_and_labels_stay_text(visit, archive, samples):
     [
         ("/pair?p=1", "exactly two"),
         ("/?at=first", "not understood: at"),
-        ("/search?q=1@0,0,0,5", "in percent"),
-        ("/search?q=1&region=nan&region=1", "in percent"),
+        ("/pictures/1@0,0,0,5", "in percent"),
+        ("/pair?p=1&by=Nobody", "no longer include Nobody"),
+        ("/pair?by=hand01", "ne page at a time"),
     ],
 )
 def test_bad_addresses_are_explained(visit, archive, path, words):
@@ -201,7 +203,9 @@ def test_an_unsuitable_page_gets_its_reason_and_no_name(visit, archive):
     for path in "/search?q=1", "/search/writers?q=1", "/pair/evidence?p=1&p=2":
         text = client.get(path).text
         assert Flaw.MIRRORED.reason in text
-        assert not re.search(r"points to|Likelihood ratio|gauge\"|/search/writers", text)
+        assert not re.search(
+            r"Probably|signs of|points to|Likelihood ratio|gauge\"|/search/writers", text
+        )
 
 
 def test_a_page_without_handwriting_gets_its_reason_and_no_name(visit, archive):

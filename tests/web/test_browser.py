@@ -1,4 +1,4 @@
-"""The five tasks, as a person does them."""
+"""The tasks, as a person does them."""
 
 import base64
 import re
@@ -27,7 +27,7 @@ def browser():
 def tab(browser, serve):
     """Opens a collection, and fails the test if a script breaks or anything leaves the server."""
     faults = []
-    page = browser.new_page()
+    page = browser.new_page(has_touch=True)
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
@@ -81,7 +81,7 @@ def test_browsing_and_labelling_by_keyboard(tab, archive):
     for key in "Tab", "Space", "Enter":
         page.keyboard.press(key)
     page.keyboard.type("<b>Orm</b>\n")
-    expect(page.locator(".said")).to_contain_text("Labelled 1 page as <b>Orm</b>.")
+    expect(page.locator(".said")).to_contain_text("as <b>Orm</b>, in place of hand02.")
     expect(page.locator(".card")).to_have_count(2)
     assert archive.entry(4).page.writer == "<b>Orm</b>"
     page.get_by_role("button", name="Undo").press("Enter")
@@ -116,7 +116,9 @@ def test_opening_a_pair(tab, archive):
     page.get_by_label("Tick hand01_page2.png").check()
     page.get_by_role("button", name="Compare").click()
     [pair] = samehand.compare(archive.subset(1), archive.subset(2), reference=archive)
-    expect(page.locator(".verdict")).to_have_text(pair.verdict, ignore_case=True)
+    expect(page.locator(".verdict:visible")).to_have_text(re.compile("signs of one writer"))
+    page.get_by_text("The forensic statement").click()
+    expect(page.locator("details .verdict:visible")).to_have_text(pair.verdict, ignore_case=True)
     expect(page.get_by_alt_text(re.compile("^Map of"))).to_have_count(2)
     lens = page.locator(".lens").first
     before = lens.locator("img").bounding_box()["width"]
@@ -125,6 +127,7 @@ def test_opening_a_pair(tab, archive):
     assert lens.locator("img").bounding_box()["width"] == pytest.approx(2 * before, rel=0.05)
     with page.expect_download() as saved:
         page.get_by_role("link", name="Save as a report").click()
+    assert saved.value.suggested_filename == "hand01_page1 compared with hand01_page2.html"
     assert "Disguise and forgery are not detected" in saved.value.path().read_text("utf-8")
 
 
@@ -134,11 +137,18 @@ def test_working_through_an_audit_and_exporting(tab, archive):
     page = tab(archive)
     page.get_by_role("link", name="Audit").click()
     page.get_by_role("button", name="Run the audit").click()
-    page.get_by_role("button", name="Label as hand01").click()
-    expect(page.get_by_role("button", name="Label as hand01")).to_have_count(0)
-    case = page.locator(".case", has=page.locator(".query", has_text="hand12_page2"))
-    case.get_by_role("button", name="Keep hand07").click()
-    expect(case).to_have_count(0)
+    box = page.get_by_role("button", name="Label as").first.bounding_box()
+    for _ in range(2):  # A double click, so slow that the screen has loaded again in between.
+        page.mouse.click(box["x"] + 20, box["y"] + 10)
+        expect(page.locator(".said")).to_be_visible()
+    expect(page.locator(".answered")).to_have_count(1)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".answered")).to_have_count(0)
+    assert [archive.entry(n).page.writer for n in (1, 35)] == ["hand05", "hand07"]
+    page.get_by_role("button", name="Label as hand01").dblclick()
+    expect(page.locator(".said")).to_contain_text("Labelled hand01_page1.png as hand01")
+    page.get_by_role("button", name="Keep hand07").click()
+    expect(page.locator(".answered", has_text="hand12_page2")).to_contain_text("Kept as hand07")
     assert archive.entry(35).confirmed
 
     page.get_by_role("link", name="Labels").click()
@@ -146,3 +156,80 @@ def test_working_through_an_audit_and_exporting(tab, archive):
         page.get_by_role("link", name="Export the labels").click()
     rows = saved.value.path().read_text("utf-8")
     assert "hand01_page1.png,hand01" in rows and "hand12_page2.png,hand07" in rows
+
+
+def test_a_dropped_folder_is_added_and_one_undo_covers_every_batch(tab, samples, tmp_path):
+    (inner := tmp_path / "box" / "inner").mkdir(parents=True)
+    shutil.copy(samples / "hand01_page1.png", inner / "first.png")
+    (inner / ".DS_Store").write_text("hidden")
+    for number in range(40):  # These fill the first batch, and are quick to refuse.
+        (inner / f"note{number}.txt").write_text(str(number))
+    collection = samehand.Collection(tmp_path / "new", create=True)
+    page = tab(collection)
+    page.get_by_role("link", name="Add pages").click()
+    page.get_by_label("Writer").fill("Orm")
+    page.wait_for_load_state()
+    files = [str(inner.parent), str(samples / "hand01_page2.png")]
+    drag = {"x": 300, "y": 350, "data": {"items": [], "files": files, "dragOperationsMask": 1}}
+    protocol = page.context.new_cdp_session(page)
+    for step in "dragEnter", "dragOver", "drop":
+        protocol.send("Input.dispatchDragEvent", {"type": step, **drag})
+    expect(page.get_by_role("status")).to_have_text("Added 2 pages.")
+    expect(page.locator("[data-added]")).to_have_count(2)
+    expect(page.locator("#added .notice")).to_have_count(40)
+    page.get_by_role("link", name="Pages", exact=True).click()
+    expect(page.locator(".said")).to_contain_text("Labelled 2 pages as Orm.")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".said")).to_contain_text("Undone")
+    assert collection.writers() == {}
+
+
+def test_a_change_far_down_the_list_keeps_the_place(tab, archive):
+    archive.label(range(1, 37), None)
+    page = tab(archive)
+    page.goto(page.url + "?unlabelled=on")
+    page.get_by_label("Tick hand01_page1.png").check()
+    page.get_by_role("button", name="Untick all").click()
+    expect(page.locator(".cards :checked")).to_have_count(0)
+    tick, following = (page.get_by_label(f"Tick hand09_page{n}.png") for n in (1, 2))
+    tick.check()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_label("Their writer")).to_be_focused()
+    height = tick.bounding_box()["y"]
+    page.keyboard.type("Orm")
+    page.get_by_role("button", name="Confirm").click()
+    expect(following).to_be_focused()
+    assert following.bounding_box()["y"] == pytest.approx(height, abs=2)
+    assert page.evaluate("scrollY") > 0
+    assert archive.entry(25).page.writer == "Orm" and archive.entry(25).confirmed
+
+
+def test_searching_and_labelling_on_a_phone(tab, archive):
+    archive.rename("hand01", "Jacques-Bénigne Bossuet")
+    page = tab(archive)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.get_by_role("link", name="hand01_page1.png").click()
+    expect(page.locator(".verdict:visible")).to_have_text("Probably Jacques-Bénigne Bossuet")
+    box = page.locator("#writers button").first.bounding_box()
+    assert box["x"] + box["width"] <= 360
+
+    protocol = page.context.new_cdp_session(page)
+    for height in 60, 90:
+        page.wait_for_load_state()
+        page.locator(".canvas").scroll_into_view_if_needed()
+        box = page.locator(".canvas img").bounding_box()
+        left, top, across, down = box["x"], box["y"], box["width"], box["height"] * height / 100
+        path = [(0.02, down + 2), (0.02, down / 2), (0.02, 2), (0.9, 2)]  # Straight up at first.
+        with page.expect_navigation():
+            for step, (x, y) in enumerate(path):
+                finger = [{"x": left + x * across, "y": top + y}]
+                kind = "touchMove" if step else "touchStart"
+                protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": finger})
+            protocol.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.go_back()
+    assert float(page.get_by_label("Height").input_value()) == pytest.approx(60, abs=1)
+
+    page.locator("#nearest").get_by_label("Tick hand01_page2.png").check()
+    page.get_by_label("Their writer").press_sequentially("Orm\n")
+    expect(page.locator("#nearest .card", has_text="hand01_page2")).to_contain_text("Orm")
+    expect(page.get_by_label("Tick hand01_page2.png")).to_be_in_viewport()

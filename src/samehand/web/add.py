@@ -29,10 +29,14 @@ def add(
     request: Request,
     files: list[UploadFile],
     writer: Annotated[str, Form()] = "",
+    change: Annotated[int, Form(ge=0, lt=2**63)] = 0,
 ) -> Response:
-    """Copy files into the collection, and say what became of each."""
+    """Copy files into the collection, and say what became of each.
+
+    A large drop comes in batches. `change` labelled the earlier ones, and one undo covers them all.
+    """
     named = [(file.filename, file.file) for file in files if file.filename]
-    outcome = _add(session, named, writer.strip() or None)
+    outcome = _add(session, named, writer.strip() or None, change)
     if "x-part" in request.headers:
         return session.part("added.html", outcome=outcome)
     return session.page("add.html", outcome=outcome)
@@ -56,15 +60,22 @@ def add_dropped(session: CurrentSession, q: Annotated[str, Form()]) -> Response:
     return session.page("add.html", outcome=outcome)
 
 
-def _add(session: Session, files: list[tuple[str, BinaryIO]], writer: str | None) -> dict[str, Any]:
+def _add(
+    session: Session, files: list[tuple[str, BinaryIO]], writer: str | None, change: int = 0
+) -> dict[str, Any]:
     def watch(stage: str, done: int, total: int) -> None:
         session.progress = stage, done, total
 
+    before = session.collection.last_change()
     try:
         with watching(watch):
             added, indexed = session.collection.upload(files, writer)
     finally:
         watch("", 0, 0)
-    session.findings, run = None, indexed.run
     kept = [entry for entry in added if writer and entry.page.writer != clean_name(writer)]
-    return {"added": added, "skipped": run.skipped, "kept": kept, "shown": _SHOWN}
+    if writer and len(kept) < len(added) and session.collection.last_change() > before:
+        session.collection.extend_last_change(change)
+        change = session.collection.last_change()
+        session.offer_undo()
+    skipped = indexed.run.skipped
+    return {"added": added, "skipped": skipped, "kept": kept, "shown": _SHOWN, "change": change}

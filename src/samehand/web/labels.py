@@ -1,14 +1,15 @@
 """The Labels screen, and the forms on other screens that change labels."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Form, Request
-from fastapi.responses import Response
+from fastapi.responses import RedirectResponse, Response
 
-from samehand.collection.names import folded
+from samehand.collection.names import unaccented
 from samehand.errors import UsageError
-from samehand.pages.listing import counted
-from samehand.report.templating import short_name
+from samehand.pages.rows import clean_name
+from samehand.web.changes import last_change_in_words
 from samehand.web.session import CurrentSession, Session, Ticked, download, go_back
 
 router = APIRouter()
@@ -27,7 +28,7 @@ def labels(session: CurrentSession, like: str = "") -> Response:
         found=len(writers),
         like=like,
         change=change,
-        changed=session.describe_change(change),
+        changed=last_change_in_words(session.collection),
     )
 
 
@@ -39,7 +40,7 @@ def names(session: CurrentSession, like: str = "") -> list[str]:
 
 def _typed(writer: Annotated[str, Form()] = "") -> str:
     if not writer.strip():
-        raise UsageError("type the writer's name first; 'Clear' removes a label")
+        raise UsageError("type the writer's name first")
     return writer.strip()
 
 
@@ -54,41 +55,42 @@ def label_region(
     selection = session.references.find(q)
     if selection.entry is None or selection.region is None:
         raise UsageError("only a region of a page in the collection can be labelled")
-    session.relabel(
-        lambda: session.collection.label(selection.part(), name),
-        lambda _: f"Labelled a region of {short_name(selection.whole)} as {name}",
-    )
+    session.relabel(lambda: session.collection.label(selection.part(), name))
     return go_back(request)
 
 
 @router.post("/labels/set")
 def set_writer(session: CurrentSession, request: Request, pages: Ticked, name: Writer) -> Response:
     """Give pages a writer."""
-    session.relabel(
-        lambda: session.collection.label(pages, name),
-        lambda count: f"Labelled {counted(count, 'page')} as {name}",
-    )
+    session.relabel(lambda: session.collection.label(pages, name))
     return go_back(request)
 
 
 @router.post("/labels/clear")
 def clear(session: CurrentSession, request: Request, pages: Ticked) -> Response:
     """Leave pages without a writer."""
-    session.relabel(
-        lambda: session.collection.label(pages, None),
-        lambda count: f"Cleared the writer of {counted(count, 'page')}",
-    )
+    session.relabel(lambda: session.collection.label(pages, None))
     return go_back(request)
 
 
 @router.post("/labels/confirm")
-def confirm(session: CurrentSession, request: Request, pages: Ticked) -> Response:
-    """Stand by the labels that pages have."""
-    session.relabel(
-        lambda: session.collection.confirm(pages),
-        lambda count: f"Confirmed {counted(count, 'label')}",
-    )
+def confirm(
+    session: CurrentSession, request: Request, pages: Ticked, writer: Annotated[str, Form()] = ""
+) -> Response:
+    """Stand by the name that was typed or, without one, by the writers that pages have."""
+    if not writer.strip():
+        pages = [n for n in pages if (entry := session.collection.entry(n)) and entry.page.writer]
+        if not pages:
+            raise UsageError("there is no writer to confirm: type the name first")
+    session.relabel(lambda: session.collection.confirm(pages, writer))
     return go_back(request)
+
+
+@router.post("/labels/rename")
+def rename(session: CurrentSession, old: Annotated[str, Form()], name: Writer) -> Response:
+    """Give a writer another name, or another writer's, and show the pages under it."""
+    session.relabel(lambda: session.collection.rename(old, name))
+    return RedirectResponse(f"/?{urlencode({'writer': clean_name(name)})}", 303)
 
 
 @router.post("/labels/undo")
@@ -101,9 +103,11 @@ def undo(session: CurrentSession, request: Request, change: Annotated[int, Form(
 @router.get("/labels.csv")
 def export(session: CurrentSession) -> Response:
     """Every page with its writer."""
-    return download(session.collection.export_labels(), "labels.csv", "text/csv")
+    return download(
+        session.collection.export_labels(), f"{session.collection.path.stem} labels", "csv"
+    )
 
 
 def _writers(session: Session, like: str) -> list[tuple[str, int]]:
-    wanted = folded(like.strip())
-    return [pair for pair in session.collection.writers().items() if wanted in folded(pair[0])]
+    wanted = unaccented(like.strip())
+    return [pair for pair in session.collection.writers().items() if wanted in unaccented(pair[0])]

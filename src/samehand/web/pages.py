@@ -9,16 +9,18 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import Response
 
+from samehand.collection.names import unaccented
 from samehand.errors import PageError
 from samehand.ink.writing import read_scan
 from samehand.pages.decode import decoded, read_picture
+from samehand.pages.rows import clean_name
 from samehand.report.drawing import excerpt_picture
 from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.report.steps import KEPT_SIDE, kept_picture
 from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.tasks.explaining.sorting import sort_ink
 from samehand.web.references import NotFoundError, Selection
-from samehand.web.session import CurrentSession, Ticked, go_back
+from samehand.web.session import CurrentSession, Session, Ticked, go_back
 
 router = APIRouter()
 
@@ -43,6 +45,8 @@ def browse(
         offset=(at - 1) * _PER_SCREEN,
         limit=_PER_SCREEN,
     )
+    if writer and not found.total and (meant := _writer_meant(session, writer)) != writer:
+        return browse(session, meant, name, unlabelled, at)
     last = max(1, -(-found.total // _PER_SCREEN))
     if at > last:  # As when the last pages of a filter have just been relabelled.
         return browse(session, writer, name, unlabelled, last)
@@ -60,7 +64,6 @@ def turn(
 ) -> Response:
     """Say which way up pages are, or leave that to be found."""
     session.collection.turn(pages, degrees)
-    session.findings = None
     return go_back(request)
 
 
@@ -97,12 +100,20 @@ def excerpt(session: CurrentSession, reference: str) -> Response:
 @router.get("/kept/{reference}")
 def kept(session: CurrentSession, reference: str) -> Response:
     """The ink of a page or a region that was read, and the ink that was dropped."""
-    with decoded(session.references.find(reference).part(), layout=True) as scan:
+    selection = session.references.find(reference)
+    with decoded(selection.part(), layout=selection.layout) as scan:
         picture = kept_picture(sort_ink(scan, *read_scan(scan)), KEPT_SIDE)
     return Response(webp(picture), media_type="image/webp")
 
 
+def _writer_meant(session: Session, typed: str) -> str:
+    """The one writer whose name differs from `typed` only in case or accents, or else `typed`."""
+    wanted = unaccented(clean_name(typed) or "")
+    alike = [writer for writer in session.collection.writers() if unaccented(writer) == wanted]
+    return alike[0] if len(alike) == 1 else typed
+
+
 @lru_cache(_PER_SCREEN)  # An audit's page is shown again after each finding is dealt with.
 def _excerpt(selection: Selection) -> bytes | None:
-    exhibit = open_exhibit(selection.part(), layout=True)
+    exhibit = open_exhibit(selection.part(), layout=selection.layout)
     return webp(excerpt_picture(exhibit, EXCERPT_WIDTH)) if exhibit else None

@@ -1,5 +1,7 @@
-"""The screen that weighs two pages against each other."""
+"""The screen that weighs a page against another, or against a known writer."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -7,39 +9,110 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from samehand.errors import UsageError
+from samehand.evidence.ratios import UNFAMILIAR, verdict
+from samehand.pages.listing import counted
+from samehand.pages.page import Page
 from samehand.report import render_report
 from samehand.report.evidence import explained
 from samehand.report.pictures import PagePictures
-from samehand.tasks.compare import Comparisons, compare
+from samehand.tasks.compare import Comparison, Comparisons, compare
+from samehand.tasks.identify import Identification
+from samehand.tasks.search import search
 from samehand.web.references import Selection
+from samehand.web.search import weigh_writers
 from samehand.web.session import CurrentSession, Session, download
 
 router = APIRouter()
 
 
 @router.get("/pair")
-def pair(session: CurrentSession, p: Annotated[list[str] | None, Query()] = None) -> Response:
-    """Two pages side by side. The screen then fetches their evidence."""
-    selections = _two(session, p)
+def pair(
+    session: CurrentSession, p: Annotated[list[str] | None, Query()] = None, by: str = ""
+) -> Response:
+    """Two pages side by side, or one and the nearest `by` a writer. Their evidence follows."""
+    weighed: Sequence[Page] = ()
+    if by:
+        asked = _one(session, p)
+        weighed = _against_writer(session, asked, by)[0].basis.second
+        selections = [asked, _nearest(session, asked, weighed)]
+    else:
+        selections = _two(session, p)
     offline = [
         s.entry is not None and not session.collection.online(s.entry.id) for s in selections
     ]
-    query = urlencode({"p": p}, doseq=True)
-    return session.page("pair.html", selections=selections, offline=offline, query=query)
+    query = urlencode({"p": p, "by": by or ()}, doseq=True)
+    return session.page(
+        "pair.html", selections=selections, offline=offline, query=query, by=by, weighed=weighed
+    )
 
 
 @router.get("/pair/evidence")
-def evidence(session: CurrentSession, p: Annotated[list[str], Query()]) -> Response:
+def evidence(session: CurrentSession, p: Annotated[list[str], Query()], by: str = "") -> Response:
     """The part of a pair's page that gives the ratio and explains it."""
-    result = _compare(session, _two(session, p))
+    result, _ = _weigh(session, p, by)
     shown = explained(result[0].basis, PagePictures(result.run))
     return session.part("pair_evidence.html", pair=result[0], shown=shown, model=result.run.model)
 
 
 @router.get("/reports/compare")
-def compare_report(session: CurrentSession, p: Annotated[list[str], Query()]) -> Response:
+def compare_report(
+    session: CurrentSession, p: Annotated[list[str], Query()], by: str = ""
+) -> Response:
     """A pair, as a file."""
-    return download(render_report(_compare(session, _two(session, p))), "compare.html", "text/html")
+    result, subject = _weigh(session, p, by)
+    return download(render_report(result), subject, "html")
+
+
+def _weigh(session: Session, references: list[str], writer: str) -> tuple[Comparisons, str]:
+    """The one comparison that an address asks for, and its subject."""
+    if writer:
+        asked = _one(session, references)
+        return _against_writer(session, asked, writer), f"{asked.title} compared with {writer}"
+    a, b = _two(session, references)
+    return _compare(session, [a, b]), f"{a.title} compared with {b.title}"
+
+
+def _against_writer(session: Session, selection: Selection, writer: str) -> Comparisons:
+    """The very ratio that the search gave a writer, from all their pages together."""
+    result = weigh_writers(session, selection)
+    answer = result[0]
+    found = next((c for c in answer.candidates if c.writer == writer), None)
+    if found is None:
+        raise UsageError(f"the likeliest writers of that page no longer include {writer}")
+    ratio, pages = found.log10_lr, found.basis.second
+    comparison = Comparison(
+        a=answer.query,
+        b=replace(pages[0], name=f"{counted(len(pages))} by {writer}") if pages[1:] else pages[0],
+        distance=found.distance,
+        log10_lr=ratio,
+        verdict="no ratio" if ratio is None else verdict(ratio),
+        population=found.basis.evidence.description if found.basis.evidence else None,
+        reason=None if ratio is not None else _why_no_ratio(answer),
+        bound=found.bound,
+        little_writing=answer.little_writing,
+        basis=found.basis,
+    )
+    return Comparisons([comparison], result.run)
+
+
+def _why_no_ratio(answer: Identification) -> str:
+    """The answer's own reason is about the nearest writer, unless no writer has a ratio."""
+    some = any(candidate.log10_lr is not None for candidate in answer.candidates)
+    return UNFAMILIAR if some else f"in the search, {answer.reason}"
+
+
+def _nearest(session: Session, selection: Selection, pages: Sequence[Page]) -> Selection:
+    gallery, model = session.gallery(), session.collection.model
+    within = gallery.take(gallery.find(pages))
+    [ranking] = search(session.corpus(selection), within, top=1, adapt=False, model=model)
+    entry = session.collection.entry(ranking.matches[0].page)
+    return session.references.find(str(entry.id if entry else 0))
+
+
+def _one(session: Session, references: list[str] | None) -> Selection:
+    if references is None or len(references) != 1:
+        raise UsageError("one page at a time is compared with a writer")
+    return session.references.find(references[0])
 
 
 def _two(session: Session, references: list[str] | None) -> list[Selection]:

@@ -15,7 +15,7 @@ from samehand.errors import PageError, SamehandError, UsageError
 from samehand.io.formats import format_of
 from samehand.pages.decode import count_frames, read_page
 from samehand.pages.folders import printable
-from samehand.pages.fragments import part_of
+from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.page import Box, Page
 
 _DROPS_KEPT = 20  # Files. The oldest is deleted to make room.
@@ -43,11 +43,21 @@ class Selection:
     """How many pages a dropped file holds."""
     region: tuple[float, ...] | None = None
     """In percent of the page, as it was drawn."""
+    layout: bool = True
+    """Whether it is read with its XML. Pages that differ only in that are equal; these are not."""
 
     @property
     def base(self) -> str:
         """The reference without its region."""
         return self.reference.partition("@")[0]
+
+    @property
+    def title(self) -> str:
+        """A short name with no suffix, for what is saved about it."""
+        page = self.whole
+        name = Path(bare_name(page)).stem if is_local(page) else bare_name(page)
+        name += f" page {page.frame}" if page.frame else ""
+        return f"{name} (a region)" if self.region or page.region else name
 
     def part(self) -> Page:
         """The page, cut to the region. That needs its original."""
@@ -72,8 +82,8 @@ class References:
         self._drops: dict[str, tuple[Page, int]] = {}
         self._lock = threading.Lock()
 
-    def drop(self, name: str, file: BinaryIO) -> str:
-        """Keep an image or a PDF, and return the reference of its first page."""
+    def drop(self, name: str, file: BinaryIO) -> list[str]:
+        """Keep an image or a PDF, and return the references of its pages."""
         key = f"d{secrets.token_hex(8)}"
         page = Page(printable(name), str(Path(self._folder.name, key)))
         try:
@@ -88,7 +98,7 @@ class References:
             self._drops[key] = page, frames
             if len(self._drops) > _DROPS_KEPT:
                 Path(self._drops.pop(next(iter(self._drops)))[0].source).unlink()
-        return f"{key}-1"
+        return [f"{key}-{frame}" for frame in range(1, frames + 1)]
 
     def find(self, reference: str) -> Selection:
         """What a reference names. No path is ever taken from it."""
@@ -108,7 +118,7 @@ class References:
             entry = match and self._collection.entry(int(match["id"]))
             if not entry:
                 raise NotFoundError("the collection holds no such page; it may have been removed")
-            return Selection(reference, entry.page, entry)
+            return Selection(reference, entry.page, entry, layout=entry.page.layout)
         page, frames = self._drops.get(match["drop"], (None, 0))
         if page is None or not 1 <= int(match["frame"]) <= frames:
             raise NotFoundError("that dropped page is no longer kept; drop its file again")
@@ -121,4 +131,7 @@ def _region(text: str) -> tuple[float, ...]:
         left, top, width, height = map(float, match.groups())
         if max(left, top) < 100 and min(width, height) > 0:
             return left, top, min(width, 100 - left), min(height, 100 - top)
-    raise UsageError("a region is its left, top, width and height, in percent of the page")
+    raise UsageError(
+        "a region is its left, top, width and height, in percent of the page. "
+        "It must start on the page, and have a width and a height above 0"
+    )

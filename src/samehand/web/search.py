@@ -15,20 +15,31 @@ from samehand.web.session import CurrentSession, Session, download
 
 router = APIRouter()
 
-_NEAREST_PAGES = 12
+_NEAREST_PAGES, _FURTHER_PAGES = 12, 48  # Shown at first, and on each screen after that.
 _LIKELIEST_WRITERS = 5
+_FRONT_MATTER = 20  # Pages of a dropped file that are tried for handwriting, each needing a read.
+
+Skipped = Annotated[int, Query(ge=0, lt=10**9)]
+"""How many nearer pages were on earlier screens."""
 
 
 @router.post("/search")
 def drop(session: CurrentSession, file: UploadFile) -> Response:
     """Take a page to ask about, without adding it to the collection."""
-    reference = session.references.drop(file.filename or "the upload", file.file)
+    references = session.references.drop(file.filename or "the upload", file.file)
+    written = (r for r in references[:_FRONT_MATTER] if _has_writing(session, r))
+    reference = next(written, references[0]) if references[1:] else references[0]
+    if reference != references[0]:
+        session.say("This is the first page of the file that has handwriting.")
     return RedirectResponse(f"/search?q={reference}", 303)
 
 
 @router.get("/search")
 def nearest_pages(
-    session: CurrentSession, q: str = "", region: Annotated[list[float] | None, Query()] = None
+    session: CurrentSession,
+    q: str = "",
+    region: Annotated[list[float] | None, Query()] = None,
+    skip: Skipped = 0,
 ) -> Response:
     """A page and the pages nearest to it. The screen then fetches its likeliest writers."""
     if not q:
@@ -36,21 +47,25 @@ def nearest_pages(
     if region:
         drawn = ",".join(f"{share:.2f}" for share in region)
         return RedirectResponse(f"/search?{urlencode({'q': f'{q}@{drawn}'})}", 303)
-    selection = session.references.find(q)
+    selection, end = session.references.find(q.partition("@")[0]), _end(skip)
     ranking = error = None
     try:
-        ranking = _search(session, selection)[0]
+        selection = session.references.find(q)
+        ranking = _search(session, selection, end + 1)[0]  # One more tells whether any follow.
     except CollectionError:
         raise
-    except SamehandError as cause:  # Such as a blank region, which can be drawn again here.
+    except SamehandError as cause:  # Such as a region that is blank or has no width.
         error = str(cause)
-    matches = [(m, session.entry_id(m.page)) for m in ranking.matches] if ranking else []
+    found = ranking.matches if ranking else ()
     online = selection.entry is None or session.collection.online(selection.entry.id)
     return session.page(
         "search.html",
         selection=selection,
         ranking=ranking,
-        matches=matches,
+        matches=[(match, session.collection.entry(match.page)) for match in found[skip:end]],
+        skip=skip,
+        earlier=max(0, skip - _FURTHER_PAGES),
+        later=end if found[end:] else None,
         error=error,
         online=online,
     )
@@ -60,34 +75,50 @@ def nearest_pages(
 def likeliest_writers(session: CurrentSession, q: str) -> Response:
     """The part of a search that weighs the known writers."""
     selection = session.references.find(q)
-    answer = _identify(session, selection)[0] if any(session.gallery().writers) else None
+    answer = weigh_writers(session, selection)[0] if any(session.gallery().writers) else None
     candidates = answer.candidates if answer and session.corpus(selection).suitable[0] else ()
-    pairs = [(c, session.entry_id(c.basis.second[0])) for c in candidates]
-    return session.part("search_writers.html", selection=selection, answer=answer, candidates=pairs)
+    return session.part(
+        "search_writers.html", selection=selection, answer=answer, candidates=candidates
+    )
 
 
 @router.get("/reports/search")
-def search_report(session: CurrentSession, q: str) -> Response:
-    """The nearest pages, as a file."""
-    result = _search(session, session.references.find(q))
-    return download(render_report(result), "search.html", "text/html")
+def search_report(session: CurrentSession, q: str, skip: Skipped = 0) -> Response:
+    """The nearest pages, as far as the screen has gone, as a file."""
+    selection = session.references.find(q)
+    report = render_report(_search(session, selection, _end(skip)))
+    return download(report, f"{selection.title} nearest pages", "html")
 
 
 @router.get("/reports/identify")
 def identify_report(session: CurrentSession, q: str) -> Response:
     """The likeliest writers, as a file."""
-    result = _identify(session, session.references.find(q))
-    return download(render_report(result), "identify.html", "text/html")
+    selection = session.references.find(q)
+    report = render_report(weigh_writers(session, selection))
+    return download(report, f"{selection.title} likeliest writers", "html")
 
 
-def _search(session: Session, selection: Selection) -> Rankings:
+def _end(skip: int) -> int:
+    return skip + _FURTHER_PAGES if skip else _NEAREST_PAGES
+
+
+def _has_writing(session: Session, reference: str) -> bool:
+    try:
+        session.corpus(session.references.find(reference))
+    except UsageError:
+        return False
+    return True
+
+
+def _search(session: Session, selection: Selection, top: int) -> Rankings:
     if len(session.collection) == 0:
         raise UsageError("the collection is empty, so there is nothing to search: add some pages")
     model = session.collection.model
-    return search(session.corpus(selection), session.gallery(), top=_NEAREST_PAGES, model=model)
+    return search(session.corpus(selection), session.gallery(), top=top, model=model)
 
 
-def _identify(session: Session, selection: Selection) -> Identifications:
+def weigh_writers(session: Session, selection: Selection) -> Identifications:
+    """The likeliest writers of a page or a region."""
     model = session.collection.model
     return identify(
         session.corpus(selection), session.gallery(), top=_LIKELIEST_WRITERS, model=model
