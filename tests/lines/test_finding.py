@@ -31,7 +31,7 @@ def test_a_layout_file_gives_the_lines_whichever_way_its_baselines_are_drawn(bac
 
 def test_the_finder_looks_in_regions_that_have_no_lines():
     top = np.array([(0, 0), (1400, 0), (1400, len(PAGE) / 2), (0, len(PAGE) / 2)])
-    assert len(page_lines(Scan(PAGE, text=(Zone(top, is_line=False),))).handwritten) == 4
+    assert len(page_lines(Scan(PAGE, text=(Zone(top),))).handwritten) == 4
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_an_export_reads_back_wherever_it_is_saved(tmp_path, monkeypatch, table)
 
     write_labels(table, numbered(files + canvases))
     assert "client" not in Path(table).read_text("utf-8")
-    found = assign_writers(files + canvases, [], labels=table)
+    found = assign_writers(files + canvases, [], {"labels": table})
     assert labels_of(found.pages) == labels_of(numbered(files + canvases))
 
     Path(table).unlink()

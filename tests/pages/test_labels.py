@@ -11,8 +11,9 @@ from samehand.pages.rows import Row
 from samehand.pages.sources import find_pages
 
 
-def assign(*sources, **options):
-    found = assign_writers(find_pages(sources).pages, sources, **options)
+def assign(*sources, required=True, add_regions=False, **options):
+    pages = find_pages(sources).pages
+    found = assign_writers(pages, sources, options, required=required, add_regions=add_regions)
     return [page.writer for page in found.pages], " ".join(found.notes)
 
 
@@ -23,9 +24,9 @@ def table(path, *rows):
 def test_precedence(touch):
     touch("s/ann/07_1.png", "s/bob/deep/08_1.png", "s/loose.png")
     assert assign("s") == ([None, None, None], "")
-    assert assign("s/", from_folders=True)[0] == ["ann", "bob", None]
+    assert assign("s/", writers_from_folders=True)[0] == ["ann", "bob", None]
     table("s/labels.csv", "07_1.png,A")
-    writers, notes = assign("s", from_folders=True)
+    writers, notes = assign("s", writers_from_folders=True)
     assert writers == ["A", None, None]
     assert notes == "Writers come from s/labels.csv: 1 writer for 1 of 3 pages."
     assert assign("s", writer_pattern=r"^(\d+)_")[0] == ["07", "08", None]
@@ -37,13 +38,13 @@ def test_a_folders_table_speaks_only_for_that_folder(touch):
     touch("s/a/1.png", "s/b/1.png", "s/c/1.png", "q/1.png")
     table("s/a/labels.csv", "1.png,A")
     table("s/b/labels.csv", "1.png,B")
-    assert assign("s", "q/1.png", from_folders=True)[0] == ["A", "B", "c", None]
+    assert assign("s", "q/1.png", writers_from_folders=True)[0] == ["A", "B", "c", None]
 
 
 def test_a_file_outside_the_working_folder_is_in_no_subfolder(touch, monkeypatch):
     touch("known/ann/1.png", "q/1.png")
     monkeypatch.chdir("known")
-    assert assign(".", "../q/1.png", from_folders=True)[0] == ["ann", None]
+    assert assign(".", "../q/1.png", writers_from_folders=True)[0] == ["ann", None]
 
 
 def test_a_single_file_takes_its_row_without_complaint(touch):
@@ -121,7 +122,7 @@ def test_the_most_exact_row_wins():
 def test_patterns(touch):
     touch("w5_s1.png")
     pattern = r"(?P<writer>w\d)_(?P<document>s\d)"
-    (page,) = assign_writers(find_pages(["."]).pages, ["."], writer_pattern=pattern).pages
+    (page,) = assign_writers(find_pages(["."]).pages, ["."], {"writer_pattern": pattern}).pages
     assert (page.writer, page.document) == ("w5", "s1")
     assert assign(".", writer_pattern=r"w\d")[0] == ["w5"]
     with pytest.raises(UsageError, match="regular expression"):

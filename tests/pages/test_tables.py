@@ -13,7 +13,7 @@ EXPECTED = [("a.tif", "007"), ("b.tif", "Zoé")]
 
 
 def labels(path, **options):
-    return [(row.file, row.writer) for row in read_labels(path, **options)]
+    return [(row.file, row.writer) for row in read_labels(path, options)]
 
 
 @pytest.mark.parametrize(

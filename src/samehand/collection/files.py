@@ -11,8 +11,9 @@ from samehand.collection.readings import outdate, retire
 from samehand.collection.store import AMONG, Transaction, numbers
 from samehand.collection.survey import Stamp
 from samehand.io.iiif.canvas import Canvas, picture_key
-from samehand.pages.decode import content_hash, layout_file
+from samehand.pages.decode import content_hash
 from samehand.pages.fragments import bare_name, part_of
+from samehand.pages.layout_files import layout_file
 from samehand.pages.page import Page
 
 

@@ -155,9 +155,8 @@ def _survey(
 ) -> Survey:
     """List the files of `sources` and, for `everything`, the others that the collection holds."""
     survey = Survey(sources, log)
-    columns = options.get("file_column"), options.get("writer_column")
     for source in sources:
-        listed = log.keep(list_files(source, file_column=columns[0], writer_column=columns[1]))
+        listed = log.keep(list_files(source, options))
         survey.add([_as_file(store, page) for page in listed])
     with store.writing() as db:
         readings.drop_retired(db)

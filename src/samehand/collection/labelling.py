@@ -119,16 +119,7 @@ def _assign(
     """The pages with their offers, and then the regions that a table names, which have no id."""
     if not pages:
         return []
-    listing = assign_writers(
-        list(pages.values()),
-        sources,
-        labels=options.get("labels"),
-        writer_pattern=options.get("writer_pattern"),
-        from_folders=options.get("writers_from_folders", False),
-        file_column=options.get("file_column"),
-        writer_column=options.get("writer_column"),
-        add_regions=True,
-    )
+    listing = assign_writers(list(pages.values()), sources, options, add_regions=True)
     return list(zip_longest(pages, log.keep(listing)))
 
 

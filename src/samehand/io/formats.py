@@ -1,7 +1,9 @@
 """Telling what a file is from its first bytes, whatever it is called."""
 
+import hashlib
 import os
 import re
+from functools import lru_cache
 from typing import BinaryIO
 
 from samehand.errors import PageError
@@ -69,6 +71,17 @@ def stamp_of(file: BinaryIO) -> tuple[int, ...]:
     """A cache key that changes when the file does."""
     status = os.fstat(file.fileno())
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def hash_of(file: BinaryIO) -> str:
+    """The SHA-256 of a file on disk, in hex. It is remembered until the file changes."""
+    return _hash(file.name, stamp_of(file))
+
+
+@lru_cache(maxsize=4096)
+def _hash(path: str, stamp: tuple[int, ...]) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_size(width: int, height: int) -> None:

@@ -186,7 +186,7 @@ def _zones(
         outline = _outline(element) if name in _REGIONS else None
         is_left_out = inner or (has_lines and _MARGINAL.search(types))
         if outline is not None and not (by_hand and is_left_out):
-            yield Zone(outline, is_line=False), by_hand
+            yield Zone(outline), by_hand
 
 
 def _types(element: Element, tags: dict[str, str]) -> str:

@@ -24,7 +24,6 @@ class Zone:
     """(points, 2) as x, y."""
     baseline: Floats | None = None
     """(points, 2) as x, y, where the file gives one."""
-    is_line: bool = True
 
     def moved(self, move: Callable[[Floats], Floats]) -> "Zone":
         """The same zone with `move` applied to its points."""
@@ -113,4 +112,4 @@ def rest_of_page(zones: Sequence[Zone], size: tuple[int, int]) -> list[Zone]:
     # The outline goes from a point off the page to each contour, round it, and back the same way.
     start = np.full((1, 2), -2.0)
     loops = [np.vstack([c[:, 0] / scale, c[0] / scale, start]) for c in contours]
-    return [Zone(np.vstack([start, start, start, *loops]), is_line=False)]
+    return [Zone(np.vstack([start, start, start, *loops]))]

@@ -5,19 +5,19 @@ bytes. They are copies too if their vectors are nearer than two pieces of writin
 an image is saved in another format.
 """
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from samehand.arrays import Ints
 from samehand.groups import members
+from samehand.io.formats import hash_of
 from samehand.model.corpus import Corpus
 from samehand.model.variation import Samples
 from samehand.pages.fragments import is_local
@@ -139,14 +139,6 @@ def _digest(page: Page) -> str | None:
     """The SHA-256 of the page's file, likewise."""
     if page.indexed:
         return page.indexed[2]
-    with suppress(OSError):
-        status = Path(page.source).stat()
-        return _hash_file(page.source, status.st_size, status.st_ctime_ns)
+    with suppress(OSError), Path(page.source).open("rb") as file:
+        return hash_of(file)
     return None
-
-
-@lru_cache(maxsize=4096)
-def _hash_file(path: str, size: int, changed: int) -> str:
-    """`size` and `changed` are there so that a file that has changed is hashed again."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

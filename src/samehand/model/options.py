@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from types import UnionType
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,24 +11,18 @@ from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.scanner import Scanner
-from samehand.pages.labels import LabelSource
+from samehand.pages.labels import LabelOptions
 from samehand.pages.log import Log
 from samehand.pages.sources import Source
 
 Pages: TypeAlias = Source | Corpus | Iterable[Source | Corpus]
 
 
-class Options(TypedDict, total=False):
+class Options(LabelOptions, total=False):
     """The keyword arguments that every verb takes."""
 
     model: str | os.PathLike[str] | Model | None
     """`default`, `olbp`, a path or a `Model`."""
-    labels: LabelSource | None
-    """A table, or a mapping from each page to its writer."""
-    writer_pattern: str | None
-    writers_from_folders: bool
-    file_column: str | None
-    writer_column: str | None
     layout: bool
     """Whether ALTO or PAGE XML beside an image limits it to its text. On by default."""
     jobs: int | None

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from io import BufferedReader
 
 import numpy as np
@@ -14,7 +14,7 @@ from samehand.arrays import Pixels
 from samehand.errors import PageError
 from samehand.io.budget import Budget
 from samehand.io.download import is_url
-from samehand.io.formats import cause_of, check_size, format_of, stamp_of
+from samehand.io.formats import cause_of, check_size, format_of, hash_of
 from samehand.io.iiif.fetching import fetch_image
 from samehand.io.images import decoding, open_image, raster_of
 from samehand.io.layout import Layout, read_layout
@@ -23,8 +23,6 @@ from samehand.io.tiff import list_pages
 from samehand.io.tones import colour_array, to_array
 from samehand.pages.layout_files import layout_file, layout_name
 from samehand.pages.page import Box, Page, Scan
-
-__all__ = ["content_hash", "count_frames", "decoded", "layout_file", "read_page", "read_picture"]
 
 _budget = Budget(200_000_000)
 """About two gigabytes, as reading a page takes some ten bytes a pixel."""
@@ -131,14 +129,8 @@ def _file(page: Page) -> Iterator[BufferedReader]:
 def _check_unchanged(file: BufferedReader, size: int, modified: int, digest: str) -> None:
     status = os.fstat(file.fileno())
     touched = (status.st_size, status.st_mtime_ns) != (size, modified)
-    if touched and _file_hash(file.name, stamp_of(file)) != digest:
+    if touched and hash_of(file) != digest:
         raise PageError("the file has changed since it was indexed; index it again")
-
-
-@lru_cache(maxsize=256)
-def _file_hash(path: str, stamp: tuple[int, ...]) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeAlias
 
 from samehand.errors import TableError, UsageError
@@ -15,7 +14,7 @@ from samehand.pages.label_search import find_labels
 from samehand.pages.listing import Listing, abridged, counted
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
-from samehand.pages.rows import Row, clean_name, mapping_rows, note_left_out, read_labels
+from samehand.pages.rows import Columns, Row, clean_name, mapping_rows, note_left_out, read_labels
 from samehand.pages.sources import Source
 
 _PLACEHOLDERS = frozenset({"?", "-", "n/a", "unknown", "unidentified", "anonymous"})
@@ -27,29 +26,34 @@ _Labels = dict[str, tuple[str | None, str | None]]
 """Writer and document, by the page's key."""
 
 
+class LabelOptions(Columns, total=False):
+    """What the user says about where writers come from."""
+
+    labels: LabelSource | None
+    """A table, or a mapping from each page to its writer."""
+    writer_pattern: str | None
+    writers_from_folders: bool
+
+
 def assign_writers(
     pages: list[Page],
     sources: Sequence[Source],
+    options: LabelOptions,
     *,
-    labels: LabelSource | None = None,
-    writer_pattern: str | None = None,
-    from_folders: bool = False,
-    file_column: str | None = None,
-    writer_column: str | None = None,
     required: bool = True,
     add_regions: bool = False,
 ) -> Listing:
     """The same pages in the same order, with their writers, and notes on where those came from.
 
     `labels` comes first, else `writer_pattern`, else a `labels.csv` in the folder, else
-    first-level subfolders if `from_folders`. Only the first two replace a writer that a page has.
+    first-level subfolders if asked for. Only the first two replace a writer that a page has.
 
     Unless writers are `required`, a `labels.csv` that cannot be read gives a note, not an error.
     With `add_regions`, the regions that rows name on these pages follow them as further pages.
     """
     notes: list[str] = []
     regions: dict[str, Page] = {}
-    read = partial(read_labels, file_column=file_column, writer_column=writer_column)
+    labels, writer_pattern = options.get("labels"), options.get("writer_pattern")
 
     def from_rows(rows: list[Row], table: str, among: list[Page], whole: bool = True) -> _Labels:
         matches = match_rows(rows, among, os.path.dirname(table), copies=labels is not None)
@@ -70,7 +74,7 @@ def assign_writers(
     if isinstance(labels, Mapping):
         found = from_rows(mapping_rows(labels), "the labels given", pages)
     elif isinstance(labels, str | os.PathLike):
-        found = from_rows(read(labels), os.fspath(labels), pages)
+        found = from_rows(read_labels(labels, options), os.fspath(labels), pages)
     elif labels is not None:
         raise UsageError(
             f"labels is a table's path or a mapping to writers, not {type(labels).__name__}"
@@ -85,14 +89,14 @@ def assign_writers(
             if all(page.writer for page in below):
                 continue
             try:
-                found |= from_rows(read(table), table, below, whole)
+                found |= from_rows(read_labels(table, options), table, below, whole)
             except TableError as error:
                 if required:
                     raise
                 notes.append(f"No writers were taken from a table that cannot be read: {error}.")
                 # It may have corrected a table further up, so that one is not trusted either.
                 found |= {page.key: (None, None) for page in below}
-        if from_folders and subfolders:
+        if options.get("writers_from_folders") and subfolders:
             named: _Labels = {key: (clean_name(name), None) for key, name in subfolders.items()}
             notes.append(_note_on_source("the names of subfolders", named, len(named)))
             found |= named

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypedDict
 
 from samehand.errors import PageError, TableError, UsageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
@@ -48,14 +48,19 @@ class Row:
     document: str | None = None
 
 
+class Columns(TypedDict, total=False):
+    """The headings of a table's columns, where the user has named them."""
+
+    file_column: str | None
+    writer_column: str | None
+
+
 def read_labels(
-    path: str | os.PathLike[str],
-    *,
-    file_column: str | None = None,
-    writer_column: str | None = None,
-    need_writers: bool = True,
+    path: str | os.PathLike[str], named: Columns | None = None, *, need_writers: bool = True
 ) -> list[Row]:
     """The rows of a labels table. Without `need_writers`, a list of files will do."""
+    named = named or {}
+    file_column, writer_column = named.get("file_column"), named.get("writer_column")
     files = ((heading(file_column),),) if file_column else _FILE
     writers = ((heading(writer_column),),) if writer_column else _WRITER
 

@@ -36,7 +36,7 @@ from samehand.pages.locating import Locator
 from samehand.pages.manifests import canvas_pages
 from samehand.pages.memory import memory_page
 from samehand.pages.page import Page, Skipped
-from samehand.pages.rows import Row, agreed_row, note_left_out, read_labels
+from samehand.pages.rows import Columns, Row, agreed_row, note_left_out, read_labels
 
 Source: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[Any] | Page
 
@@ -72,17 +72,12 @@ def _is_picture(item: object) -> TypeGuard[Image.Image | NDArray[Any]]:
     return isinstance(item, Image.Image)
 
 
-def find_pages(
-    sources: Source | Iterable[Source],
-    *,
-    file_column: str | None = None,
-    writer_column: str | None = None,
-) -> Listing:
+def find_pages(sources: Source | Iterable[Source], columns: Columns | None = None) -> Listing:
     """Every page of every source, in order and once each. The columns are for tables among them."""
     found = Listing()
     pages: dict[str, Page] = {}
     for source in each_source(sources):
-        listed = list_files(source, file_column=file_column, writer_column=writer_column)
+        listed = list_files(source, columns)
         found.extend(replace(listed, pages=[]))
         for file in listed.pages:
             try:
@@ -109,9 +104,7 @@ def split_file(page: Page) -> list[Page]:
     return [part_of(page, frame, page.region) for frame in range(1, count + 1)]
 
 
-def list_files(
-    source: Source, *, file_column: str | None = None, writer_column: str | None = None
-) -> Listing:
+def list_files(source: Source, columns: Columns | None = None) -> Listing:
     """The files of one source, each as a page. Images are opened only to count a range."""
     if isinstance(source, Page):
         return Listing([source])
@@ -123,7 +116,7 @@ def list_files(
     text = os.fsdecode(source)
     if suffix_of(text) in TABLE_SUFFIXES and os.path.isfile(text) and not _is_image(text):
         try:
-            return _list_table(text, file_column, writer_column)
+            return _list_table(text, columns)
         except TableError as error:  # `scans/*` brings in notes and inventories too.
             return Listing(skipped=[Skipped(printable(text), str(error))])
     return _list_named(text)
@@ -235,10 +228,8 @@ def _existing(frames: range, count: int, name: str, notes: list[str]) -> range:
     return range(frames.start, min(frames.stop, count + 1))
 
 
-def _list_table(path: str, file_column: str | None, writer_column: str | None) -> Listing:
-    rows = read_labels(
-        path, file_column=file_column, writer_column=writer_column, need_writers=False
-    )
+def _list_table(path: str, columns: Columns | None) -> Listing:
+    rows = read_labels(path, columns, need_writers=False)
     locator = Locator(path)
     found = Listing()
     labelled: list[tuple[Row, Page]] = []

@@ -16,12 +16,7 @@ from samehand.tasks.sides import Side
 def list_pages(options: Options, log: Log, side: Side) -> list[Page]:
     """A side's pages, each once. A corpus's are taken as they are: their files may be gone."""
     pages = {page.key: page for corpus in side.corpora for page in corpus.pages}
-    found = find_pages(
-        side.sources,
-        file_column=options.get("file_column"),
-        writer_column=options.get("writer_column"),
-    )
-    for page in log.keep(found):
+    for page in log.keep(find_pages(side.sources, options)):
         pages.setdefault(page.key, page)
     return list(pages.values())
 
@@ -41,17 +36,9 @@ def label_pages(
     """
     if not pages or (from_folders and overrules_writers(options)):
         return pages
-    labelled = assign_writers(
-        pages,
-        sources,
-        labels=options.get("labels"),
-        writer_pattern=options.get("writer_pattern"),
-        from_folders=from_folders or options.get("writers_from_folders", False),
-        file_column=options.get("file_column"),
-        writer_column=options.get("writer_column"),
-        required=required,
-    )
-    return log.keep(labelled)
+    if from_folders:
+        options = {**options, "writers_from_folders": True}
+    return log.keep(assign_writers(pages, sources, options, required=required))
 
 
 def labelled_pages(
