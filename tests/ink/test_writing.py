@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from samehand.ink import distort
-from samehand.ink.binarise import inked
+from samehand.ink.binarise import inked, measure_darkness
 from samehand.ink.measure import measure_size
 from samehand.ink.normalise import SIZE, normalised
 from samehand.ink.suitability import Flaw
@@ -101,6 +101,17 @@ def stained(grey):
 )
 def test_the_same_ink_is_found_on_any_paper(alter):
     assert overlap(ink_of(alter(PAGE)), ink_of(PAGE)) > 0.88
+
+
+def test_writing_in_deep_shadow_is_not_taken_for_the_table():
+    light = np.interp(np.arange(PAGE.shape[1]), [500, 900], [1, 0.2])
+    assert overlap(ink_of((PAGE * light).astype(np.uint8)), ink_of(PAGE)) > 0.88
+
+
+def test_heavy_strokes_are_not_taken_for_noisy_paper():
+    strokes = np.tile(np.where(np.arange(600) % 20 < 9, 90, 230).astype(np.uint8), (200, 1))
+    darkness = measure_darkness(cv2.GaussianBlur(strokes, (0, 0), 2.5), None, 60)
+    assert overlap(inked(darkness.coverage()), strokes == 90) > 0.7
 
 
 def test_a_border_is_left_out():

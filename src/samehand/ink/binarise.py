@@ -17,6 +17,7 @@ _SHRINK = 4  # the paper's own brightness varies slowly, so it is estimated at q
 _WIDEST_STROKE = 1 / 60  # of the page's longer side, where the size of its writing is not known
 _DEEPEST_SHADOW = 0.3  # of the paper's brightness; darker ground is the table or a border
 _NOISE_MARGIN = 4.0  # standard deviations of the paper's grain that ink must exceed
+_MOST_MOTTLED = 16  # deviations of paper are under this; more comes from heavy writing
 _FAINTEST = 7  # darkness above the paper's, out of 255, below which nothing is ink
 _EDGE = 0.45  # share of a typical stroke's darkness at its edge; under a half keeps hairlines
 
@@ -66,6 +67,8 @@ class Darkness:
     paper: float
     noise: float
     """The standard deviation of the paper's darkness."""
+    grain: float
+    """The same from one pixel to the next, without stains."""
     stroke: float
     """The middle of a typical stroke."""
 
@@ -100,7 +103,7 @@ def measure_darkness(grey: Pixels, inside: Pixels | None, widest: float) -> Dark
     a picture drags it past faint writing. Here each crossing of a stroke by a row counts once,
     weighted by its darkness so that writing outvotes what shows through from the other side.
     """
-    sheet = _bare_sheet(grey, widest)
+    sheet = _bare_sheet(grey, inside, widest)
     pixels = cv2.divide(cv2.subtract(sheet, grey), sheet, scale=255)
     rows, counted = pixels[::3], cv2.threshold(sheet[::3], 0, 255, cv2.THRESH_BINARY)[1]
     if inside is not None:
@@ -109,7 +112,8 @@ def measure_darkness(grey: Pixels, inside: Pixels | None, widest: float) -> Dark
     # Low quantiles, since dense script covers nearly half of its block. For normal noise these
     # two are one standard deviation apart.
     low, paper = np.searchsorted(counts, np.multiply([0.13, 0.45], counts[-1])).tolist()
-    bare = Darkness(pixels, paper, max(_grain(grey, sheet), paper - low), paper)
+    grain = _grain(grey, sheet)
+    bare = Darkness(pixels, paper, max(grain, min(paper - low, _MOST_MOTTLED)), grain, paper)
     peaks = _stroke_peaks(
         cv2.bitwise_and(rows, counted), int(min(paper + bare.least_contrast, 127))
     )
@@ -117,14 +121,17 @@ def measure_darkness(grey: Pixels, inside: Pixels | None, widest: float) -> Dark
     return replace(bare, stroke=float(np.searchsorted(votes, votes[-1] / 2)))
 
 
-def _bare_sheet(grey: Pixels, widest: float) -> Pixels:
+def _bare_sheet(grey: Pixels, inside: Pixels | None, widest: float) -> Pixels:
     """The page as it would look without ink, and 0 off the sheet."""
     height, width = grey.shape
     small = reduce(grey, _SHRINK)
     reach = max(7, int(widest / _SHRINK)) | 1
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     lit = cv2.blur(small, (reach, reach))
-    paper[lit < _DEEPEST_SHADOW * np.percentile(lit[::4, ::4], 95)] = 0
+    off_sheet = lit < _DEEPEST_SHADOW * np.percentile(lit[::4, ::4], 95)
+    if inside is not None:  # Heavy writing can be as dark as a table.
+        off_sheet &= inside[::_SHRINK, ::_SHRINK][: len(small), : small.shape[1]] == 0
+    paper[off_sheet] = 0
     # Eroding keeps bright paper from spilling over the edge of the sheet when it is enlarged.
     return cv2.resize(cv2.erode(paper, np.ones((3, 3), np.uint8)), (width, height))
 

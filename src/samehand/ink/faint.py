@@ -18,7 +18,7 @@ FAINT = 100.0
 _WIDEST_STROKE = 0.7  # line heights
 _DITHERED = 0.012  # the share of a bilevel page's pixels that differ from all four neighbours
 _DITHER_BLUR = 0.8  # pixels
-_NOISY = 12.0  # a stroke's contrast over the paper's noise, below which the page is smoothed
+_NOISY = 12.0  # a stroke's contrast over the paper's grain, below which the page is smoothed
 _NOISE_BLUR = 0.016  # line heights; about a quarter of a stroke's width
 _AROUND_STROKE = 0.2  # line heights over which a stroke's darkness is taken
 _BESIDE_STROKE = 0.5  # of the darkest ink nearby; weaker marks get no more gain than this one
@@ -48,7 +48,7 @@ def line_ink(grey: Pixels, lines: Sequence[Line], height: float) -> RawInk:
     grey, inside = dark_on_light(grey), _mask(grey.shape, lines)
     darkness = measure_darkness(grey, inside, _WIDEST_STROKE * height)
     blur = _edge_width(darkness, inside, height) / height
-    if darkness.contrast < _NOISY * darkness.noise and not dithered:
+    if darkness.contrast < _NOISY * darkness.grain and not dithered:
         smooth = cv2.GaussianBlur(grey, (0, 0), _NOISE_BLUR * height)
         darkness = measure_darkness(smooth, inside, _WIDEST_STROKE * height)
     if darkness.contrast < FAINT:

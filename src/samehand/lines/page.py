@@ -15,6 +15,7 @@ from samehand.lines.geometry import mapped
 from samehand.lines.line import Line
 from samehand.pages.page import Scan
 
+_LOWEST = 8  # pixels; no letter can be made out in less
 _SNIPPET_LINES = 2.5  # line heights; a lower image holds one line
 _SNIPPET_PIXELS = 300  # the same, where no line was found
 _SNIPPET_INK = 0.25  # of its area; more is a picture or bare grain
@@ -38,6 +39,8 @@ class PageLines:
 
 def page_lines(scan: Scan) -> PageLines:
     """Where a layout file marks regions, or lines without baselines, the finder looks in those."""
+    if min(scan.grey.shape) < _LOWEST:
+        return PageLines([], [], None)
     lines, ink = _marked_lines(scan.text), None
     if not lines:
         lines, ink = find_lines(scan.grey)
@@ -69,7 +72,7 @@ def _whole_snippet(grey: Pixels) -> list[Line]:
         return []
     (left, right), (top, middle, foot) = np.percentile(x, [1, 99]), np.percentile(y, [2, 55, 98])
     line = Line(np.array([(left, middle), (right + 1, middle)]), float(foot - top + 1))
-    return [line] if 8 < line.height < line.length else []
+    return [line] if _LOWEST < line.height < line.length else []
 
 
 def _marked_lines(zones: tuple[Zone, ...]) -> list[Line]:
