@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.errors import UsageError
+from samehand.errors import TableError, UsageError
 from samehand.synthetic.pages import draw_page
 
 ONE, TWO, THREE = (f"scans/box1/w{hand}_1.png" for hand in (1, 2, 3))
@@ -201,3 +201,18 @@ def test_joining_collections_keeps_what_was_set_and_confirmed_by_hand(collection
         four: ("Ben", True, False),
     }
     assert joined.undo() == 3
+
+
+def test_a_table_that_was_not_asked_for_does_not_stop_indexing(collection, scans, writers):
+    table = scans / "labels.csv"
+    rows = table.read_text()
+    table.write_text("shelfmark,date\nMS 1,1650")
+    Image.fromarray(draw_page(9, 1, lines=3)).save(scans / "new.png")
+    done = samehand.index(collection, scans)
+    assert (done.read, done.relabelled) == (1, 0)
+    assert "'shelfmark', 'date'" in done.run.notes[0]
+    with pytest.raises(TableError):
+        samehand.index(collection, scans, labels=table)
+    table.write_text(rows + "\nnew.png,Ada")
+    assert samehand.index(collection, scans).relabelled == 1
+    assert writers(collection)["scans/new.png"] == "Ada"

@@ -16,6 +16,7 @@ from samehand.collection.files import add_region
 from samehand.collection.history import Label, Standing, label_of, last_change, put_labels
 from samehand.collection.store import Store, Transaction
 from samehand.collection.survey import Survey
+from samehand.errors import TableError
 from samehand.model.corpus import Corpus
 from samehand.model.options import Options, overrules_writers
 from samehand.pages.fragments import part_of
@@ -57,7 +58,14 @@ def label_surveyed(
         if db.setting(key) == signature(db):
             return 0
         pages = _as_listed(db, survey)
-    labelled = _assign(pages, survey.sources, options, log)
+    try:
+        labelled = _assign(pages, survey.sources, options, log)
+    except TableError as error:
+        if told:
+            raise
+        # Nothing is recorded either, or every row would count as edited once it is mended.
+        log.notes.append(f"No labels were taken, because a table cannot be read: {error}.")
+        return 0
     with store.writing() as db:
         changed = _apply(db, labelled, options, log, unasked=True, vouched=vouched)
         db.put_setting(key, signature(db))
