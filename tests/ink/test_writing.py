@@ -109,9 +109,9 @@ def test_writing_in_deep_shadow_is_not_taken_for_the_table():
 
 
 def test_heavy_strokes_are_not_taken_for_noisy_paper():
-    strokes = np.tile(np.where(np.arange(600) % 20 < 9, 90, 230).astype(np.uint8), (200, 1))
-    darkness = measure_darkness(cv2.GaussianBlur(strokes, (0, 0), 2.5), None, 60)
-    assert overlap(inked(darkness.coverage()), strokes == 90) > 0.7
+    strokes = np.tile(np.where(np.arange(600) % 24 < 12, 90, 230).astype(np.uint8), (200, 1))
+    darkness = measure_darkness(cv2.GaussianBlur(strokes, (0, 0), 2), None, 60)
+    assert overlap(inked(darkness.coverage()), strokes == 90) > 0.9
 
 
 def test_a_border_is_left_out():

@@ -112,8 +112,8 @@ def measure_darkness(grey: Pixels, inside: Pixels | None, widest: float) -> Dark
     # Low quantiles, since dense script covers nearly half of its block. For normal noise these
     # two are one standard deviation apart.
     low, paper = np.searchsorted(counts, np.multiply([0.13, 0.45], counts[-1])).tolist()
-    grain = _grain(grey, sheet)
-    bare = Darkness(pixels, paper, max(grain, min(paper - low, _MOST_MOTTLED)), grain, paper)
+    paper, grain = min(paper, low + _MOST_MOTTLED), _grain(grey, sheet)
+    bare = Darkness(pixels, paper, max(grain, paper - low), grain, paper)
     peaks = _stroke_peaks(
         cv2.bitwise_and(rows, counted), int(min(paper + bare.least_contrast, 127))
     )
