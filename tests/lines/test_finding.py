@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from samehand.io.zones import Zone
 from samehand.lines.block import Sureness
-from samehand.lines.direction import _oriented
+from samehand.lines.direction import _as_told, _oriented
 from samehand.lines.line import Line
 from samehand.lines.order import reading_order
 from samehand.lines.page import page_lines
+from samehand.lines.strips import FLIPPED, MIRRORED, UPRIGHT, UPSIDE_DOWN, sample_every_way
 from samehand.pages.page import Scan
 from samehand.synthetic.pages import draw_page
 
@@ -41,10 +42,10 @@ def test_the_finder_looks_in_regions_that_have_no_lines():
         (0, 2, 7, 180, Sureness.SURE),
         (0, 0.5, 7, 0, Sureness.UNSURE),
         (0, 1, -3, 0, Sureness.SURE),  # As its owner scanned it.
-        (0, 2, -3, 0, Sureness.UNSURE),
+        (0, 1.6, -3, 0, Sureness.UNSURE),
         (90, -5, 7, 270, Sureness.SURE),
         (90, 5, 7, 90, Sureness.SURE),
-        (90, -2, -3, 270, Sureness.UNSURE),
+        (90, -1.6, -3, 270, Sureness.UNSURE),
     ],
 )
 def test_an_unfamiliar_script_needs_more_to_be_turned(angle, upside_down, familiar, turn, sureness):
@@ -52,6 +53,23 @@ def test_an_unfamiliar_script_needs_more_to_be_turned(angle, upside_down, famili
     logits = np.array([[0, upside_down, -9, -9, familiar, -5, 5]], float)
     block = _oriented([Line(np.array([(0, 0), end]), 30)], logits)
     assert (block.turn, block.sureness) == (turn, sureness)
+
+
+@pytest.mark.parametrize(("lead", "sureness"), [(1, "SURE"), (3, "UNSURE"), (7, "MIRRORED")])
+def test_a_weak_sign_of_mirroring_in_an_unfamiliar_script_can_be_overruled(lead, sureness):
+    block = _oriented([line(0, 2000, 0)], np.array([[0, -9, lead, -9, -3, -5, 5]], float))
+    assert block.sureness is Sureness[sureness]
+    assert (_as_told(block, 0).sureness is Sureness.SURE) == (sureness != "MIRRORED")
+
+
+def test_flipping_the_page_only_swaps_the_averaged_logits():
+    lines = page_lines(Scan(PAGE)).handwritten
+    mirror = np.array([[-1, 0, PAGE.shape[1] - 1], [0, 1, 0]])
+    mirrored = [line.moved(mirror).turned_over() for line in lines]
+    plain = sample_every_way(PAGE, lines, 99).mean(axis=0)
+    other = sample_every_way(PAGE[:, ::-1].copy(), mirrored, 99).mean(axis=0)
+    assert plain[:4].argmax() == UPRIGHT
+    assert other[[MIRRORED, FLIPPED, UPRIGHT, UPSIDE_DOWN]] == pytest.approx(plain[:4], abs=0.6)
 
 
 @given(st.permutations(range(14)), st.floats(-8, 8))

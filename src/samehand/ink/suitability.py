@@ -33,8 +33,8 @@ _REASONS = {
     Flaw.TOO_COARSE: "the image is too coarse or blurred to show the strokes: make a sharper one",
     Flaw.MOSTLY_LOST: "most of the writing is too faint or broken to read: make a better image",
     Flaw.UNCERTAIN_DIRECTION: (
-        "it is not clear which way up the writing is: look at the page, and add #rotate=0, 90, 180"
-        " or 270 to its name, whichever turns it upright clockwise"
+        "it is not clear which way the writing runs: look at the page and, unless it is mirrored,"
+        " add #rotate=0, 90, 180 or 270 to its name, whichever turns it upright clockwise"
     ),
 }
 

@@ -28,6 +28,7 @@ from samehand.lines.strips import (
     UPSIDE_DOWN,
     WRITING,
     each_line,
+    sample_every_way,
     sample_lines,
 )
 
@@ -38,9 +39,10 @@ _AMPLE = 40.0  # line heights of length; the logits of less writing count for le
 _PLAIN = 2.5  # of one strip or line, that needs no second look
 # The less familiar the script, the more lead is needed. These are for each of `_FAMILIARITY`.
 _FAMILIARITY = 0.0, 3.5, 5.0
-_TURNS = 3.0, 2.2, 1.0  # to turn a page
-_DOUBTS = 1.8, 1.0, 0.0  # to keep a level page from being taken as it lies
-_MIRRORS = 2.6, 1.8, 0.8  # to call writing mirrored
+_TURNS = 2.0, 1.4, 0.8  # to turn a page
+_DOUBTS = 1.2, 0.7, 0.0  # to keep a level page from being taken as it lies
+_MIRRORS = 1.9, 1.2, 0.7  # to suspect that writing is mirrored
+_SURELY = 3.0  # times that; below it, a user who has looked at the page may overrule the suspicion
 _WRITTEN = (4.0, 12.0), (0.0, 3.2)  # the logit that lines need, for two lengths in heights
 _FEW_GHOSTS = 0.85  # of the lines' length; where more is mirrored, the image itself is
 
@@ -68,7 +70,11 @@ def find_blocks(
         printed += chosen(parallel, is_print)
         over = _turned_round(each, real & ~is_print)
         groups += [(chosen(parallel, r), each[r]) for r in (real & ~is_print & ~over, over)]
-    blocks = [_oriented(*group) for group in groups if _is_writing(*group)]
+    blocks = [
+        _oriented(group, sample_every_way(grey, group, _MORE_STRIPS) if _close(logits) else logits)
+        for group, logits in groups
+        if _is_writing(group, logits)
+    ]
     blocks.sort(key=lambda block: -block.size)
     if turn is not None and blocks:
         blocks[0] = _as_told(blocks[0], upright)
@@ -107,6 +113,11 @@ def _sort_print(grey: Pixels, lines: list[Line], upright: float) -> tuple[list[L
 def _plainly_upright(logits: Floats) -> bool:
     doubt = np.maximum(_over(logits), _mirrored(logits))
     return bool(doubt.mean() < -_PLAIN and doubt.max() < 0 and not _mixed(logits))
+
+
+def _close(logits: Floats) -> bool:
+    mean = logits.mean(axis=0)
+    return bool(min(abs(_over(mean)), abs(_mirrored(mean))) < _PLAIN)
 
 
 def _mixed(logits: Floats) -> bool:
@@ -159,7 +170,8 @@ def _oriented(lines: list[Line], logits: Floats) -> Block:
     weight = min(1.0, np.sqrt(block.size / _AMPLE))
     over, mirrored = weight * _over(mean), weight * _mirrored(mean)
     if mirrored > mirrors:
-        return replace(block, sureness=Sureness.MIRRORED)
+        plainly = mirrored > _SURELY * mirrors
+        return replace(block, sureness=Sureness.MIRRORED if plainly else Sureness.UNSURE)
     level = block.turn == 0
     if level and over < doubts:
         return block

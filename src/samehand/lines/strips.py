@@ -16,6 +16,26 @@ UPRIGHT, UPSIDE_DOWN, MIRRORED, FLIPPED, FAMILIAR, PRINT, WRITING = range(7)
 
 def sample_lines(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
     """(strips, 7) logits, for up to `most` strips that are spread evenly along the lines."""
+    return run_strip_network(_strips(grey, lines, most))
+
+
+def sample_every_way(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
+    """The same, averaged over each strip's four flips, which cancels the network's own leanings."""
+    strips, ways = np.array(_strips(grey, lines, most)), []
+    for way, axes in enumerate([(), (1, 2), (2,), (1,)]):
+        logits = run_strip_network(list(np.flip(strips, axes)))
+        logits[:, :4] = logits[:, np.arange(4) ^ way]
+        ways.append(logits)
+    return np.asarray(np.mean(ways, axis=0))
+
+
+def each_line(grey: Pixels, lines: Sequence[Line]) -> Floats:
+    """(lines, 7) logits. The lines of a short page get a longer look."""
+    most = 3 if len(lines) <= 12 else 1
+    return np.array([sample_lines(grey, [line], most).mean(axis=0) for line in lines])
+
+
+def _strips(grey: Pixels, lines: Sequence[Line], most: int) -> list[Pixels]:
     spans = np.array([line.length / line.height for line in lines]) * STRIP_HEIGHT / STRIP[1]
     spans[spans < min(0.5, spans.max() / 2)] = 0  # Scraps say little, where there is more.
     ends = np.cumsum(spans)
@@ -26,13 +46,7 @@ def sample_lines(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
         margin = min(0.5, 0.5 / spans[row])
         share = np.clip(1 - (ends[row] - place) / spans[row], margin, 1 - margin)
         strips.append(_strip(grey, lines[row], share))
-    return run_strip_network(strips)
-
-
-def each_line(grey: Pixels, lines: Sequence[Line]) -> Floats:
-    """(lines, 7) logits. The lines of a short page get a longer look."""
-    most = 3 if len(lines) <= 12 else 1
-    return np.array([sample_lines(grey, [line], most).mean(axis=0) for line in lines])
+    return strips
 
 
 def _strip(grey: Pixels, line: Line, share: float) -> Pixels:
