@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from samehand.arrays import Floats, Pixels
+
+Kind: TypeAlias = Literal["main", "addition", "display"]
+"""Running text; a marginal or interlinear note; or a rubric, heading or title."""
 
 _ASCENT, _DESCENT = 0.8, 0.4
 """How far writing reaches above and below its baseline, in line spacings, as in real outlines."""

@@ -3,24 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Unpack
 
-import numpy as np
-
 from samehand.arrays import Floats
 from samehand.errors import UsageError
-from samehand.hands.changes import follow, pooled
 from samehand.hands.grouping import Grouping, group, place
-from samehand.model.corpus import Corpus
-from samehand.model.options import Options, Pages, require_count, scanner_for
+from samehand.io.zones import Kind
+from samehand.model.options import Options, Pages, require_count
 from samehand.model.run import Run
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
-from samehand.tasks.book import read_book
-from samehand.tasks.inputs import note_unsuitable, read_inputs
-from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.in_order import Part, follow_book
+from samehand.tasks.inputs import read_inputs
 from samehand.tasks.results import Results
-from samehand.tasks.sides import choose_model, open_sides
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +32,10 @@ class HandRun:
     little_writing: bool
     reason: str | None
     """Why it has no hand."""
+    kind: Kind | None = None
+    """In a book: `main`, `addition` (marginal or interlinear) or `display` (rubric, heading)."""
+    lines: tuple[Box, ...] = field(default=(), repr=False)
+    """In a book, the box round each of its lines, in reading order."""
 
 
 @dataclass(frozen=True)
@@ -73,18 +72,18 @@ def cluster(
         raise UsageError("--right-to-left says how a book is read, so it needs --in-order")
     log = Log()
     if in_order:
-        corpus, regions, found = _in_order(options, log, pages, hands, right_to_left, adapt)
+        corpus, parts, found = follow_book(options, log, pages, hands, right_to_left, adapt)
     else:
         [corpus] = read_inputs(options, log, pages)
-        regions = [None] * len(corpus)
+        parts = [Part()] * len(corpus)
         found = Grouping.unplaced(len(corpus))
         if suitable := corpus.where(corpus.suitable):
             found = group(suitable, place(suitable), hands, adapt=adapt, copies=True)
             found = found.among(corpus.suitable)
     count = int(found.hands.max()) + 1
     if hands is not None and count < hands:
-        parts = counted(count, "distinct run" if in_order else "page")
-        raise log.failure(f"{parts} cannot be sorted into {hands:,} hands; ask for fewer.")
+        few = counted(count, "distinct run" if in_order else "page")
+        raise log.failure(f"{few} cannot be sorted into {hands:,} hands; ask for fewer.")
     if found.two_scripts:
         log.notes.append(
             "The writing falls into two scripts or languages, and hands were matched across them "
@@ -95,29 +94,11 @@ def cluster(
     rows = []
     for row, (page, brief) in enumerate(zip(corpus.pages, corpus.little_writing, strict=True)):
         hand, strength = int(found.hands[row]) + 1, float(found.strengths[row])
-        if reason := corpus.reason(row):
-            rows.append(HandRun(page, None, None, None, bool(brief), reason))
-        else:
-            rows.append(HandRun(page, regions[row], hand, strength, bool(brief), None))
+        part = parts[row]
+        reason = corpus.reason(row) or part.reason
+        placed = (None, None) if reason else (hand, strength)
+        rows.append(HandRun(page, part.region, *placed, bool(brief), reason, part.kind, part.lines))
     run = Run.of(
         options, log, corpus.model, [] if in_order else [corpus], adapted=found.two_scripts
     )
     return Hands(rows, run, in_order, corpus.vectors, corpus.model.metric)
-
-
-def _in_order(
-    options: Options, log: Log, pages: Pages, hands: int | None, right_to_left: bool, adapt: bool
-) -> tuple[Corpus, list[Box | None], Grouping]:
-    """A row for each run of a hand on a page."""
-    sides = open_sides(options, log, pages)
-    [listed] = labelled_pages(options, log, sides, required=False)
-    model, scanner = choose_model(options, sides), scanner_for(options, log)
-    book = read_book(listed, model, scanner, right_to_left=right_to_left)
-    note_unsuitable(log, book.lines)
-    found, kept = Grouping.unplaced(len(book.lines)), book.lines.suitable
-    if kept.any():
-        suitable = book.lines.where(kept), book.pages[kept], book.columns[kept]
-        found = follow(*suitable, hands, adapt=adapt).among(kept)
-    lines, regions = zip(*book.parts(found.hands), strict=True)
-    corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
-    return corpus, list(regions), found.take(np.array([part.start for part in lines]))

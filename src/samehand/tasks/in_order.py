@@ -1,0 +1,47 @@
+"""The hands of a book: a row for each run of a hand on a page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.hands.changes import follow, pooled
+from samehand.hands.grouping import Grouping
+from samehand.io.zones import Kind
+from samehand.model.corpus import Corpus
+from samehand.model.options import Options, Pages, scanner_for
+from samehand.pages.log import Log
+from samehand.pages.page import Box
+from samehand.tasks.book import read_book
+from samehand.tasks.inputs import note_unsuitable
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.sides import choose_model, open_sides
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What a row of the result covers. By default, a whole page that was not read in order."""
+
+    region: Box | None = None
+    kind: Kind | None = None
+    lines: tuple[Box, ...] = ()
+    reason: str | None = None
+    """Why it has no hand, although its writing is suitable."""
+
+
+def follow_book(
+    options: Options, log: Log, pages: Pages, hands: int | None, right_to_left: bool, adapt: bool
+) -> tuple[Corpus, list[Part], Grouping]:
+    """The vector, place and hand of each part of the book, in reading order."""
+    sides = open_sides(options, log, pages)
+    [listed] = labelled_pages(options, log, sides, required=False)
+    model, scanner = choose_model(options, sides), scanner_for(options, log)
+    book = read_book(listed, model, scanner, right_to_left=right_to_left)
+    note_unsuitable(log, book.lines)
+    found, kept = Grouping.unplaced(len(book.lines)), book.lines.suitable
+    if kept.any():
+        suitable = book.lines.where(kept), book.pages[kept], book.columns[kept]
+        found = follow(*suitable, hands, adapt=adapt).among(kept)
+    lines, regions = zip(*book.parts(found.hands), strict=True)
+    corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
+    parts = [Part(region, "main") for region in regions]
+    return corpus, parts, found.take(np.array([part.start for part in lines]))
