@@ -1,6 +1,6 @@
 """How many hands are there, and which pages are whose?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from samehand.arrays import Floats
@@ -96,8 +96,10 @@ def cluster(
         hand, strength = int(found.hands[row]) + 1, float(found.strengths[row])
         part = parts[row]
         reason = corpus.reason(row) or part.reason
-        placed = (None, None) if reason else (hand, strength)
-        rows.append(HandRun(page, part.region, *placed, bool(brief), reason, part.kind, part.lines))
+        placed = HandRun(
+            page, part.region, hand, strength, bool(brief), reason, part.kind, part.lines
+        )
+        rows.append(replace(placed, hand=None, strength=None) if reason else placed)
     run = Run.of(
         options, log, corpus.model, [] if in_order else [corpus], adapted=found.two_scripts
     )
