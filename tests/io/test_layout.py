@@ -250,3 +250,20 @@ def test_real_layouts_lie_on_their_pages(data, read, name):
     assert len(scan.text) > 5
     assert (points >= 0).all()
     assert (points <= scan.grey.shape[::-1]).all()
+
+
+WORD = "<Word><TextEquiv><Unicode>{}</Unicode></TextEquiv></Word>"
+WHOLE = "<TextEquiv><Unicode> in  principio </Unicode></TextEquiv>"
+
+
+@pytest.mark.parametrize(
+    ("xml", "text"),
+    [
+        (alto(block()), '<String CONTENT="in"/><SP/><String CONTENT="principio"/>'),
+        (page_xml(region()), WORD.format("im") + WHOLE),
+        (page_xml(region()), WORD.format("in") + WORD.format("principio")),
+    ],
+)
+def test_a_line_carries_its_transcription(beside, xml, text):
+    (zone,) = beside(xml.replace("</TextLine>", text + "</TextLine>")).text
+    assert zone.text == "in principio"

@@ -177,9 +177,10 @@ def _zones(
         if name == "TextLine":
             outline, baseline = _outline(element), _baseline(element)
             if outline is not None:
-                yield Zone(outline, baseline), by_hand
+                yield Zone(outline, baseline, _text(element)), by_hand
             elif baseline is not None:
-                yield Zone(baseline, baseline), by_hand  # It is given a full outline later.
+                # It is given a full outline later.
+                yield Zone(baseline, baseline, _text(element)), by_hand
             continue
         inner = list(_zones(element, tags, has_lines, is_text, made))
         yield from inner
@@ -187,6 +188,13 @@ def _zones(
         is_left_out = inner or (has_lines and _MARGINAL.search(types))
         if outline is not None and not (by_hand and is_left_out):
             yield Zone(outline), by_hand
+
+
+def _text(line: Element) -> str:
+    """A line's transcription: PAGE's first reading of it, or else its words."""
+    words = [word.get("CONTENT", "") for word in line.iterfind("{*}String")]
+    words += [word.findtext("{*}TextEquiv/{*}Unicode", "") for word in line.iterfind("{*}Word")]
+    return " ".join((line.findtext("{*}TextEquiv/{*}Unicode") or " ".join(words)).split())
 
 
 def _types(element: Element, tags: dict[str, str]) -> str:

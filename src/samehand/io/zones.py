@@ -28,6 +28,8 @@ class Zone:
     """(points, 2) as x, y."""
     baseline: Floats | None = None
     """(points, 2) as x, y, where the file gives one."""
+    text: str = ""
+    """The line's transcription, where the file gives one."""
 
     def moved(self, move: Callable[[Floats], Floats]) -> "Zone":
         """The same zone with `move` applied to its points."""
@@ -84,7 +86,9 @@ def _grown(line: Zone, baseline: Floats, spacing: float) -> Zone:
     if np.ptp(_offsets(line.outline, baseline)[1]) >= _MIN_HEIGHT * spacing:
         return line
     up = _axes(baseline)[1] * spacing
-    return Zone(np.vstack([baseline + _ASCENT * up, baseline[::-1] - _DESCENT * up]), baseline)
+    return replace(
+        line, outline=np.vstack([baseline + _ASCENT * up, baseline[::-1] - _DESCENT * up])
+    )
 
 
 def _mask(zones: Sequence[Zone], size: tuple[int, int]) -> tuple[Pixels, float]:

@@ -76,22 +76,27 @@ def _whole_snippet(grey: Pixels) -> list[Line]:
 
 
 def _marked_lines(zones: tuple[Zone, ...]) -> list[Line]:
-    lines = []
-    for zone in zones:
-        if zone.baseline is None:
-            return []
-        outline = zone.outline.astype(np.float32)
-        length = np.hypot(*(zone.baseline[-1] - zone.baseline[0]))
-        height = cv2.contourArea(outline) / length if length >= 2 else 0
-        if height >= 2:
-            # A baseline may be drawn from either end, so take the side that the letters are on.
-            moments = cv2.moments(outline)
-            centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-            line = Line.on(zone.baseline, height)
-            if (centre - zone.baseline.mean(axis=0)) @ line.down > 0:
-                line = Line.on(zone.baseline[::-1], height)
-            lines.append(line)
-    return lines
+    if any(zone.baseline is None for zone in zones):
+        return []
+    return [line for zone in zones if (line := marked_line(zone))]
+
+
+def marked_line(zone: Zone) -> Line | None:
+    """The line that a layout file marks. None if it has no baseline, or next to no size."""
+    if zone.baseline is None:
+        return None
+    outline = zone.outline.astype(np.float32)
+    length = np.hypot(*(zone.baseline[-1] - zone.baseline[0]))
+    height = cv2.contourArea(outline) / length if length >= 2 else 0
+    if height < 2:
+        return None
+    # A baseline may be drawn from either end, so take the side that the letters are on.
+    moments = cv2.moments(outline)
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    line = Line.on(zone.baseline, height)
+    if (centre - zone.baseline.mean(axis=0)) @ line.down > 0:
+        return Line.on(zone.baseline[::-1], height)
+    return line
 
 
 def _within(lines: list[Line], zones: tuple[Zone, ...], ink: InkMap) -> Iterator[Line]:
