@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import Reference, reads_pages
+from samehand.cli.options import CaseFile, Reference, ShowReference, for_report, reads_pages
 from samehand.cli.output import Outputs, aligned
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ def compare(
     pool: Annotated[bool, typer.Option("--pool", help="Take each side as one document.")] = False,
     # Accepted so that scripts can pass it to every command. A comparison never adapts.
     _no_adapt: Annotated[bool, typer.Option("--no-adapt", hidden=True)] = False,
+    case: CaseFile = None,
+    show_reference: ShowReference = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -33,6 +35,7 @@ def compare(
 
     Example: samehand compare will.jpg letter.jpg --reference other-wills/
     """
+    options |= for_report(outputs, case, show_reference)
     results = samehand.compare(a, b, pairs=pairs, reference=reference, pool=pool, **options)
     header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
     files = {} if pool else {"file_a": "a", "file_b": "b"}  # A pooled side is several files.

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import samehand
-from samehand.cli.options import PagesArgument, Reference, reads_pages
+from samehand.cli.options import (
+    CaseFile,
+    PagesArgument,
+    Reference,
+    ShowReference,
+    for_report,
+    reads_pages,
+)
 from samehand.cli.output import Outputs, aligned
 
 if TYPE_CHECKING:
@@ -29,6 +36,8 @@ def identify(
     unlabelled: Annotated[
         bool, typer.Option("--unlabelled", help="Ask only about pages that have no writer yet.")
     ] = False,
+    case: CaseFile = None,
+    show_reference: ShowReference = False,
     *,
     outputs: Outputs,
     **options: Any,
@@ -37,6 +46,7 @@ def identify(
 
     Example: samehand identify letter.jpg --known scribes/
     """
+    options |= for_report(outputs, case, show_reference)
     results = samehand.identify(
         pages, known, reference=reference, top=top, unlabelled=unlabelled, **options
     )

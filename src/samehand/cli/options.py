@@ -10,7 +10,7 @@ import typer
 
 from samehand.cli.destinations import check_destinations
 from samehand.cli.output import Outputs
-from samehand.cli.session import session
+from samehand.cli.session import say, session
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -43,6 +43,14 @@ PagesArgument = Annotated[
 Reference = Annotated[
     list[str] | None,
     _option(text="Pages by other writers of the same script and period.", metavar="PAGES"),
+]
+CaseFile = Annotated[
+    Path | None,
+    _option(text="The case and its exhibits, for the report.", panel="Output", metavar="FILE.toml"),
+]
+ShowReference = Annotated[
+    bool,
+    _option("--show-reference", text="Name and picture the reference pages.", panel="Output"),
 ]
 Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel="Output")]
 Scheduler = Annotated[
@@ -79,6 +87,13 @@ _SHARED: dict[str, tuple[Any, ...]] = {
 }
 """The type and the option of each parameter that `reads_pages` adds."""
 _OUTPUTS = "as_json", "csv", "report"
+
+
+def for_report(outputs: Outputs, case: Path | None, show_reference: bool) -> dict[str, Any]:
+    """The library's arguments for `CaseFile` and `ShowReference`."""
+    if (case or show_reference) and not outputs.report:
+        say("--case and --show-reference change only the report: add --report FILE.html.")
+    return {"case": case, "show_reference": show_reference}
 
 
 def reads_pages(

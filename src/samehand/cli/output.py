@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
@@ -12,6 +11,7 @@ from typing import Any
 
 from samehand.cli.session import conclude, discard_output, inert, say
 from samehand.errors import SamehandError
+from samehand.plain import plain
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,22 +90,6 @@ def _cell(value: object) -> object:
 def print_json(result: object) -> None:
     """Print a result as strict JSON."""
     print(json.dumps(plain(result), allow_nan=False))
-
-
-def plain(value: Any) -> Any:
-    """A result in JSON's types. A page becomes its name. Fields with `repr=False` are dropped."""
-    if value is None or isinstance(value, str | bool | int):
-        return value
-    if isinstance(value, float):
-        return float(f"{value:.7g}") if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, Sequence):
-        return [plain(item) for item in value]
-    if dataclasses.is_dataclass(value) and type(value).__str__ is object.__str__:
-        shown = [field.name for field in dataclasses.fields(value) if field.repr]
-        return {name: plain(getattr(value, name)) for name in shown}
-    return plain(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:

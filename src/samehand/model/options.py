@@ -11,6 +11,7 @@ from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.scanner import Scanner
+from samehand.pages.case import CaseSource
 from samehand.pages.labels import LabelOptions
 from samehand.pages.log import Log
 from samehand.pages.sources import Source
@@ -26,6 +27,14 @@ class Options(LabelOptions, total=False):
     layout: bool
     """Whether ALTO or PAGE XML beside an image limits it to its text. On by default."""
     jobs: int | None
+
+
+class CaseOptions(Options, total=False):
+    """What `compare` and `identify` take besides. It changes their reports, never their results."""
+
+    case: CaseSource | None
+    show_reference: bool
+    """Whether the report names and pictures the reference pages, besides giving their hashes."""
 
 
 def check_options(options: Options) -> None:

@@ -1,14 +1,29 @@
 """The record of one run of a verb."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.options import Options
+from samehand.pages.case import Case
 from samehand.pages.log import Log
-from samehand.pages.page import Skipped
+from samehand.pages.page import Page, Skipped
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What a verb was asked."""
+
+    verb: str
+    sources: Mapping[str, tuple[str, ...]]
+    """For each PAGES argument that was given, in order, its paths and URLs as they were typed."""
+    options: Mapping[str, str | float | bool | None]
+    """The other arguments that are plain values or paths, with the verb's defaults filled in."""
+    case: Case | None = None
+    show_reference: bool = False
+    """Whether a report may name and picture the reference pages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +38,10 @@ class Run:
     sides: tuple[Corpus, ...] = field(default=(), repr=False, compare=False)
     collections: tuple[Path, ...] = field(default=(), repr=False)
     """With `layout` and the `sides` that were read, what a report needs to show the pages."""
+    call: Call | None = field(default=None, repr=False, compare=False)
+    inputs: tuple[Sequence[Sequence[Page]], ...] = field(default=(), repr=False, compare=False)
+    tables: tuple[str, ...] = field(default=(), repr=False)
+    """With the `call`, and the `inputs` as in `Log`, what a report's record needs."""
 
     @staticmethod
     def of(
@@ -42,6 +61,8 @@ class Run:
             layout=options.get("layout", True),
             sides=tuple(sides),
             collections=tuple(dict.fromkeys(log.collections)),
+            inputs=tuple(log.inputs),
+            tables=tuple(dict.fromkeys(log.tables)),
         )
 
     @property

@@ -52,6 +52,7 @@ def assign_writers(
     With `add_regions`, the regions that rows name on these pages follow them as further pages.
     """
     notes: list[str] = []
+    read: list[str] = []
     regions: dict[str, Page] = {}
     labels, writer_pattern = options.get("labels"), options.get("writer_pattern")
 
@@ -75,6 +76,7 @@ def assign_writers(
         found = from_rows(mapping_rows(labels), "the labels given", pages)
     elif isinstance(labels, str | os.PathLike):
         found = from_rows(read_labels(labels, options), os.fspath(labels), pages)
+        read.append(os.fspath(labels))
     elif labels is not None:
         raise UsageError(
             f"labels is a table's path or a mapping to writers, not {type(labels).__name__}"
@@ -90,6 +92,7 @@ def assign_writers(
                 continue
             try:
                 found |= from_rows(read_labels(table, options), table, below, whole)
+                read.append(table)
             except TableError as error:
                 if required:
                     raise
@@ -106,7 +109,7 @@ def assign_writers(
 
     notes.extend(_notes_on_names({writer for writer, _ in found.values() if writer}))
     bare = [replace(region, writer=None) for region in regions.values()]
-    return Listing([_labelled(page, found) for page in [*pages, *bare]], notes=notes)
+    return Listing([_labelled(page, found) for page in [*pages, *bare]], [], notes, read)
 
 
 def _labelled(page: Page, found: _Labels) -> Page:

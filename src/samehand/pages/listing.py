@@ -17,12 +17,15 @@ class Listing:
     pages: list["Page"] = field(default_factory=list)
     skipped: list["Skipped"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    """The paths of the tables that pages or writers came from."""
 
     def extend(self, other: "Listing") -> None:
         """Add everything in `other` at the end."""
         self.pages.extend(other.pages)
         self.skipped.extend(other.skipped)
         self.notes.extend(other.notes)
+        self.tables.extend(other.tables)
 
 
 def counted(number: int, noun: str = "page") -> str:

@@ -1,5 +1,6 @@
 """What the user is to be told about the pages of one run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,11 +19,16 @@ class Log:
     notes: list[str] = field(default_factory=list)
     collections: list[Path] = field(default_factory=list)
     """The folders of the collections that pages were taken from."""
+    tables: list[str] = field(default_factory=list)
+    """The paths of the tables that were read."""
+    inputs: list[list[Sequence[Page]]] = field(default_factory=list)
+    """For each PAGES argument its pages with their writers, in parts, read or not."""
 
     def keep(self, listing: Listing) -> list[Page]:
         """Record what a listing left out and its notes, and return its pages."""
         self.skipped.extend(listing.skipped)
         self.notes.extend(listing.notes)
+        self.tables.extend(listing.tables)
         return listing.pages
 
     def failure(self, message: str) -> SamehandError:

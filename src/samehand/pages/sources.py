@@ -87,7 +87,7 @@ def find_pages(sources: Source | Iterable[Source], columns: Columns | None = Non
                         pages[page.key] = replace(first, writer=page.writer, document=page.document)
             except PageError as error:
                 found.skipped.append(Skipped(file.name, str(error)))
-    return Listing(list(pages.values()), list(dict.fromkeys(found.skipped)), found.notes)
+    return replace(found, pages=list(pages.values()), skipped=list(dict.fromkeys(found.skipped)))
 
 
 def split_file(page: Page) -> list[Page]:
@@ -231,7 +231,7 @@ def _existing(frames: range, count: int, name: str, notes: list[str]) -> range:
 def _list_table(path: str, columns: Columns | None) -> Listing:
     rows = read_labels(path, columns, need_writers=False)
     locator = Locator(path)
-    found = Listing()
+    found = Listing(tables=[path])
     labelled: list[tuple[Row, Page]] = []
     for row in rows:
         try:

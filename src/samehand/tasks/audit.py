@@ -21,6 +21,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.duplicates import find_duplicates
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
 Kind: TypeAlias = Literal["wrong_label", "two_names", "two_hands", "duplicate"]
@@ -56,6 +57,7 @@ class Findings(Results[Finding]):
     metric: Metric = field(repr=False)
 
 
+@recorded
 def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Findings:
     """Find labels that the writing contradicts, and pages that are there twice."""
     log = Log()

@@ -15,6 +15,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Box, Page
 from samehand.tasks.in_order import Part, follow_book
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
 
@@ -54,6 +55,7 @@ class Hands(Results[HandRun]):
         return max((row.hand or 0 for row in self.rows), default=0)
 
 
+@recorded
 def cluster(
     pages: Pages,
     *,

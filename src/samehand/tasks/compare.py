@@ -20,7 +20,7 @@ from samehand.evidence.specimens import Specimens, pool_vectors
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, joined
-from samehand.model.options import Options, Pages, require_type
+from samehand.model.options import CaseOptions, Pages, require_type
 from samehand.model.run import Run
 from samehand.neighbours import paired_distances
 from samehand.pages.log import Log
@@ -28,6 +28,7 @@ from samehand.pages.page import Page
 from samehand.pages.pairs import read_pairs
 from samehand.tasks.inputs import read_inputs
 from samehand.tasks.labelling import list_pages
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 from samehand.tasks.sides import open_sides
 
@@ -58,6 +59,7 @@ class Comparisons(Results[Comparison]):
     """The pairs in the order given."""
 
 
+@recorded
 def compare(
     a: Pages | None = None,
     b: Pages | None = None,
@@ -65,7 +67,7 @@ def compare(
     pairs: str | os.PathLike[str] | None = None,
     reference: Pages | None = None,
     pool: bool = False,
-    **options: Unpack[Options],
+    **options: Unpack[CaseOptions],
 ) -> Comparisons:
     """Weigh every page of `a` against every page of `b`, or the rows of the table `pairs`.
 

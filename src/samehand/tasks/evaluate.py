@@ -27,6 +27,7 @@ from samehand.pages.sources import Source, each_source
 from samehand.progress import track
 from samehand.tasks.features import load_vectors
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.record.calls import recorded
 
 _MISTAKES = 12  # This many of the worst are kept for the report.
 
@@ -70,6 +71,7 @@ class Evaluation:
     run: Run = field(repr=False)
 
 
+@recorded
 def evaluate(
     pages: Pages,
     *,

@@ -16,13 +16,14 @@ from samehand.evidence.ratios import (
 )
 from samehand.evidence.specimens import Specimens
 from samehand.model.corpus import Corpus, for_search, joined
-from samehand.model.options import Options, Pages, require_count
+from samehand.model.options import CaseOptions, Pages, require_count
 from samehand.model.run import Run
 from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
@@ -71,6 +72,7 @@ class Identifications(Results[Identification]):
     """An answer for each page asked about."""
 
 
+@recorded
 def identify(
     pages: Pages,
     known: Pages,
@@ -79,7 +81,7 @@ def identify(
     top: int | None = None,
     unlabelled: bool = False,
     adapt: bool = True,
-    **options: Unpack[Options],
+    **options: Unpack[CaseOptions],
 ) -> Identifications:
     """Weigh each page against each `known` writer, and name one where the evidence allows.
 

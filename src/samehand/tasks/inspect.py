@@ -18,6 +18,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
 from samehand.tasks.explaining.sorting import Sorted, sort_ink
 from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
 
@@ -67,6 +68,7 @@ class Inspections(Results[Inspection]):
     """The pages that have handwriting or print."""
 
 
+@recorded
 def inspect(pages: Pages, **options: Unpack[Options]) -> Inspections:
     """Measure each page's writing, and say whether it is suitable."""
     log = Log()

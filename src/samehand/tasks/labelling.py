@@ -66,6 +66,7 @@ def labelled_pages(
     if known is not None and not all(page.writer for page in labelled[known]):
         pages, folders = labelled[known], sides[known].sources
         labelled[known] = label_pages(options, log, pages, folders, from_folders=True)
+    log.inputs[:] = [[pages] for pages in labelled]
     return labelled
 
 
@@ -89,7 +90,9 @@ def label_sides(
             [_labelled_by_folder(options, log, corpus, number == known) for corpus in side.corpora]
             for number, side in enumerate(sides)
         ]
-    return list(zip(held, listed, strict=False))
+    parts = list(zip(held, listed, strict=False))
+    log.inputs[:] = [[*(corpus.pages for corpus in own), pages] for own, pages in parts]
+    return parts
 
 
 def _labelled_as_in(corpus: Corpus, pages: list[Page]) -> list[Page]:

@@ -15,6 +15,7 @@ from samehand.neighbours import nearest
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
 
@@ -46,6 +47,7 @@ class Rankings(Results[Ranking]):
     """A ranking for each query."""
 
 
+@recorded
 def search(
     pages: Pages, within: Pages, *, top: int = 10, adapt: bool = True, **options: Unpack[Options]
 ) -> Rankings:

@@ -1,0 +1,22 @@
+"""Results in JSON's types."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """A result in JSON's types. A page becomes its name. Fields with `repr=False` are dropped."""
+    if value is None or isinstance(value, str | bool | int):
+        return value
+    if isinstance(value, float):
+        return float(f"{value:.7g}") if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence):
+        return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value) and type(value).__str__ is object.__str__:
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        return {name: plain(getattr(value, name)) for name in shown}
+    return plain(value.tolist()) if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,78 @@
+"""Keeping, with a verb's result, what the verb was asked."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numpy as np
+
+from samehand.collection.collection import Collection
+from samehand.collection.corpus import StoredCorpus
+from samehand.model.options import require_type
+from samehand.model.run import Call
+from samehand.pages.case import read_case
+from samehand.pages.folders import printable
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+PAGES_ARGUMENTS = {
+    "compare": ("a", "b", "reference"),
+    "identify": ("pages", "known", "reference"),
+    "search": ("pages", "within"),
+    "cluster": ("pages",),
+    "audit": ("pages",),
+    "evaluate": ("pages", "queries"),
+    "inspect": ("pages",),
+}
+"""The verbs that have reports, each with its arguments that take pages."""
+
+_PLAIN = str, int, float, np.number, np.bool, os.PathLike, type(None)
+_TAKE_A_CASE = "compare", "identify"
+
+
+def recorded(verb: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a verb set `run.call` on its result. The keys of `CaseOptions` go only there."""
+    signature = inspect.signature(verb)
+
+    @functools.wraps(verb)
+    def with_call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        case, show_reference = None, False
+        if verb.__name__ in _TAKE_A_CASE:
+            show_reference = bool(kwargs.pop("show_reference", False))
+            source: Any = kwargs.pop("case", None)
+            require_type("case", source, str | os.PathLike | Mapping | None, "a path or a mapping")
+            case = None if source is None else read_case(source)  # A fault in it is named at once.
+        result: Any = verb(*args, **kwargs)
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        given = dict(bound.arguments)
+        given |= given.pop("options")
+        pages = {name: given.pop(name) for name in PAGES_ARGUMENTS[verb.__name__]}
+        sources = {name: _typed(value) for name, value in pages.items() if value is not None}
+        options = {name: _option(v) for name, v in given.items() if isinstance(v, _PLAIN)}
+        call = Call(verb.__name__, sources, options, case, show_reference)
+        return cast(Result, replace(result, run=replace(result.run, call=call)))
+
+    return with_call
+
+
+def _option(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return printable(os.fsdecode(value))
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _typed(pages: object) -> tuple[str, ...]:
+    """The paths and URLs in an argument. A collection goes by the name that it was opened with."""
+    if isinstance(pages, StoredCorpus):
+        return (pages.pages.store.name,)
+    if isinstance(pages, Collection):
+        return (pages.store.name,)
+    if isinstance(pages, str | os.PathLike):
+        return (printable(os.fsdecode(pages)),)
+    parts = pages if isinstance(pages, list | tuple) else ()
+    return tuple(dict.fromkeys(name for part in parts for name in _typed(part)))
