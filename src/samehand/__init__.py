@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from samehand.tasks.search import search
     from samehand.tasks.train import train
     from samehand.tasks.transformer import Transformer
+    from samehand.tasks.verify import verify
 
 # Imported on first use, so that `samehand --help` does not wait for NumPy, numba and OpenCV.
 _HOMES = {
@@ -43,6 +44,7 @@ _HOMES = {
     "olbp_features": "descriptors.olbp",
     "search": "tasks.search",
     "train": "tasks.train",
+    "verify": "tasks.verify",
 }
 
 __all__ = [
@@ -65,6 +67,7 @@ __all__ = [
     "olbp_features",
     "search",
     "train",
+    "verify",
 ]
 
 

@@ -75,7 +75,7 @@ def test_a_comparison_states_what_an_examiner_must(samples, corpus):
         "Same writer:",
         "Different writers:",
         pair.verdict[1:],
-        f"bounded by {ratio_text(-pair.bound, 99)}",
+        f"capped at {ratio_text(-pair.bound, 99)}",
         pair.population,
         f"{model.calibration.misleading_different:.1f}%",
         *(hashlib.sha256(path.read_bytes()).hexdigest() for path in (a, b)),

@@ -100,7 +100,7 @@ def test_compare_beside_a_writer_opens_the_ratio_in_their_row(visit, archive):
     candidate, query = answer.candidates[1], html.unescape(links[1])
     page = client.get(f"/pair?{query}").text
     assert f"against 3 pages by <bdi>{candidate.writer}</bdi> together" in page
-    figures = f"ratio {candidate.log10_lr:z.2f}; distance {candidate.distance:.3f}"
+    figures = f"ratio {candidate.log10_lr:z.2f}"
     for path in "/pair/evidence", "/reports/compare":
         assert figures.replace("-", "−") in client.get(f"{path}?{query}").text
 

@@ -21,6 +21,7 @@ from samehand.cli.inspect import inspect
 from samehand.cli.options import register
 from samehand.cli.search import search
 from samehand.cli.train import train
+from samehand.cli.verify import verify
 from samehand.version import __version__
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app = typer.Typer(
 register(app, demo, "Start here")
 for question in identify, search, compare, cluster, audit, inspect:
     register(app, question, "Ask about pages")
+register(app, verify, "Ask about pages")
 collection.add_commands(app)
 serve.add_commands(app)
 for command in features, train, evaluate, experiment:

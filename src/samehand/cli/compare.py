@@ -39,10 +39,11 @@ def compare(
     results = samehand.compare(a, b, pairs=pairs, reference=reference, pool=pool, **options)
     header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
     files = {} if pool else {"file_a": "a", "file_b": "b"}  # A pooled side is several files.
-    outputs.deliver(results, header, text=_comparisons(results), files=files)
+    outputs.deliver(results, header, text=comparison_lines(results), files=files)
 
 
-def _comparisons(pairs: Sequence["Comparison"]) -> Iterator[str]:
+def comparison_lines(pairs: Sequence["Comparison"]) -> Iterator[str]:
+    """The pairs as they are printed."""
     from samehand.evidence.ratios import ratio_text
 
     # Reasons are long and often shared, so they follow the table as numbered notes.

@@ -52,7 +52,7 @@ def identify(
     )
     header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
     rows = (row for answer in results for row in _candidate_rows(answer))
-    text = _identifications(results, _SHOWN if top is None else None)
+    text = identification_lines(results, _SHOWN if top is None else None)
     outputs.deliver(results, header, rows, text=text, files={"file": "query"})
 
 
@@ -67,7 +67,8 @@ def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
     ]
 
 
-def _identifications(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
+def identification_lines(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
+    """The answers as they are printed, each with at most `shown` writers."""
     from samehand.evidence.ratios import ratio_text
 
     for answer in answers:

@@ -53,6 +53,10 @@ ShowReference = Annotated[
     _option("--show-reference", text="Name and picture the reference pages.", panel="Output"),
 ]
 Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel="Output")]
+Jobs = Annotated[
+    int | None,
+    _option(text="Pages read at once; by default one for each core.", metavar="N", min=1),
+]
 Scheduler = Annotated[
     str | None, _option(text="Read pages on the workers of this Dask scheduler.", metavar="ADDRESS")
 ]
@@ -80,10 +84,7 @@ _SHARED: dict[str, tuple[Any, ...]] = {
     "writer_column": (str | None, _writers(text="The table's column of writers.", metavar="NAME")),
     "no_adapt": (bool, _option("--no-adapt", text="Do not learn from the searched pages.")),
     "no_layout": (bool, _option("--no-layout", text="Ignore ALTO and PAGE XML beside images.")),
-    "jobs": (
-        int | None,
-        _option(text="Pages read at once; by default one for each core.", metavar="N", min=1),
-    ),
+    "jobs": get_args(Jobs),
 }
 """The type and the option of each parameter that `reads_pages` adds."""
 _OUTPUTS = "as_json", "csv", "report"

@@ -8,43 +8,40 @@ from typing import Any
 
 from samehand.errors import UsageError
 from samehand.files import atomic_write, require_html_name
-from samehand.model.run import Run
+from samehand.report.case import exhibits
 from samehand.report.pictures import PagePictures
+from samehand.report.record import record_context
 from samehand.report.templating import environment
+from samehand.tasks.record.calls import PAGES_ARGUMENTS
+from samehand.tasks.record.making import make_record
+from samehand.tasks.record.schema import with_record
 
 __all__ = ["render_report", "write_report"]
-
-_VERBS = "identify", "search", "compare", "cluster", "audit", "evaluate", "inspect"
 
 _templates = cache(environment)
 
 
 def render_report(result: Any) -> bytes:
     """A self-contained HTML page, in UTF-8, for the result of a verb."""
-    verb = type(result).__module__.removeprefix("samehand.tasks.")
-    if verb not in _VERBS or not hasattr(result, "run"):
+    call = getattr(getattr(result, "run", None), "call", None)
+    if call is None:
         raise UsageError(
-            f"a report needs the whole result of one of {', '.join(_VERBS)}; "
+            f"a report needs the whole result of one of {', '.join(PAGES_ARGUMENTS)}; "
             f"this is a {type(result).__name__}"
         )
-    context = import_module(f"{__name__}.{verb}").context(result, PagePictures(result.run))
-    template = _templates().get_template(f"{verb}.html")
+    record, disclosure = make_record(result)
+    pictures = PagePictures(result.run)
+    context = import_module(f"{__name__}.{call.verb}").context(result, pictures)
+    template = _templates().get_template(f"{call.verb}.html")
     html = template.render(
-        context,
+        context | record_context(record, disclosure, pictures),
         result=result,
         run=result.run,
-        skipped=[(page.page, page.cause) for page in result.run.skipped],
-        unsuitable=_unsuitable(result.run),
+        case=call.case,
+        exhibits=exhibits(call.case, record),
         now=datetime.now(UTC),
     )
-    return html.encode(errors="backslashreplace")
-
-
-def _unsuitable(run: Run) -> list[tuple[str, str | None]]:
-    """The name and reason of each page that was read but could not be weighed."""
-    flawed = (side.where(~side.suitable) for side in run.sides)
-    pairs = ((page.name, side.reason(n)) for side in flawed for n, page in enumerate(side.pages))
-    return list(dict.fromkeys(pairs))
+    return with_record(html.encode(errors="backslashreplace"), record)
 
 
 def write_report(result: object, path: str | os.PathLike[str]) -> None:

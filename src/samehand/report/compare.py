@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from samehand.report.evidence import EXPLAINED, LISTED, explain_all, inputs
+from samehand.report.evidence import EXPLAINED, explain_all
 from samehand.report.pictures import PagePictures
 from samehand.tasks.compare import Comparisons
+from samehand.tasks.record.findings import LISTED
 
 
 def context(result: Comparisons, pictures: PagePictures) -> dict[str, Any]:
@@ -14,5 +15,5 @@ def context(result: Comparisons, pictures: PagePictures) -> dict[str, Any]:
         "listed": listed,
         "explained": explain_all([pair.basis for pair in listed[:EXPLAINED]], pictures),
         "populations": list(dict.fromkeys(pair.population for pair in listed if pair.population)),
-        **inputs((pair.basis for pair in listed), [], pictures),
+        "bound": max((pair.bound or 0 for pair in listed), default=0),
     }

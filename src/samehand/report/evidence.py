@@ -1,11 +1,8 @@
 """The explanation of a likelihood ratio, which `compare`, `identify` and the workbench show."""
 
-from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 from samehand.evidence.ratios import Basis
-from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.report.charts import rose, score_chart, slant_chart
 from samehand.report.drawing import ScaledPages, full_colour, stroke_picture
@@ -16,8 +13,6 @@ from samehand.tasks.explaining.explain import Leaf, explain
 from samehand.tasks.explaining.sorting import sort_ink
 
 EXPLAINED = 4  # Pairs or queries. Each takes a few seconds, and up to two megabytes.
-LISTED = 1000  # Rows of the table of pairs or queries.
-_HASHED = 2000  # Files whose SHA-256 is listed.
 _PAGE_WIDTH = 1100  # Pixels: 330 dpi in a printed column, and full width on a screen.
 _THUMBNAIL = 320  # Pixels on a side.
 
@@ -29,10 +24,12 @@ def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
 
     def shown(leaf: Leaf) -> dict[str, Any]:
         page, coloured = leaf.page, scaled.map(leaf)
+        picture = scaled.page(leaf.exhibit) if leaf.exhibit else None
         return {
             "page": page,
             "trouble": leaf.trouble,
-            "picture": leaf.exhibit and embedded(scaled.page(leaf.exhibit), 60),
+            "picture": picture and embedded(picture, 60),
+            "aspect": picture.width / picture.height if picture else None,
             "kept": leaf.exhibit and _kept(leaf.exhibit),
             "thumbnail": None
             if leaf.exhibit
@@ -69,18 +66,3 @@ def _kept(exhibit: Exhibit) -> str:
 def explain_all(bases: list[Basis], pictures: PagePictures) -> list[dict[str, Any]]:
     """`explained` for each pair, with a progress bar."""
     return [explained(basis, pictures) for basis in track(bases, "Explaining", len(bases))]
-
-
-def inputs(bases: Iterable[Basis], queries: list[Page], pictures: PagePictures) -> dict[str, Any]:
-    """The pages behind the ratios that are shown, with their hashes."""
-    pages = {page.key: page for page in queries}
-    for basis in bases:
-        if len(pages) > _HASHED:
-            break
-        pages |= {page.key: page for page in (*basis.first, *basis.second)}
-    hashed = list(islice(pages.values(), _HASHED))
-    return {
-        "inputs": hashed,
-        "hashes": pictures.hashes(hashed),
-        "more_inputs": len(pages) > _HASHED,
-    }

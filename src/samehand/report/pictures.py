@@ -11,7 +11,7 @@ from PIL import Image
 from samehand.collection.collection import Collection
 from samehand.errors import PageError
 from samehand.model.run import Run
-from samehand.pages.decode import content_hash, read_picture
+from samehand.pages.decode import read_picture
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.progress import track
@@ -69,10 +69,6 @@ class PagePictures:
             return self._whole(page, EXCERPT_WIDTH)
 
         return self.for_each(lambda page: embedded(excerpt(page), 65), pages)
-
-    def hashes(self, pages: Iterable[Page]) -> dict[str, str | None]:
-        """SHA-256 of each page's file. For a stored page, that of the file that was indexed."""
-        return self.for_each(lambda p: p.indexed[2] if p.indexed else content_hash(p), pages)
 
     def _whole(self, page: Page, side: int) -> Image.Image:
         try:

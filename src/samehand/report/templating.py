@@ -23,9 +23,16 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        counted=counted, short=short_name, number=number, sentence=sentence, verdict=verdict
+        counted=counted,
+        short=short_name,
+        number=number,
+        sentence=sentence,
+        verdict=verdict,
+        css_text=css_text,
     )
-    templates.globals.update(ratio_text=ratio_text, scale=VERBAL_SCALE, version=__version__)
+    templates.globals.update(
+        ratio_text=ratio_text, scale=VERBAL_SCALE, reachable=reachable, version=__version__
+    )
     return templates
 
 
@@ -46,3 +53,15 @@ def number(value: float | None, digits: int = 0, unit: str = "") -> str:
 def sentence(text: str) -> str:
     """A phrase of ours with a capital letter. Not for one that may begin with a user's name."""
     return text[:1].upper() + text[1:]
+
+
+def reachable(bound: float) -> list[tuple[float, float, str]]:
+    """The steps of the verbal scale up to a cap, each as its log10 limits and its words."""
+    edges = [0.0, *(math.log10(limit) for limit, _ in VERBAL_SCALE)]
+    steps = zip(edges, edges[1:], VERBAL_SCALE, strict=False)
+    return [(low, min(high, bound), words) for low, high, (_, words) in steps if low < bound]
+
+
+def css_text(text: str) -> str:
+    """Any text, for use between quotes in a style sheet. Every character is an escape."""
+    return "".join(f"\\{ord(character):06x}" for character in text)

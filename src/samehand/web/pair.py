@@ -1,7 +1,6 @@
 """The screen that weighs a page against another, or against a known writer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -9,15 +8,14 @@ from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
 from samehand.errors import UsageError
-from samehand.evidence.ratios import UNFAMILIAR, verdict
-from samehand.pages.listing import counted
+from samehand.model.corpus import Corpus
 from samehand.pages.page import Page
 from samehand.report import render_report
 from samehand.report.evidence import explained
 from samehand.report.pictures import PagePictures
-from samehand.tasks.compare import Comparison, Comparisons, compare
-from samehand.tasks.identify import Identification
+from samehand.tasks.compare import Comparisons, compare
 from samehand.tasks.search import search
+from samehand.web.case import FilledCase
 from samehand.web.references import Selection
 from samehand.web.search import weigh_writers
 from samehand.web.session import CurrentSession, Session, download
@@ -54,12 +52,13 @@ def evidence(session: CurrentSession, p: Annotated[list[str], Query()], by: str 
     return session.part("pair_evidence.html", pair=result[0], shown=shown, model=result.run.model)
 
 
-@router.get("/reports/compare")
+@router.api_route("/reports/compare", methods=["GET", "POST"])
 def compare_report(
-    session: CurrentSession, p: Annotated[list[str], Query()], by: str = ""
+    session: CurrentSession, case: FilledCase, p: Annotated[list[str], Query()], by: str = ""
 ) -> Response:
     """A pair, as a file."""
     result, subject = _weigh(session, p, by)
+    result = case.added_to(result, result[0].basis.first, result[0].basis.second)
     return download(render_report(result), subject, "html")
 
 
@@ -69,36 +68,18 @@ def _weigh(session: Session, references: list[str], writer: str) -> tuple[Compar
         asked = _one(session, references)
         return _against_writer(session, asked, writer), f"{asked.title} compared with {writer}"
     a, b = _two(session, references)
-    return _compare(session, [a, b]), f"{a.title} compared with {b.title}"
+    return _compare(session, *map(session.corpus, (a, b))), f"{a.title} compared with {b.title}"
 
 
 def _against_writer(session: Session, selection: Selection, writer: str) -> Comparisons:
     """The very ratio that the search gave a writer, from all their pages together."""
-    result = weigh_writers(session, selection)
-    answer = result[0]
-    found = next((c for c in answer.candidates if c.writer == writer), None)
+    candidates = weigh_writers(session, selection)[0].candidates
+    found = next((c for c in candidates if c.writer == writer), None)
     if found is None:
         raise UsageError(f"the likeliest writers of that page no longer include {writer}")
-    ratio, pages = found.log10_lr, found.basis.second
-    comparison = Comparison(
-        a=answer.query,
-        b=replace(pages[0], name=f"{counted(len(pages))} by {writer}") if pages[1:] else pages[0],
-        distance=found.distance,
-        log10_lr=ratio,
-        verdict="no ratio" if ratio is None else verdict(ratio),
-        population=found.basis.evidence.description if found.basis.evidence else None,
-        reason=None if ratio is not None else _why_no_ratio(answer),
-        bound=found.bound,
-        little_writing=answer.little_writing,
-        basis=found.basis,
-    )
-    return Comparisons([comparison], result.run)
-
-
-def _why_no_ratio(answer: Identification) -> str:
-    """The answer's own reason is about the nearest writer, unless no writer has a ratio."""
-    some = any(candidate.log10_lr is not None for candidate in answer.candidates)
-    return UNFAMILIAR if some else f"in the search, {answer.reason}"
+    gallery = session.gallery()
+    known = gallery.take(gallery.find(found.basis.second))
+    return _compare(session, session.corpus(selection), known)
 
 
 def _nearest(session: Session, selection: Selection, pages: Sequence[Page]) -> Selection:
@@ -121,12 +102,11 @@ def _two(session: Session, references: list[str] | None) -> list[Selection]:
     return [session.references.find(reference) for reference in references or ()]
 
 
-def _compare(session: Session, selections: list[Selection]) -> Comparisons:
+def _compare(session: Session, a: Corpus, b: Corpus) -> Comparisons:
     """The population is the collection's writers if there are enough, and else the model's."""
-    a, b = map(session.corpus, selections)
     model = session.collection.model
     if len(session.collection):
-        result = compare(a, b, reference=session.gallery(), model=model)
+        result = compare(a, b, reference=session.gallery(), pool=True, model=model)
         if result[0].log10_lr is not None:
             return result
-    return compare(a, b, model=model)
+    return compare(a, b, pool=True, model=model)

@@ -10,6 +10,7 @@ from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.report import render_report
 from samehand.tasks.identify import Identifications, identify
 from samehand.tasks.search import Rankings, search
+from samehand.web.case import FilledCase
 from samehand.web.references import Selection
 from samehand.web.session import CurrentSession, Session, download
 
@@ -90,11 +91,12 @@ def search_report(session: CurrentSession, q: str, skip: Skipped = 0) -> Respons
     return download(report, f"{selection.title} nearest pages", "html")
 
 
-@router.get("/reports/identify")
-def identify_report(session: CurrentSession, q: str) -> Response:
+@router.api_route("/reports/identify", methods=["GET", "POST"])
+def identify_report(session: CurrentSession, case: FilledCase, q: str) -> Response:
     """The likeliest writers, as a file."""
     selection = session.references.find(q)
-    report = render_report(weigh_writers(session, selection))
+    result = weigh_writers(session, selection)
+    report = render_report(case.added_to(result, [result[0].query]))
     return download(report, f"{selection.title} likeliest writers", "html")
 
 
