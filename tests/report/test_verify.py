@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -253,6 +254,16 @@ def test_only_rows_that_tie_may_change_places():
     assert not list(differences(old, ranked(("b", 0.2), ("a", 0.201), ("d", 0.501))))
     assert list(differences(old, ranked(("d", 0.2), ("b", 0.201), ("c", 0.5))))
     assert list(differences(old, ranked(("a", 0.2), ("c", 0.201), ("b", 0.5))))
+
+
+def test_reading_a_page_leaves_no_telemetry_behind(samples, tmp_path):
+    settings = {k: v for k, v in os.environ.items() if k not in ("ORT_DISABLE_TELEMETRY", "CI")}
+    settings |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    code = "import samehand, sys; samehand.inspect(sys.argv[1])"
+    subprocess.run(
+        [sys.executable, "-c", code, samples / "hand01_page1.png"], env=settings, check=True
+    )
+    assert list(tmp_path.rglob("*onnx*")) == []
 
 
 def test_a_kernel_compiled_while_verifying_is_not_saved(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """What the two networks take and give, and running them."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -73,7 +74,12 @@ def run_strip_network(strips: list[Pixels]) -> Floats:
 
 @cache
 def _session(name: str) -> Any:
+    # ONNX Runtime otherwise keeps a log of its use in the user's cache, and sends it to Microsoft.
+    # It reads this variable once, as it starts. Its Windows builds may heed only the call.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Pages are read in parallel already.
