@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from samehand.tasks.compare import compare
     from samehand.tasks.evaluate import evaluate
     from samehand.tasks.experiments.experiment import experiment
+    from samehand.tasks.export import export
     from samehand.tasks.features import features
     from samehand.tasks.identify import identify
     from samehand.tasks.index import index
@@ -36,6 +37,7 @@ _HOMES = {
     "compare": "tasks.compare",
     "evaluate": "tasks.evaluate",
     "experiment": "tasks.experiments.experiment",
+    "export": "tasks.export",
     "features": "tasks.features",
     "identify": "tasks.identify",
     "index": "tasks.index",
@@ -59,6 +61,7 @@ __all__ = [
     "compare",
     "evaluate",
     "experiment",
+    "export",
     "features",
     "identify",
     "index",

@@ -15,10 +15,11 @@ from samehand.cli.compare import compare
 from samehand.cli.demo import demo
 from samehand.cli.evaluate import evaluate
 from samehand.cli.experiment import experiment
+from samehand.cli.export import export
 from samehand.cli.features import features
 from samehand.cli.identify import identify
 from samehand.cli.inspect import inspect
-from samehand.cli.options import register
+from samehand.cli.options import COLLECTIONS, register
 from samehand.cli.search import search
 from samehand.cli.train import train
 from samehand.cli.verify import verify
@@ -36,6 +37,7 @@ for question in identify, search, compare, cluster, audit, inspect:
     register(app, question, "Ask about pages")
 register(app, verify, "Ask about pages")
 collection.add_commands(app)
+register(app, export, COLLECTIONS)
 serve.add_commands(app)
 for command in features, train, evaluate, experiment:
     register(app, command, "Train and measure")

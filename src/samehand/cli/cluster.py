@@ -34,7 +34,7 @@ def cluster(
     results = samehand.cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
-    header = "page", "region", "hand", "strength", "reason"
+    header = "page", "region", "hand", "strength", *(["kind"] if in_order else []), "reason"
     placed = [row.hand for row in results if row.hand is not None]
     changes = sum(before != after for before, after in pairwise(placed))
     summary = counted(results.hands, "hand")

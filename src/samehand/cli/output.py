@@ -69,16 +69,22 @@ def print_result(result: object, lines: Iterable[str], as_json: bool) -> None:
 
 
 def _write_table(
-    path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], files: Mapping[str, str]
+    path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]], files: Mapping[str, str]
 ) -> None:
     """A page's name need not lead to it from the table's folder. The columns of `files` do."""
     from samehand.io.tables import write_csv
-    from samehand.pages.label_export import file_cell
+    from samehand.pages.label_export import file_cell, manifest_cell
 
     file_of = cache(partial(file_cell, folder=path.parent))
     columns = [header.index(column) for column in files.values()]
     cells = ([*map(_cell, row), *(file_of(row[n]) for n in columns)] for row in rows)
-    write_csv(path, [*header, *files], cells)
+    header = [*header, *files]
+    if len(columns) == 1 and any(row[columns[0]].canvas for row in rows):
+        # An image's address does not lead back to its canvas, which annotations need.
+        manifests = (manifest_cell(row[columns[0]], path.parent) for row in rows)
+        cells = ([*own, manifest] for own, manifest in zip(cells, manifests, strict=True))
+        header.append("manifest")
+    write_csv(path, header, cells)
 
 
 def _cell(value: object) -> object:

@@ -21,6 +21,8 @@ from samehand.io.layout import Layout, read_layout
 from samehand.io.raster import Raster, stretch
 from samehand.io.tiff import list_pages
 from samehand.io.tones import colour_array, to_array
+from samehand.io.transcript import Transcript, read_transcript
+from samehand.pages.fragments import whole_of
 from samehand.pages.layout_files import layout_file, layout_name
 from samehand.pages.page import Box, Page, Scan
 
@@ -48,7 +50,7 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
         reservation.enter_context(_budget.reserve(width * height))
         grey = to_array(stretch(raster.load("L", 1), (width, height)))
     xml = layout_file(page) if layout and page.layout else None
-    marked = read_layout(xml, raster, grey) if xml else Layout()
+    marked = read_layout(xml, raster, lambda: grey) if xml else Layout()
     # A region was drawn for what it holds, which the layout may well leave out.
     zones = () if page.region else marked.zones
     if page.region:
@@ -70,6 +72,15 @@ def _colour(page: Page, box: Box) -> Pixels | None:
     with _raster(page) as raster:
         rgb = stretch(raster.load("RGB", 1), raster.square_size)
         return colour_array(rgb.crop((box.x, box.y, box.x + box.w, box.y + box.h)))
+
+
+def page_transcript(page: Page, *, layout: bool = True) -> Transcript:
+    """The size of a page's whole image, and all that its layout file holds. Raises `PageError`."""
+    xml = layout_file(page) if layout and page.layout else None
+    with _raster(page) as raster:
+        if xml is None:
+            return Transcript(raster.size, raster.square_size)
+    return read_transcript(xml, raster, lambda: read_page(whole_of(page), layout=False).grey)
 
 
 def read_picture(page: Page, longest: int) -> Image.Image:
@@ -109,6 +120,16 @@ def count_frames(page: Page) -> int:
 
             return count_pages(file)
         return len(list_pages(file)) if kind == "TIFF" else 1
+
+
+def frame_labels(page: Page) -> list[str]:
+    """The names that the page's file gives its pages. Only a PDF has any."""
+    with _file(page) as file:
+        if format_of(file) != "PDF":
+            return []
+        from samehand.io.pdf import page_labels
+
+        return page_labels(file)
 
 
 @contextmanager

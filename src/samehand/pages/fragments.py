@@ -71,6 +71,11 @@ def part_of(page: Page, frame: int | None, region: Box | None) -> Page:
     return _renamed(page, replace(page, frame=frame, region=region))
 
 
+def whole_of(page: Page) -> Page:
+    """The page that a region is part of."""
+    return part_of(page, page.frame, None)
+
+
 def turned(page: Page, turn: int | None) -> Page:
     """The same page with another turn, named accordingly."""
     return page if turn == page.turn else _renamed(page, replace(page, turn=turn))

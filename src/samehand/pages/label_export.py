@@ -42,6 +42,17 @@ def file_cell(page: Page, folder: str | os.PathLike[str] = "") -> str:
     return page.name if reveals else path + page.name[len(name) :]
 
 
+def manifest_cell(page: Page, folder: str | os.PathLike[str]) -> str | None:
+    """The address of a canvas's manifest, or its path from `folder` if that reveals no other."""
+    if page.canvas is None:
+        return None
+    if is_url(page.canvas.manifest):
+        return page.canvas.manifest
+    path = Path(page.canvas.manifest)
+    name = str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
+    return file_cell(Page(name, str(path)), folder)
+
+
 def labels_csv(pages: Iterable[Page], folder: str | os.PathLike[str] = "") -> bytes:
     """The pages' labels as a table for `folder`. The column `page` holds canvases' labels."""
     rows = [

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from samehand.errors import TableError, UsageError
 from samehand.io.download import is_url
+from samehand.io.zones import Kind
 from samehand.pages.fragments import bare_name, is_local
 from samehand.pages.label_search import find_labels
 from samehand.pages.listing import Listing, abridged, counted
@@ -54,6 +55,7 @@ def assign_writers(
     notes: list[str] = []
     read: list[str] = []
     regions: dict[str, Page] = {}
+    kinds: dict[str, Kind] = {}
     labels, writer_pattern = options.get("labels"), options.get("writer_pattern")
 
     def from_rows(rows: list[Row], table: str, among: list[Page], whole: bool = True) -> _Labels:
@@ -67,6 +69,7 @@ def assign_writers(
             notes.extend(note_left_out(table, list(dict.fromkeys(unused)), fault))
             count = len(among)
         found = {key: (row.writer, row.document) for key, row in matches.rows.items()}
+        kinds.update((key, row.kind) for key, row in matches.rows.items() if row.kind)
         if whole or found:
             notes.append(_note_on_source(table, found, count))
         notes.extend(matches.notes(table, whole=whole))
@@ -109,14 +112,18 @@ def assign_writers(
 
     notes.extend(_notes_on_names({writer for writer, _ in found.values() if writer}))
     bare = [replace(region, writer=None) for region in regions.values()]
-    return Listing([_labelled(page, found) for page in [*pages, *bare]], [], notes, read)
+    labelled = [_labelled(page, found, kinds) for page in [*pages, *bare]]
+    return Listing(labelled, [], notes, read)
 
 
-def _labelled(page: Page, found: _Labels) -> Page:
+def _labelled(page: Page, found: _Labels, kinds: dict[str, Kind]) -> Page:
     if page.key not in found:
         return page
     writer, document = found[page.key]
-    return replace(page, writer=writer or page.writer, document=document or page.document)
+    kind = kinds.get(page.key, page.kind)
+    return replace(
+        page, writer=writer or page.writer, document=document or page.document, kind=kind
+    )
 
 
 def _note_on_source(source: str, found: _Labels, pages: int) -> str:

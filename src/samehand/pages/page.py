@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from samehand.arrays import Pixels
 from samehand.io.iiif import Canvas
-from samehand.io.zones import Zone
+from samehand.io.zones import Kind, Zone
 
 
 class Box(NamedTuple):
@@ -42,6 +42,8 @@ class Page:
     """What its IIIF manifest says about it."""
     layout: bool = field(default=True, compare=False, repr=False)
     """False if a collection reads it without the ALTO or PAGE XML beside it."""
+    kind: Kind | None = field(default=None, compare=False, repr=False)
+    """What sort of writing it holds, where its labels say."""
 
     def __str__(self) -> str:
         return self.name

@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypedDict
+from typing import Any, TypedDict, get_args
 
 from samehand.errors import PageError, TableError, UsageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.io.tables import Table, find_columns, heading, read_table
+from samehand.io.zones import Kind
 from samehand.pages.fragments import split_fragment
 from samehand.pages.listing import abridged, counted
 from samehand.pages.page import Page
@@ -30,6 +31,8 @@ _WRITER = (
 )
 _DOCUMENT = (("document",), ("documentid", "doc", "docid"))
 _REGION = (("region",), ("xywh",))
+_KIND, _MANIFEST = (("kind",),), (("manifest",),)
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
 _BOX = re.compile(r"(?:#?xywh=(?:pixel:)?|[\[(])?" + r"[,;\s]+".join([r"([\d.]+)"] * 4) + r"[\])]?")
 _BROKEN_BOX = re.compile(r"#?xywh=.*|\W*\d[\d\W]{4,}(E\+\d+)?")
@@ -46,6 +49,9 @@ class Row:
     """A path, name, stem or canvas label, with any fragment. The row's region is in there too."""
     writer: str | None = None
     document: str | None = None
+    kind: Kind | None = None
+    manifest: str = ""
+    """The IIIF manifest that `file`, the address of an image, belongs to."""
 
 
 class Columns(TypedDict, total=False):
@@ -87,9 +93,13 @@ def read_labels(
         table.column(writers, "choose one with --writer-column"),
         table.column(_DOCUMENT),
         _regions(table),
+        table.column(_KIND),
+        table.column(_MANIFEST),
     )
     rows = []
-    for number, file, writer, document, region in zip(table.lines, *columns, strict=True):
+    for number, file, writer, document, region, kind, manifest in zip(
+        table.lines, *columns, strict=True
+    ):
         if len((writer + document).strip().splitlines()) > 1:
             raise TableError(
                 f"{path}, line {number}, has a name that runs over several lines; look for an"
@@ -100,7 +110,8 @@ def read_labels(
                 file = _with_region(file, region) if region else file
             except PageError as error:
                 raise TableError(f"{path}, line {number}: {error}") from error
-            rows.append(Row(number, file, clean_name(writer), clean_name(document)))
+            names = clean_name(writer), clean_name(document)
+            rows.append(Row(number, file, *names, _KINDS.get(kind.casefold()), manifest))
     return rows
 
 

@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
@@ -233,9 +234,19 @@ def _list_table(path: str, columns: Columns | None) -> Listing:
     locator = Locator(path)
     found = Listing(tables=[path])
     labelled: list[tuple[Row, Page]] = []
+
+    @cache
+    def canvases(manifest: str) -> dict[str, Page]:
+        with suppress(PageError):  # The image's address is enough to read it by.
+            return {page.source: page for page in _list_named(locator.locate(manifest)).pages}
+        return {}
+
     for row in rows:
         try:
-            listed = _list_named(locator.locate(row.file))
+            name = locator.locate(row.file)
+            address, fragment = split_fragment(name) if is_url(name) else ("", WHOLE)
+            canvas = canvases(row.manifest).get(address) if address and row.manifest else None
+            listed = _select(Listing([canvas]), fragment) if canvas else _list_named(name)
         except PageError as error:
             listed = Listing(skipped=[Skipped(row.file, str(error))])
         found.extend(replace(listed, pages=[]))
@@ -264,7 +275,7 @@ def _label_listed(labelled: list[tuple[Row, Page]], table: str) -> Listing:
     conflicting: list[Row] = []
     for key, page in pages.items():
         if winner := agreed_row(rivals[key]):
-            page = replace(page, writer=winner.writer, document=winner.document)
+            page = replace(page, writer=winner.writer, document=winner.document, kind=winner.kind)
         else:
             conflicting.extend(rivals[key])
         found.pages.append(page)

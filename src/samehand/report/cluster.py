@@ -1,7 +1,6 @@
 """What the report of `cluster` shows."""
 
 import math
-import os
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from samehand.arrays import Floats
 from samehand.neighbours import Metric, distances
 from samehand.pages.decode import read_page
+from samehand.pages.folios import folio_names, shared_folder
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
 from samehand.report.pictures import PagePictures
@@ -45,7 +45,7 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         "listed": len(rows),
         "unplaced": [row for row in rows if row.hand is None],
         "pages": len({row.page.key for row in result}),
-        "folder": _shared_folder([row.page for row in rows]),
+        "folder": shared_folder([row.page for row in rows]),
         "typical": typical,
         "excerpts": pictures.excerpts(page for pages in typical.values() for page in pages),
         "thumbnails": pictures.thumbnails(
@@ -54,12 +54,6 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         "dots": _map(result),
         "book": _book(placed, pictures) if result.in_order and placed else None,
     }
-
-
-def _shared_folder(pages: list[Page]) -> str:
-    """The folders that begin every page's name, which a caption can do without."""
-    start = os.path.commonprefix([page.name for page in pages])  # noqa: RUF071
-    return start[: start.rfind("/") + 1]
 
 
 def _surest(rows: list[HandRun], count: int) -> list[Page]:
@@ -104,7 +98,7 @@ def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
     boundaries = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
     edges = [*starts, len(leaves)]
     runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *boundaries, len(rows)])]
-    names = _page_names([own[0].page for own in leaves])
+    names = folio_names([own[0].page for own in leaves])
     changes = [(rows[n - 1], rows[n], names[int(starts[n])]) for n in boundaries]
     step = math.ceil(len(leaves) / _MAX_TICKS)
     pictured = [row for before, after, _ in changes[:_MAX_CHANGES] for row in (before, after)]
@@ -117,14 +111,6 @@ def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
         "pictures": pictures.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
         "frames": pictures.for_each(_extent, [row.page for row in pictured if row.region]),
     }
-
-
-def _page_names(pages: list[Page]) -> list[str]:
-    """What to call each page of a book. Counting them would go wrong after a blank leaf."""
-    if len({page.source for page in pages}) == 1 and pages[0].frame:
-        return [f"page {page.frame}" for page in pages]
-    folder = _shared_folder(pages)
-    return [page.name.removeprefix(folder) for page in pages]
 
 
 def _extent(page: Page) -> tuple[int, ...]:

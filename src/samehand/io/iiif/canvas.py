@@ -37,6 +37,8 @@ class Canvas:
     size: tuple[int, int] | None = None
     """Width and height in its own units, which are often the pixels of its largest image."""
     right_to_left: bool = False
+    id: str | None = None
+    """Its own address, which annotations point at."""
 
     def to_json(self) -> str:
         """For a collection to keep, so that it can read the page again without the manifest."""

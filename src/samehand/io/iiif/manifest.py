@@ -66,7 +66,8 @@ class Manifest:
         except MALFORMED as error:
             raise PageError("the manifest's description of its image is malformed") from error
         label = self.labels[number - 1]
-        return Canvas(self.source, number, label, paintings, size, self._right_to_left)
+        address = id_of(canvas) or None
+        return Canvas(self.source, number, label, paintings, size, self._right_to_left, address)
 
 
 def _size(resource: Resource) -> tuple[int, int] | None:

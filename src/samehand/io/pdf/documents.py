@@ -30,6 +30,12 @@ def count_pages(file: BinaryIO) -> int:
     return count
 
 
+def page_labels(file: BinaryIO) -> list[str]:
+    """What a viewer calls each page, such as `12r`. Empty where the file does not say."""
+    with _lock, closing(_open(file)) as document:
+        return [document.get_page_label(index) for index in range(len(document))]
+
+
 def _open(file: BinaryIO) -> Any:
     try:
         document = pdfium.PdfDocument(file.name)

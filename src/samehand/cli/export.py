@@ -1,0 +1,42 @@
+"""`samehand export`: the hands as TEI, PAGE, ALTO or IIIF annotations."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import samehand
+from samehand.cli.options import PagesArgument, reads_pages
+from samehand.cli.session import conclude, say
+from samehand.pages.listing import counted
+
+
+@reads_pages(without=("model",))
+def export(
+    pages: PagesArgument,
+    to: Annotated[
+        Literal["tei", "page", "alto", "iiif"],
+        typer.Option(help="The format.", case_sensitive=False, show_default=False),
+    ],
+    path: Annotated[
+        Path,
+        typer.Option(
+            "-o",
+            "--output",
+            help="A file for tei and iiif; a folder for page and alto.",
+            metavar="PATH",
+            show_default=False,
+        ),
+    ],
+    title: Annotated[
+        str | None, typer.Option(help="What TEI and IIIF call the pages.", metavar="TEXT")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Write the hands of a collection or a table as TEI, PAGE, ALTO or IIIF annotations.
+
+    Example: samehand export hands.csv --to tei -o hands.xml
+    """
+    result = samehand.export(pages, to, path, title=title, **options)
+    say(f"Wrote {counted(len(result.hands), 'hand')} on {counted(result.pages)} to {path}.")
+    conclude(result.run)

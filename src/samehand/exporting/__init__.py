@@ -1,0 +1,1 @@
+"""Writing hands as TEI, PAGE, ALTO and IIIF annotations."""

@@ -1,0 +1,123 @@
+"""ALTO, with a tag for each hand, which its lines and blocks refer to."""
+
+from collections.abc import Mapping
+
+from lxml import etree
+
+from samehand.exporting.documents import (
+    Element,
+    Ids,
+    add,
+    in_image,
+    marked_items,
+    new_root,
+    outline_of,
+    points_text,
+    reopened,
+    serialised,
+)
+from samehand.exporting.leaves import Leaf
+from samehand.io.transcript import Item
+
+_NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
+_SCHEMA = "http://www.loc.gov/standards/alto/v4/alto-4-2.xsd"
+_WITH_TAGS = (_NAMESPACE, "http://www.loc.gov/standards/alto/ns-v3#")
+_OURS = "samehand_"  # How the ids of our tags begin.
+
+
+def alto_xml(leaf: Leaf, image: str, hands: Mapping[str, int]) -> bytes:
+    """The leaf's own ALTO file with its hands added, or else a new one for that image.
+
+    `hands` numbers the hands, so that each has the same id in every file.
+    """
+    root, elements = reopened(leaf) if leaf.transcript and leaf.transcript.path else (None, [])
+    if root is not None and etree.QName(root).localname == "alto":
+        if etree.QName(root).namespace not in _WITH_TAGS:
+            root = _as_version_4(root)
+        places = {item: elements[item.element or 0] for item in marked_items(leaf)}
+        _tag(root, places, leaf, hands)
+    else:
+        root, places = _new_document(leaf, image)
+        _tag(root, places, leaf, hands)
+        etree.indent(root)
+    return serialised(root)
+
+
+def _as_version_4(old: Element) -> Element:
+    """The same elements in the namespace of version 4. Before 2.1, ALTO had no tags."""
+    root, namespace = new_root(_NAMESPACE, "alto", _SCHEMA), etree.QName(old).namespace
+    for element in old.iter(etree.Element):
+        if (name := etree.QName(element)).namespace == namespace:
+            element.tag = f"{{{_NAMESPACE}}}{name.localname}"
+    root.text = old.text
+    root.extend(old)
+    etree.cleanup_namespaces(root)
+    return root
+
+
+def _new_document(leaf: Leaf, image: str) -> tuple[Element, dict[Item, Element]]:
+    transcript = leaf.transcript
+    assert transcript is not None
+    root = new_root(_NAMESPACE, "alto", _SCHEMA)
+    description = add(root, "Description")
+    add(description, "MeasurementUnit", "pixel")
+    add(add(description, "sourceImageInformation"), "fileName", image)
+    names = Ids()
+    ids, tags = names.of_items(leaf), add(root, "Tags")
+    labels = dict.fromkeys(label for item in marked_items(leaf) for label in item.labels)
+    types = {label: names.new(f"type{number}") for number, label in enumerate(labels, 1)}
+    for label, name in types.items():
+        add(tags, "OtherTag", ID=name, LABEL=label)
+    size = dict(zip(("WIDTH", "HEIGHT"), transcript.size, strict=True))
+    number = leaf.page.canvas.number if leaf.page.canvas else leaf.page.frame or 1
+    sheet = add(
+        add(root, "Layout"), "Page", None, ID=names.new("page"), PHYSICAL_IMG_NR=number, **size
+    )
+    space = add(sheet, "PrintSpace", None, HPOS=0, VPOS=0, **size)
+    places = {}
+
+    def write(parent: Element, name: str, item: Item, region: Item) -> None:
+        outline = outline_of(item, region, transcript)
+        (x, y), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
+        box = {"HPOS": x, "VPOS": y, "WIDTH": right - x, "HEIGHT": bottom - y}
+        references = " ".join(types[label] for label in item.labels) or None
+        element = places[item] = add(parent, name, None, ID=ids[item], TAGREFS=references, **box)
+        if item.baseline is not None:
+            element.set("BASELINE", points_text(in_image(item.baseline, transcript), " "))
+        add(add(element, "Shape"), "Polygon", POINTS=points_text(outline, " "))
+        for line in item.lines:
+            write(element, "TextLine", line, region)
+        if name == "TextLine":
+            add(element, "String", None, CONTENT=item.text, **box)
+        elif item.text and not item.is_picture:  # PAGE lets a region hold text without lines.
+            add(add(element, "TextLine", None, **box), "String", None, CONTENT=item.text, **box)
+
+    for region in leaf.regions:
+        write(space, "Illustration" if region.is_picture else "TextBlock", region, region)
+    return root, places
+
+
+def _tag(root: Element, places: dict[Item, Element], leaf: Leaf, hands: Mapping[str, int]) -> None:
+    """Add the hands, in place of those of an earlier export."""
+    tags = root.find("{*}Tags")
+    if tags is None:
+        tags = add(root, "Tags")
+        next(root.iterchildren("{*}ReadingOrder", "{*}Layout")).addprevious(tags)
+    for old in [tag for tag in tags if (tag.get("ID") or "").startswith(_OURS)]:
+        tags.remove(old)
+    used: dict[str, tuple[str, str]] = {}
+    for item, element in places.items():
+        hand, kind = leaf.attribution(item).hand, leaf.new_kind(item)
+        own = {f"{_OURS}hand{hands[hand]}": ("hand", hand)} if hand else {}
+        if kind:
+            own[_OURS + kind] = "kind", kind
+        used |= own
+        before = element.get("TAGREFS", "").split()
+        # Ours come last, since eScriptorium takes the first tag for the type.
+        references = [name for name in before if not name.startswith(_OURS)] + list(own)
+        if not references:
+            element.attrib.pop("TAGREFS", "")
+        elif references != before:
+            element.set("TAGREFS", " ".join(references))
+    for name, (sort, label) in used.items():
+        add(tags, "OtherTag", ID=name, TYPE=sort, LABEL=label)

@@ -1,0 +1,121 @@
+"""What the writers of XML share: text that stays text, ids, and points."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from lxml import etree
+
+from samehand.arrays import Floats, Ints
+from samehand.exporting.leaves import Leaf
+from samehand.exporting.seal import UNSEALED, sealed
+from samehand.io.markup import refusal
+from samehand.io.transcript import Item, Transcript
+
+Element = etree._Element
+
+SCHEMA_LOCATION = "{http://www.w3.org/2001/XMLSchema-instance}schemaLocation"
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_NOT_IN_ID = re.compile(r"[^A-Za-z0-9._\-À-ÖØ-öø-ÿ]")
+_COMMENT = "samehand-"
+
+
+def legal(text: str) -> str:
+    """The text, with U+FFFD for each character that XML cannot hold."""
+    return _NOT_XML.sub("\ufffd", text)
+
+
+def new_root(namespace: str, name: str, schema: str | None = None) -> Element:
+    """The root of a document, with the address of its XML Schema."""
+    root = etree.Element(f"{{{namespace}}}{name}", nsmap={None: namespace})
+    if schema:
+        root.set(SCHEMA_LOCATION, f"{namespace} {schema}")
+    return root
+
+
+def add(parent: Element, name: str, text: str | None = None, **attributes: object) -> Element:
+    """A new last child, in its parent's namespace. Attributes that are None are left out."""
+    child = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, name))
+    child.text = text and legal(text)
+    for key, value in attributes.items():
+        if value is not None:
+            key = key.replace("xml_", "{http://www.w3.org/XML/1998/namespace}")
+            child.set(key, legal(str(value)))
+    return child
+
+
+class Ids:
+    """Hands out XML ids, each once."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def new(self, wanted: str) -> str:
+        """The id that is wanted, changed only if it is taken or is no XML name."""
+        stem = _NOT_IN_ID.sub("_", wanted)
+        name = stem = stem if re.match(r"[^\d.\-]", stem) else f"_{stem}"
+        number = 1
+        while name in self._taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+    def of_items(self, leaf: Leaf, prefix: str = "") -> dict[Item, str]:
+        """An id for each region and line. Those that have one choose first."""
+        wanted = {}
+        for r, region in enumerate(leaf.regions, 1):
+            wanted[region] = region.id or f"r{r}"
+            wanted |= {line: line.id or f"r{r}l{n}" for n, line in enumerate(region.lines, 1)}
+        by_right = sorted(wanted, key=lambda item: not item.id)
+        return {item: self.new(prefix + wanted[item]) for item in by_right}
+
+
+def outline_of(item: Item, region: Item, transcript: Transcript) -> Ints:
+    """An item's outline in the image. One that has none is given its lines' or its region's."""
+    drawn = [line.outline for line in item.lines if line.outline is not None]
+    outline = region.outline if item.outline is None else item.outline
+    if outline is None:
+        points = np.vstack(drawn) if drawn else np.array([(0, 0), transcript.square_size])
+        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+        outline = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+    return in_image(outline, transcript)
+
+
+def in_image(points: Floats, transcript: Transcript) -> Ints:
+    """The points in whole pixels of the image file, and on it."""
+    scaled = points * transcript.size / transcript.square_size
+    return np.asarray(np.rint(scaled).clip(0, transcript.size), np.intp)
+
+
+def points_text(points: Ints, between: str = ",") -> str:
+    """`1,2 3,4`."""
+    return " ".join(f"{x}{between}{y}" for x, y in points.tolist())
+
+
+def reopened(leaf: Leaf) -> tuple[Element, list[Element]]:
+    """The root of a leaf's own layout file, and all its elements in document order."""
+    assert leaf.transcript and leaf.transcript.path
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
+    try:
+        with open(leaf.transcript.path, "rb") as file:  # noqa: PTH123
+            root = etree.parse(file, parser).getroot()
+    except (OSError, etree.XMLSyntaxError) as error:
+        raise refusal(leaf.transcript.path, "is not well-formed XML") from error
+    return root, list(root.iter(etree.Element))
+
+
+def marked_items(leaf: Leaf) -> Iterator[Item]:
+    """Every region and line."""
+    for region in leaf.regions:
+        yield from (region, *region.lines)
+
+
+def serialised(root: Element) -> bytes:
+    """The whole document as UTF-8, sealed."""
+    for comment in list(root.itersiblings(etree.Comment)):
+        if (comment.text or "").strip().startswith(_COMMENT):  # The seal of an earlier export.
+            etree.Element("discarded").append(comment)
+    document = etree.tostring(root.getroottree(), xml_declaration=True, encoding="UTF-8")
+    return sealed(document + f"\n<!-- {UNSEALED} -->\n".encode())

@@ -1,0 +1,63 @@
+"""A page of W3C Web Annotations, as IIIF Presentation 3 has them: one for each hand on a canvas."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from samehand.exporting.documents import in_image, legal
+from samehand.exporting.leaves import Leaf, corners, display_name
+from samehand.exporting.seal import UNSEALED, sealed
+from samehand.pages.page import Box
+
+
+def iiif_json(leaves: Sequence[Leaf], targets: Sequence[str], address: str, title: str) -> bytes:
+    """The annotations of all the leaves, whose canvases or images are the `targets`.
+
+    The ids are fragments of `address`.
+    """
+    pairs = zip(leaves, targets, strict=True)
+    found = (annotation for leaf, target in pairs for annotation in _annotations(leaf, target))
+    document = {
+        "@context": "http://iiif.io/api/presentation/3/context.json",
+        "type": "AnnotationPage",
+        "label": {"en": [legal(f"The hands of {title}")]},
+        "items": [{"id": f"{address}#hand-{n}", **item} for n, item in enumerate(found, 1)],
+        "id": f"{address}#{UNSEALED}",
+    }
+    return sealed(json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n")
+
+
+def _annotations(leaf: Leaf, target: str) -> Iterator[dict[str, Any]]:
+    for region, hand, kind in leaf.marks:
+        tags = [display_name(hand)] if hand else []
+        if kind not in (None, "main"):
+            tags.append(str(kind))
+        if tags:
+            box = _on_canvas(region, leaf)
+            yield {
+                "type": "Annotation",
+                "motivation": "tagging",
+                "body": [
+                    {"type": "TextualBody", "format": "text/plain", "value": legal(tag)}
+                    for tag in tags
+                ],
+                "target": target + ("#xywh=" + ",".join(map(str, box)) if box else ""),
+            }
+
+
+def _on_canvas(region: Box | None, leaf: Leaf) -> Box | None:
+    """A region in the canvas's units, which need not be the pixels of the image that was read."""
+    canvas = leaf.page.canvas
+    if region is None:  # Viewers draw an annotation only if it has a box.
+        return Box(0, 0, *canvas.size) if canvas and canvas.size else None
+    assert leaf.transcript is not None
+    points = in_image(corners(region), leaf.transcript).astype(float)
+    if canvas and canvas.size:
+        shown, place = (0, 0, *leaf.transcript.size), (0, 0, *canvas.size)
+        if len(canvas.paintings) == 1:  # Several images were put together as the whole canvas.
+            shown, place = canvas.paintings[0].crop or shown, canvas.paintings[0].target or place
+        points = place[:2] + ((points - shown[:2]) / shown[2:]).clip(0, 1) * place[2:]
+    start, end = np.rint(points[[0, 2]]).astype(int)
+    return Box(*start.tolist(), *np.maximum(end - start, 1).tolist())

@@ -1,0 +1,144 @@
+"""A page with all that is known of its hands, and which hand wrote each of its lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.io.transcript import Item, Transcript
+from samehand.io.zones import Kind
+from samehand.pages.page import Box, Page
+
+_POINTS = 20  # along a line, to measure how much of it lies in a region
+_RAISED = 0.4  # of the way from a baseline to the middle of its outline: within the small letters
+_LINE_INSIDE, _BLOCK_INSIDE = 0.5, 0.75  # shares of a line, and of a block without lines
+_NESTED = 0.8  # the share of a region that must lie in a larger one for it to overrule that
+
+
+class Mark(NamedTuple):
+    """A page or a region that has a hand, a kind or both."""
+
+    region: Box | None
+    hand: str | None
+    kind: Kind | None
+
+
+class Attribution(NamedTuple):
+    """Who wrote a line or a region, and as what."""
+
+    hand: str | None
+    kind: Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """One whole page to export."""
+
+    page: Page
+    folio: str
+    marks: Sequence[Mark]
+    """In reading order."""
+    transcript: Transcript | None = field(default=None, repr=False)
+    """None if its image was not opened."""
+
+    @property
+    def regions(self) -> tuple[Item, ...]:
+        """Those of its transcript."""
+        return self.transcript.regions if self.transcript else ()
+
+    @cached_property
+    def owners(self) -> dict[Item, Mark]:
+        """The mark that each line of handwriting, or each block without lines, belongs to."""
+        items = [item for region in self.regions for item in region.lines or [region]]
+        items = [item for item in items if item.by_hand and item.outline is not None]
+        if not items or not self.marks:
+            return {}
+        chosen = _choose(items, self.marks).tolist()
+        return {item: self.marks[n] for item, n in zip(items, chosen, strict=True) if n >= 0}
+
+    def attribution(self, item: Item) -> Attribution:
+        """A region has a hand only if all of its handwritten lines have the same one."""
+        if item.lines:
+            found = [self.attribution(line) for line in item.lines if line.by_hand]
+            hands, kinds = {hand for hand, _ in found}, {kind for _, kind in found}
+            kind = kinds.pop() if len(kinds) == 1 else item.kind
+            return Attribution(hands.pop() if len(hands) == 1 else None, kind)
+        if (mark := self.owners.get(item)) is None:
+            return Attribution(None, item.kind)
+        return Attribution(mark.hand, item.kind if mark.kind in (None, "main") else mark.kind)
+
+    def new_kind(self, item: Item) -> Kind | None:
+        """Its kind, unless that is `main` or its layout file already types it so."""
+        kind = self.attribution(item).kind
+        return None if kind == "main" or (kind == item.kind and item.is_typed) else kind
+
+    @property
+    def unused(self) -> list[Mark]:
+        """The marks with a hand that no line belongs to."""
+        used = set(self.owners.values())
+        return [mark for mark in self.marks if mark.hand and mark not in used]
+
+
+def corners(box: Box) -> Floats:
+    """(4, 2): a box as an outline."""
+    x, y, w, h = box
+    return np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)], float)
+
+
+def display_name(hand: str) -> str:
+    """A hand's name where people read it. `cluster` only numbers its hands."""
+    return f"Hand {hand}" if hand.isdecimal() else hand
+
+
+def _choose(items: list[Item], marks: Sequence[Mark]) -> Ints:
+    """For each item the number of its mark, or -1."""
+    far = Box(-(2**30), -(2**30), 2**31, 2**31)
+    boxes = np.array([mark.region or far for mark in marks], float)
+    starts, ends, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2:].prod(axis=1)
+    points = np.array([_points_of(item) for item in items])[:, :, None]  # (items, points, 1, 2)
+    shares = ((points >= starts) & (points <= ends)).all(axis=3).mean(axis=1)  # (items, marks)
+    least = [_BLOCK_INSIDE if item.is_region else _LINE_INSIDE for item in items]
+    inside = shares > np.array(least)[:, None]
+    added = np.array([item.kind == "addition" for item in items])
+    lengths = np.ptp(points[:, :, 0], axis=1).max(axis=1)
+    for number, mark in enumerate(marks):
+        inside[:, number] &= _meant(mark, inside[:, number], added, lengths)
+    shared = np.minimum(ends[:, None], ends) - np.maximum(starts[:, None], starts)
+    # nested[a, b]: region a lies in the larger region b.
+    nested = (shared.clip(0).prod(axis=2) >= _NESTED * areas[:, None]) & (areas[:, None] < areas)
+    inside &= ~(inside @ nested)
+    # The boxes of two runs of slanting lines overlap, but each holds its own lines whole.
+    best = np.where(inside, shares - 1e-6 * areas.argsort().argsort(), -1).argmax(axis=1)
+    return np.where(inside.any(axis=1), best, -1)
+
+
+def _meant(mark: Mark, inside: Bools, added: Bools, lengths: Floats) -> Bools:
+    """A label of running text is not about the glosses between its lines, nor the reverse."""
+    notes, text = lengths[inside & added].sum(), lengths[inside & ~added].sum()
+    if mark.kind == "addition":
+        return added if notes else ~added
+    drawn_round_a_note = notes > text if mark.region and mark.kind is None else not text
+    return added if drawn_round_a_note else ~added
+
+
+def _points_of(item: Item) -> Floats:
+    """(`_POINTS`, 2): along the middle of a line's letters, or spread over a block."""
+    assert item.outline is not None
+    low, high = item.outline.min(axis=0), item.outline.max(axis=0)
+    if item.is_region:
+        grid = np.meshgrid(np.linspace(0.15, 0.85, 4), np.linspace(0.1, 0.9, _POINTS // 4))
+        return np.asarray(low + np.reshape(grid, (2, -1)).T * (high - low))
+    if item.baseline is None:
+        inset = (high - low) / 2 * (high - low < max(high - low))
+        path = np.array([low + inset, high - inset])
+    else:
+        x, y = item.baseline[-1] - item.baseline[0]
+        up = np.array([y, -x]) / (np.hypot(x, y) or 1)
+        middle = (item.outline @ up).mean() - (item.baseline @ up).mean()
+        path = item.baseline + _RAISED * middle * up
+    reached = np.r_[0, np.cumsum(np.hypot(*np.diff(path, axis=0).T))]
+    steps = (np.arange(_POINTS) + 0.5) / _POINTS * reached[-1]
+    return np.column_stack([np.interp(steps, reached, values) for values in path.T])

@@ -1,0 +1,260 @@
+"""The hands of a collection or a table, for other programs."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+from typing import Literal, TypeAlias, TypeVar, Unpack, get_args
+from urllib.parse import quote
+
+from PIL import Image
+
+from samehand.errors import PageError, UsageError
+from samehand.exporting.addresses import Canvases, image_address
+from samehand.exporting.alto import alto_xml
+from samehand.exporting.destinations import has_own_image, require_replaceable, xml_paths
+from samehand.exporting.gathering import gather, with_found_lines
+from samehand.exporting.iiif import iiif_json
+from samehand.exporting.leaves import Leaf
+from samehand.exporting.page import page_xml
+from samehand.exporting.tei import tei_xml
+from samehand.files import atomic_write, require_writable
+from samehand.io.download import is_url
+from samehand.model.options import Options, Pages, require_type
+from samehand.model.run import Run
+from samehand.pages.decode import page_transcript, read_page
+from samehand.pages.folios import shared_folder
+from samehand.pages.fragments import bare_name, is_local, part_of
+from samehand.pages.labels import assign_writers
+from samehand.pages.listing import abridged, counted
+from samehand.pages.log import Log
+from samehand.pages.page import Page, Scan, Skipped
+from samehand.parallel import in_parallel
+from samehand.progress import track
+from samehand.tasks.cluster import Hands
+from samehand.tasks.labelling import list_pages
+from samehand.tasks.sides import choose_model, open_sides
+
+Format: TypeAlias = Literal["tei", "page", "alto", "iiif"]
+T = TypeVar("T")
+
+_SUFFIXES = {"tei": (".xml", ".tei"), "iiif": (".json", ".jsonld")}
+_JPEG_QUALITY = 95
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What was written."""
+
+    files: list[Path]
+    pages: int
+    hands: list[str]
+    run: Run = field(repr=False)
+
+
+def export(
+    pages: Pages | Hands,
+    to: Format,
+    output: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    **options: Unpack[Options],
+) -> Exported:
+    """Write the pages' hands: one file for `tei` and `iiif`, and a folder for `page` and `alto`.
+
+    The hands are the labels of the pages and their regions, or the result of `cluster`. `title`
+    names the pages in TEI and IIIF.
+    """
+    path = _checked(to, output, title)
+    log = Log()
+    sides = open_sides(options, log, _as_pages(pages) if isinstance(pages, Hands) else pages)
+    listed = list_pages(options, log, sides[0])
+    if not listed:
+        raise log.failure("there is no page to export.")
+    leaves = gather(log.keep(assign_writers(listed, sides[0].sources, options, add_regions=True)))
+    if not _numbered(leaves):
+        raise log.need_writers(
+            "no page has a hand to export. To find the hands first, run 'samehand cluster PAGES"
+            " --csv hands.csv', and export that table"
+        )
+    job = _Job(options, log, path, title or _title([leaf.page for leaf in leaves]))
+    if to in _SUFFIXES:
+        require_replaceable([path], [leaf.page for leaf in leaves])
+        files, leaves = [path], job.tei(leaves) if to == "tei" else job.iiif(leaves)
+    else:
+        files, leaves = job.folder(leaves, to)
+    run = Run.of(options, log, choose_model(options, sides))
+    return Exported(files, len(leaves), list(_numbered(leaves)), run)
+
+
+def _checked(to: str, output: str | os.PathLike[str], title: object) -> Path:
+    if to not in get_args(Format):
+        raise UsageError(f"hands are exported as tei, page, alto or iiif, not {to!r}")
+    require_type("output", output, str | os.PathLike, "a path")
+    require_type("title", title, str | None, "a string")
+    path = Path(output).expanduser()
+    if to in _SUFFIXES:
+        if path.suffix.lower() not in _SUFFIXES[to]:
+            raise UsageError(f"--to {to} writes one file: name it as in hands{_SUFFIXES[to][0]}")
+    elif path.suffix.lower() in (".xml", ".zip") and not path.is_dir():
+        raise UsageError(f"--to {to} writes a file for each page, so name a folder, not {path}")
+    require_writable(path, folder=to not in _SUFFIXES)
+    return path
+
+
+def _as_pages(hands: Hands) -> list[Page]:
+    """Each row as a page or a region, with its number as its writer."""
+    return [
+        replace(
+            part_of(row.page, row.page.frame, row.region or row.page.region),
+            writer=None if row.hand is None else str(row.hand),
+            kind=row.kind,
+        )
+        for row in hands
+    ]
+
+
+def _numbered(leaves: Sequence[Leaf]) -> dict[str, int]:
+    """The hands, from 1 in order of appearance. Those that are named by a number keep it."""
+    names = list(dict.fromkeys(mark.hand for leaf in leaves for mark in leaf.marks if mark.hand))
+    if all(re.fullmatch(r"[1-9][0-9]{0,8}", name) for name in names):
+        return {name: int(name) for name in sorted(names, key=int)}
+    return {name: number for number, name in enumerate(names, 1)}
+
+
+def _title(pages: Sequence[Page]) -> str:
+    if len({page.source for page in pages}) == 1 and not pages[0].canvas:
+        return PurePath(bare_name(pages[0])).name
+    return PurePath(shared_folder(pages)).name or counted(len(pages))
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """One export. Each method writes a format, and returns the leaves that went into it."""
+
+    options: Options
+    log: Log
+    path: Path
+    title: str
+
+    def tei(self, leaves: list[Leaf]) -> list[Leaf]:
+        def opened(leaf: Leaf) -> Leaf:
+            is_offline = is_local(leaf.page) and not Path(leaf.page.source).exists()
+            needs_size = any(mark.region for mark in leaf.marks) or is_local(leaf.page)
+            return self._opened(leaf) if needs_size and not is_offline else leaf
+
+        leaves = self._each(opened, leaves)
+        if lost := [a.page.name for a in leaves if is_local(a.page) and not a.transcript]:
+            self.log.notes.append(f"Out of reach, so exported without lines: {abridged(lost)}.")
+        self._note_additions(leaves)
+        images = [image_address(leaf.page, self.path.parent) for leaf in leaves]
+        _write(self.path, tei_xml(leaves, images, _numbered(leaves), self.title))
+        return leaves
+
+    def iiif(self, leaves: list[Leaf]) -> list[Leaf]:
+        canvases, targets = Canvases(), {}
+
+        def opened(leaf: Leaf) -> Leaf:
+            target = canvases.address(leaf.page)
+            target = target or image_address(leaf.page, self.path.parent)
+            if target is None or (leaf.page.frame and any(mark.region for mark in leaf.marks)):
+                raise PageError("it has no canvas or image file for an annotation to point at")
+            targets[leaf.page.key] = target
+            if any(mark.region for mark in leaf.marks):
+                return replace(leaf, transcript=page_transcript(leaf.page, layout=False))
+            return leaf
+
+        leaves = self._each(opened, [leaf for leaf in leaves if leaf.marks])
+        if plain := sum(not canvases.address(leaf.page) for leaf in leaves):
+            self.log.notes.append(
+                f"For {counted(plain)} that came from no IIIF manifest, the annotations point at"
+                " the image. A IIIF viewer shows only those on its canvases."
+            )
+        addresses = [targets[leaf.page.key] for leaf in leaves]
+        own = next(filter(is_url, addresses), quote(os.fsencode(self.path.name)))
+        _write(self.path, iiif_json(leaves, addresses, own.partition("#")[0], self.title))
+        return leaves
+
+    def folder(self, leaves: list[Leaf], to: Format) -> tuple[list[Path], list[Leaf]]:
+        pages, hands = [leaf.page for leaf in leaves], _numbered(leaves)
+        paths = dict(zip(leaves, xml_paths(pages, self.path), strict=True))
+        if bare := [leaf.page.name for leaf in leaves if not leaf.marks]:
+            self.log.notes.append(f"No hand, so no file: {abridged(bare)}.")
+        leaves = [leaf for leaf in leaves if leaf.marks]
+        with_pictures = [paths[leaf] for leaf in leaves if not has_own_image(leaf.page)]
+        require_replaceable([paths[leaf] for leaf in leaves], pages, with_pictures)
+
+        def written(leaf: Leaf) -> tuple[Leaf, list[Path]]:
+            path, leaf = paths[leaf], self._opened(leaf)
+            image, pictures = PurePath(bare_name(leaf.page)).name, {}
+            if not leaf.regions or not has_own_image(leaf.page):
+                scan = read_page(leaf.page, layout=False)
+                leaf = leaf if leaf.regions else with_found_lines(leaf, scan)
+                if not has_own_image(leaf.page):
+                    assert leaf.transcript is not None
+                    suffix, picture = _picture(scan, leaf.transcript.size)
+                    image, pictures = path.stem + suffix, {path.with_suffix(suffix): picture}
+            xml = page_xml(leaf, image) if to == "page" else alto_xml(leaf, image, hands)
+            for place, content in {path: xml, **pictures}.items():
+                _write(place, content)
+            return leaf, [path, *pictures]
+
+        done = self._each(written, leaves)
+        leaves = [leaf for leaf, _ in done]
+        self._note_additions(leaves)
+        unused = [part_of(a.page, a.page.frame, m.region).name for a in leaves for m in a.unused]
+        if unused:
+            self.log.notes.append(
+                f"Their XML marks no line there, so no hand was added for: {abridged(unused)}."
+                " With --no-layout, the lines are found afresh."
+            )
+        return [path for _, own in done for path in own], leaves
+
+    def _opened(self, leaf: Leaf) -> Leaf:
+        layout = self.options.get("layout", True)
+        return replace(leaf, transcript=page_transcript(leaf.page, layout=layout))
+
+    def _each(self, work: Callable[[Leaf], T], leaves: list[Leaf]) -> list[T]:
+        """What `work` makes of each leaf. One that it cannot read is logged and left out."""
+
+        def attempt(leaf: Leaf) -> T | Skipped:
+            try:
+                return work(leaf)
+            except PageError as error:
+                return Skipped(leaf.page.name, str(error))
+
+        attempts = in_parallel(attempt, leaves, self.options.get("jobs"))
+        outcomes = list(track(attempts, "Exporting pages", len(leaves)))
+        self.log.skipped.extend(outcome for outcome in outcomes if isinstance(outcome, Skipped))
+        if not (done := [outcome for outcome in outcomes if not isinstance(outcome, Skipped)]):
+            raise self.log.failure("no page could be exported.")
+        return done
+
+    def _note_additions(self, leaves: list[Leaf]) -> None:
+        count = sum(
+            line.kind == "addition" and line.by_hand and line not in leaf.owners
+            for leaf in leaves
+            if leaf.marks
+            for region in leaf.regions
+            for line in region.lines
+        )
+        if count:
+            self.log.notes.append(
+                f"No hand was given to {counted(count, 'line')} in margins or between lines."
+                " A page's label is that of its main text; label a note as a region of its own."
+            )
+
+
+def _picture(scan: Scan, size: tuple[int, int]) -> tuple[str, bytes]:
+    """A page as an image file, and that file's suffix."""
+    colour, file = scan.colour(), io.BytesIO()
+    picture = Image.fromarray(scan.grey if colour is None else colour).resize(size)
+    picture.save(file, "PNG" if colour is None else "JPEG", quality=_JPEG_QUALITY)
+    return ".png" if colour is None else ".jpg", file.getvalue()
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(content)
