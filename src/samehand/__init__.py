@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from samehand.tasks.identify import identify
     from samehand.tasks.index import index
     from samehand.tasks.inspect import inspect
+    from samehand.tasks.more_by import more_by
     from samehand.tasks.search import search
     from samehand.tasks.train import train
     from samehand.tasks.transformer import Transformer
@@ -43,6 +44,7 @@ _HOMES = {
     "index": "tasks.index",
     "inspect": "tasks.inspect",
     "lbp": "descriptors.lbp",
+    "more_by": "tasks.more_by",
     "olbp_features": "descriptors.olbp",
     "search": "tasks.search",
     "train": "tasks.train",
@@ -67,6 +69,7 @@ __all__ = [
     "index",
     "inspect",
     "lbp",
+    "more_by",
     "olbp_features",
     "search",
     "train",

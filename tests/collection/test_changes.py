@@ -1,8 +1,15 @@
+import io
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 import pytest
+from PIL import Image
 
 import samehand
 from samehand.collection.history import Effect
 from samehand.errors import UsageError
+from samehand.pages.page import Box
 
 
 def test_the_last_change_is_described_after_reopening(collection):
@@ -19,8 +26,8 @@ def test_an_extended_change_is_undone_whole_and_spares_what_came_between(collect
     collection.label([1, 2, 3], "Orm")
     earlier = collection.last_change()
     collection.label(2, "Ulf")
-    collection.label([3, 4], "Ada")
-    collection.extend_last_change(earlier)
+    with collection.one_change(earlier):
+        collection.label([3, 4], "Ada")
     for expected in ["w1", "Ulf", "w1", "w2"], ["w1", "Orm", "w1", "w2"], ["w1", "w1", "w1", "w2"]:
         collection.undo()
         assert [collection.entry(n).page.writer for n in (1, 2, 3, 4)] == expected
@@ -42,3 +49,35 @@ def test_writers_are_sorted_whatever_their_accents(collection):
     for page, name in enumerate(reversed(names), 1):
         collection.label(page, name)
     assert list(collection.writers())[: len(names)] == names
+
+
+def test_turning_and_adding_are_undone(collection):
+    before = collection.subset(1).vectors
+    collection.turn(1, 90)
+    region = replace(collection.entry(2).page, region=Box(0, 0, 900, 200))
+    collection.label(region, "Orm")
+    [added], _ = collection.upload([("new.png", Path("scans/box1/w1_3.png").read_bytes())], "Ada")
+    collection = samehand.Collection("c")
+    assert collection.undo() == 1 and collection.entry(added.id) is None
+    assert collection.undo() == 1 and collection.entry(region) is None
+    assert collection.undo() == 1 and collection.entry(1).page.turn is None
+    assert np.allclose(collection.subset(1).vectors, before, atol=1e-5)
+    assert len(collection) == 24 and collection.check() == []
+
+
+def test_an_upload_of_no_use_leaves_nothing_to_undo(collection):
+    blank, last = io.BytesIO(), collection.last_change()
+    Image.new("L", (300, 300), 255).save(blank, "PNG")
+    files = [("box/blank.png", blank), ("box/blank.xml", b"<a/>"), ("bad.png", b"no")]
+    assert collection.upload(files, "Ada", folders=True)[0] == []
+    assert collection.last_change() == last and list(Path("c/uploads").iterdir()) == []
+
+
+def test_rejections_follow_a_renamed_writer_there_and_back(collection):
+    collection.reject([4, 5], "w1")
+    collection.reject(7, "w2")
+    collection.rename("w1", "w2")
+    assert (collection.rejected("w1"), collection.rejected("w2")) == ([], [4, 5, 7])
+    collection.undo()
+    assert (collection.rejected("w1"), collection.rejected("w2")) == ([4, 5], [7])
+    assert collection.writers()["w1"] == 3

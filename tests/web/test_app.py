@@ -56,7 +56,8 @@ def test_only_the_collections_pages_are_served(visit, archive, samples):
     assert client.get("/search", params={"q": str(outside)}).status_code == 404
     table = f"file,writer\n{outside},x\n".encode()
     assert client.post("/search", files={"file": ("labels.csv", table)}).status_code == 400
-    assert "Cannot read" in client.post("/add", files={"files": ("labels.csv", table)}).text
+    assert "Nothing was added" in client.post("/add", files={"files": ("labels.csv", table)}).text
+    assert client.post("/add/link", data={"link": str(outside)}).status_code == 400
     assert len(archive) == 35
 
 
@@ -94,8 +95,8 @@ def test_bad_addresses_are_explained(visit, archive, path, words):
 def test_a_search_shows_the_librarys_answer_and_sees_changes(visit, archive):
     client = visit(archive)
     [ranking] = samehand.search(archive.subset(1), archive, top=12)
-    shown = re.findall(r"distance (\d\.\d+)", client.get("/search?q=1").text)
-    assert shown == [f"{match.distance:.3f}" for match in ranking.matches]
+    shown = re.findall(r"/thumbnails/(\d+)", client.get("/search?q=1").text)
+    assert shown == [str(archive.entry(match.page).id) for match in ranking.matches]
     assert "Orm" not in client.get("/search/writers?q=1").text
     samehand.Collection(archive.path).label([2, 3], "Orm")
     assert "Orm" in client.get("/search/writers?q=1").text
@@ -144,7 +145,7 @@ def test_thumbnails_stand_in_for_offline_originals(visit, samples, tmp_path):
 
 def test_every_page_of_an_empty_collection_opens(visit, tmp_path):
     client = visit(samehand.Collection(tmp_path / "new", create=True))
-    for path in "/", "/search", "/audit":
+    for path in "/", "/search", "/hands", "/books", "/audit", "/export":
         assert "no pages yet" in client.get(path).text
     assert client.get("/labels").status_code == client.get("/add").status_code == 200
 

@@ -63,10 +63,11 @@ def test_adding_dropped_files(tab, samples, tmp_path):
     page = tab(collection)
     page.get_by_role("link", name="Add pages").click()
     page.get_by_label("Writer").fill("Ælfric")
+    page.wait_for_load_state()
     scan = (samples / "hand01_page1.png").read_bytes()
     drop(page, {"leaf.png": scan, "notes.png": b"not a picture"})
-    expect(page.get_by_role("status")).to_have_text("Added 1 page.")
-    expect(page.locator("#added")).to_contain_text("Cannot read notes.png")
+    expect(page.locator("h1")).to_have_text("Added 1 page")
+    expect(page.locator(".left-out")).to_contain_text("Cannot read notes.png")
     [entry] = collection.browse().entries
     assert entry.page.writer == "Ælfric"
     assert [copy.read_bytes() for copy in collection.path.rglob("*.png")] == [scan]
@@ -151,7 +152,7 @@ def test_working_through_an_audit_and_exporting(tab, archive):
     expect(page.locator(".answered", has_text="hand12_page2")).to_contain_text("Kept as hand07")
     assert archive.entry(35).confirmed
 
-    page.get_by_role("link", name="Labels").click()
+    page.get_by_role("link", name="Labels", exact=True).click()
     with page.expect_download() as saved:
         page.get_by_role("link", name="Export the labels").click()
     rows = saved.value.path().read_text("utf-8")
@@ -174,14 +175,14 @@ def test_a_dropped_folder_is_added_and_one_undo_covers_every_batch(tab, samples,
     protocol = page.context.new_cdp_session(page)
     for step in "dragEnter", "dragOver", "drop":
         protocol.send("Input.dispatchDragEvent", {"type": step, **drag})
-    expect(page.get_by_role("status")).to_have_text("Added 2 pages.")
-    expect(page.locator("[data-added]")).to_have_count(2)
-    expect(page.locator("#added .notice")).to_have_count(40)
-    page.get_by_role("link", name="Pages", exact=True).click()
-    expect(page.locator(".said")).to_contain_text("Labelled 2 pages as Orm.")
+    expect(page.locator("h1")).to_have_text("Added 2 pages")
+    expect(page.locator(".left-out .notice")).to_have_count(40)
+    names = [entry.page.name for entry in collection.browse().entries]
+    assert names == ["box/inner/first.png", "hand01_page2.png"]
+    expect(page.locator(".said")).to_contain_text("Added 2 pages. Labelled 2 pages as Orm.")
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".said")).to_contain_text("Undone")
-    assert collection.writers() == {}
+    assert len(collection) == 0
 
 
 def test_a_change_far_down_the_list_keeps_the_place(tab, archive):

@@ -33,12 +33,20 @@ def test_duplicates_that_are_both_kept_are_not_asked_about_again(visit, archive,
     again = io.BytesIO()
     Image.open(samples / "hand01_page1.png").save(again, "TIFF")
     [copy], _ = archive.upload([("again.tif", again.getvalue())])
-    visit(archive).post("/audit/both", data={"p": copy.id, "other": 1, "wanted": True})
+    client = visit(archive)
+    client.post("/audit")
+    client.post("/audit/both", data={"p": copy.id, "other": 1, "wanted": True})
     client = visit(samehand.Collection(archive.path))
-    text = client.post("/audit").text
+    text = client.get("/audit").text
     assert "Both are kept" in text and "Every finding has been dealt with" in text
-    client.post("/audit/both", data={"p": 1, "other": copy.id, "wanted": False})
-    assert "1 finding to look at" in client.get("/audit").text
+    found = samehand.audit(archive)
+    assert len(found) == 0 and "you keep both: 1 duplicate pair" in "".join(found.run.notes)
+    assert (
+        "1 finding to look at"
+        in client.post("/audit/again", headers={"Referer": f"{client.base_url}/audit"}).text
+    )
+    archive.undo()
+    assert archive.kept_pairs() == [(1, copy.id)]
 
 
 def test_no_writer_is_never_confirmed(visit, archive):
@@ -58,6 +66,8 @@ def test_no_writer_is_never_confirmed(visit, archive):
         ),
         (lambda c: c.label(range(1, 13), "A"), "Labelled 12 pages as A, in place of 4 writers"),
         (lambda c: c.label(1, None), "Took the label off hand01_page1.png, by hand01"),
+        (lambda c: c.turn(1, 180), "Turned hand01_page1.png"),
+        (lambda c: c.reject([1, 2], "Orm"), "Rejected 2 pages as not by Orm"),
         (lambda c: c.confirm([1, 4]), "Confirmed the labels of 2 pages"),
         (lambda c: c.remove([1, 2]), "Removed 2 pages by hand01 from the collection"),
         (

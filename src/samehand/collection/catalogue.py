@@ -140,10 +140,8 @@ def pages_of(db: Transaction, file: int | None) -> list[int]:
     return db.column(f"SELECT id FROM pages WHERE file = ? AND {KEPT}", file)
 
 
-def select(
-    db: Transaction, writer: str | None, unlabelled: bool, name: str, offset: int, limit: int
-) -> Entries:
-    """A run of the stored pages that pass the filters."""
+def condition(writer: str | None, unlabelled: bool, name: str) -> tuple[str, list[object]]:
+    """The SQL condition on stored pages that pass the filters, and its values."""
     where = "state = 'stored'"
     values: list[object] = []
     if writer is not None or unlabelled:
@@ -152,6 +150,14 @@ def select(
     if name:
         where += " AND file IN (SELECT id FROM files WHERE instr(folded, ?))"
         values.append(folded(name))
+    return where, values
+
+
+def select(
+    db: Transaction, writer: str | None, unlabelled: bool, name: str, offset: int, limit: int
+) -> Entries:
+    """A run of the stored pages that pass the filters."""
+    where, values = condition(writer, unlabelled, name)
     query = f"SELECT id FROM pages WHERE {where} ORDER BY id LIMIT ? OFFSET ?"
     found = among(db, db.column(query, *values, limit, offset))
     return Entries(found, db.scalar(f"SELECT count(*) FROM pages WHERE {where}", *values))

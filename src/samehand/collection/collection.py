@@ -1,29 +1,33 @@
 """A collection, as the library and the workbench use it."""
 
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from samehand.collection import cache, catalogue, history
+from samehand.collection import cache, catalogue, decisions, history, sortings
+from samehand.collection.adding import add_files, add_link
 from samehand.collection.catalogue import HAS_WRITING, KEPT, STORED, Entries, Entry
 from samehand.collection.check import Fault, check
 from samehand.collection.choosing import Chosen, choose, deleted, each, is_online
 from samehand.collection.corpus import subset
 from samehand.collection.files import set_turn
-from samehand.collection.history import Effect, Label, Standing
-from samehand.collection.indexing import Indexed, add_regions, read_waiting, run_index
+from samehand.collection.filters import Book, books
+from samehand.collection.history import Effect, Joined, Kind, Label, Standing, Step
+from samehand.collection.indexing import Indexed, add_regions, read_waiting
 from samehand.collection.info import Info, describe
 from samehand.collection.labelling import label_stored
 from samehand.collection.names import unaccented
 from samehand.collection.readings import thumbnail_of
-from samehand.collection.removal import pair_setting, remove_pages, restore_pages
-from samehand.collection.store import Store, is_collection
-from samehand.collection.uploads import keep_files, keep_useful
+from samehand.collection.removal import remove_pages
+from samehand.collection.sortings import Saved
+from samehand.collection.store import Store, Transaction, is_collection
+from samehand.collection.undoing import undo
+from samehand.collection.uploads import Content
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
@@ -31,7 +35,6 @@ from samehand.model.options import Options, check_options, require_type
 from samehand.model.run import Run
 from samehand.pages.folders import natural_key, printable
 from samehand.pages.label_export import labels_csv, write_labels
-from samehand.pages.listing import abridged
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.rows import clean_name
@@ -119,6 +122,16 @@ class Collection:
             counts = catalogue.writers(db)
         return dict(sorted(counts.items(), key=lambda pair: natural_key(unaccented(pair[0]))))
 
+    def books(self) -> list[Book]:
+        """Its folders, files of several pages and IIIF manifests, each with how many pages."""
+        with self.store.reading() as db:
+            return books(db)
+
+    def sortings(self) -> list[Saved]:
+        """The sortings into hands that it keeps, the latest first."""
+        with self.store.reading() as db:
+            return sortings.listed(db)
+
     def entry(self, page: int | Page) -> Entry | None:
         """The page with this id or identity, or None if the collection does not hold it."""
         with self.store.reading() as db:
@@ -148,9 +161,7 @@ class Collection:
         A region of a stored page is read, and then stored as a page of its own.
         """
         writer, pages = _writer(writer), each(pages)
-        if writer:
-            add_regions(self.store, pages)
-        with self.store.writing() as db:
+        with self._relabelling(pages if writer else ()) as db:
             old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
             new = {
                 page: Label(writer, label.document, Standing.HAND)
@@ -161,14 +172,22 @@ class Collection:
 
     def confirm(self, pages: Chosen, writer: str | None = None) -> int:
         """Stand by pages' labels, or by `writer`, until they are changed. Counts those newly so."""
-        writer = _writer(writer)
-        with self.store.writing() as db:
+        writer, pages = _writer(writer), each(pages)
+        with self._relabelling(pages if writer else ()) as db:
             old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}
             new = {
                 page: Label(writer or label.writer, label.document, Standing.CONFIRMED)
                 for page, label in old.items()
             }
             return history.put_labels(db, new)
+
+    @contextmanager
+    def _relabelling(self, pages: Chosen) -> Iterator[Transaction]:
+        """A transaction, once the new regions among `pages` are stored in the same change."""
+        with history.together():
+            add_regions(self.store, pages)
+            with self.store.writing() as db:
+                yield db
 
     def rename(self, writer: str, name: str) -> int:
         """Give a writer another name, and count the pages. A name in use merges the two.
@@ -177,11 +196,15 @@ class Collection:
         """
         if not (wanted := _writer(name)):
             raise UsageError("the writer's new name is empty")
-        with self.store.writing() as db:
+        with history.together(), self.store.writing() as db:
             query = f"SELECT id, document, standing FROM pages WHERE {KEPT} AND writer = ?"
             rows = db.execute(query, _writer(writer)).fetchall()
             if not rows:
                 raise UsageError(f"the collection has no writer called {writer}")
+            if wanted != _writer(writer):
+                rejected = decisions.decided(db, Kind.NOT_BY, _writer(writer))
+                decisions.mark(db, Kind.NOT_BY, _writer(writer), rejected, False)
+                decisions.mark(db, Kind.NOT_BY, wanted, rejected, True)
             new = {n: Label(wanted, doc, max(standing, Standing.HAND)) for n, doc, standing in rows}
             return history.put_labels(db, new)
 
@@ -198,18 +221,41 @@ class Collection:
                 read_waiting(self.store, regions, log)
         return Labelled(changed, Run.of(options, log, self.model))
 
-    def turn(self, pages: Chosen, degrees: int | None) -> None:
-        """Say which clockwise turn makes pages upright, or None to have it found, and read them."""
+    def turn(self, pages: Chosen, degrees: int | None) -> int:
+        """Say which clockwise turn makes pages upright, or None to have it found, and read them.
+
+        Counts the pages and regions that changed.
+        """
         if degrees not in (None, 0, 90, 180, 270):
             raise UsageError(f"a turn is 0, 90, 180 or 270 degrees clockwise, not {degrees}")
         with self.store.exclusive():
             with self.store.writing() as db:
                 self.store.require_current(db.model)
-                ids = set_turn(db, choose(db, pages), degrees)
+                before = set_turn(db, choose(db, pages), degrees)
+                history.put_steps(db, Kind.TURN, "", before)
+                ids = list(before)
                 for page in catalogue.pages_by_id(db, ids):
                     if not is_online(page):
                         raise UsageError(f"turning {page} needs its original, which is offline")
             read_waiting(self.store, ids, Log())
+        return len(ids)
+
+    def reject(self, pages: Chosen, writer: str, *, wanted: bool = True) -> int:
+        """Record that pages are not by a writer, or take that back. Counts those changed."""
+        if not (name := _writer(writer)):
+            raise UsageError("name the writer whom the pages are not by")
+        with self.store.writing() as db:
+            return decisions.mark(db, Kind.NOT_BY, name, choose(db, pages, regions=False), wanted)
+
+    def rejected(self, writer: str) -> list[int]:
+        """The ids of the pages that are said not to be by a writer."""
+        with self.store.reading() as db:
+            return list(decisions.decided(db, Kind.NOT_BY, _writer(writer)))
+
+    def revision(self) -> str:
+        """A value that differs once its pages, their labels or its model have changed."""
+        with self.store.reading() as db:
+            return " ".join(str(db.setting(key)) for key in ("generation", history.LABELS, "model"))
 
     def last_change(self) -> int:
         """The number of the change that `undo` would take back, or 0. No number is used twice."""
@@ -217,36 +263,26 @@ class Collection:
             return history.last_change(db)
 
     def last_effects(self) -> list[Effect]:
-        """What the change that `undo` would take back did, the most pages first."""
+        """What the change that `undo` would take back did to labels, the most pages first."""
         with self.store.reading() as db:
             return history.last_effects(db)
 
-    def extend_last_change(self, earlier: int) -> None:
-        """Have one `undo` take back both the last change and the one numbered `earlier`."""
-        with self.store.writing() as db:
-            history.extend_last(db, earlier)
+    def last_steps(self) -> list[Step]:
+        """What else that change did, such as adding, turning or rejecting pages."""
+        with self.store.reading() as db:
+            return history.last_steps(db)
+
+    def one_change(self, earlier: int = 0) -> AbstractContextManager[Joined]:
+        """A block whose changes one `undo` takes back, with the change numbered `earlier`."""
+        return history.together(earlier)
 
     def undo(self, change: int | None = None) -> int:
-        """Take back the last change of labels or removal, and count its pages, or return 0.
+        """Take back the last change, and count its pages, or return 0.
 
         Give the number of the `change` that is meant, and no other is undone in its place.
         """
         require_type("change", change, int | np.integer | None, "the number of a change")
-        with self.store.reading() as db:
-            change = history.last_change(db) if change is None else int(change)
-            removed = (
-                history.removed_by(db, change) if 0 < change <= history.last_change(db) else []
-            )
-        with self.store.exclusive() if removed else nullcontext():
-            with self.store.writing() as db:
-                if change != history.last_change(db):
-                    raise UsageError("the labels have changed since, so nothing was undone")
-                undone = history.undo(db, change)
-                if removed:
-                    restore_pages(db, removed)
-            if removed:
-                read_waiting(self.store, removed, Log())
-        return undone
+        return undo(self.store, change)
 
     def export_labels(self, path: str | os.PathLike[str] | None = None) -> bytes:
         """A CSV of the pages and their labels, which `import_labels` reads back.
@@ -263,35 +299,27 @@ class Collection:
         return labels_csv(pages)
 
     def upload(
-        self, files: Iterable[tuple[str, bytes | BinaryIO]], writer: str | None = None
+        self,
+        files: Iterable[tuple[str, Content]],
+        writer: str | None = None,
+        *,
+        folders: bool = False,
+        overwrite: bool = False,
     ) -> tuple[list[Entry], Indexed]:
         """Copy named images or PDFs into the collection's own folder, and index them.
 
-        Returns their pages that have writing, and what the run did. A page that was uploaded
-        before keeps any label that it has.
+        XML among them goes with its image, and a labels table is applied, as by `import_labels`.
+        With `folders`, a name keeps the folders in it. Returns the pages that have writing, and
+        what the run did. A page that was uploaded before keeps any label that it has.
         """
         self.store.require_current(self.model)
-        wanted = _writer(writer)
-        copies = keep_files(self.store, files)
-        if not copies:
-            raise UsageError("there is no file to add")
-        with self.store.reading() as db:
-            held = [
-                n for c in copies for n in catalogue.pages_of(db, catalogue.file_at(db, c.source))
-            ]
-        indexed = run_index(self.store, copies, {}, Log())
-        added = keep_useful(self.store, copies)
-        if writer is not None:
-            self.label(
-                [e for e in added if e.id not in held or not (e.page.writer or e.by_hand)], writer
-            )
-            added = [self.entry(entry.id) or entry for entry in added]
-            if kept := [entry.page.name for entry in added if entry.page.writer != wanted]:
-                note = f"Already in the collection, and so not labelled again: {abridged(kept)}."
-                indexed = replace(
-                    indexed, run=replace(indexed.run, notes=(*indexed.run.notes, note))
-                )
-        return added, indexed
+        return add_files(self.store, files, _writer(writer), folders=folders, overwrite=overwrite)
+
+    def add_link(self, link: str, writer: str | None = None) -> tuple[list[Entry], Indexed]:
+        """Like `upload`, for the address of a IIIF manifest or an image. Nothing is copied in."""
+        require_type("link", link, str, "a string")
+        self.store.require_current(self.model)
+        return add_link(self.store, link.strip(), _writer(writer))
 
     def remove(self, pages: Chosen = (), *, missing: bool = False, keep: Chosen = ()) -> int:
         """Drop pages, and with `missing` those whose files were deleted. Counts them.
@@ -309,15 +337,15 @@ class Collection:
             cache.rebuild(self.store)
         return len(ids)
 
-    def keep_both(self, first: int, second: int, *, wanted: bool = True) -> None:
-        """Record whether the duplicates with these ids are both meant to be here."""
+    def keep_both(self, first: int, second: int, *, wanted: bool = True) -> int:
+        """Record whether two duplicates are both meant to be here. Returns 1 if that is new."""
         with self.store.writing() as db:
-            db.put_setting(pair_setting(*choose(db, first), *choose(db, second)), wanted)
+            low, high = sorted([*choose(db, first), *choose(db, second)])
+            return decisions.mark(db, Kind.KEEP_BOTH, low, [high], wanted)
 
-    def keeps_both(self, first: int, second: int) -> bool:
-        """What `keep_both` recorded."""
-        with self.store.reading() as db:
-            return bool(db.setting(pair_setting(first, second)))
+    def kept_pairs(self) -> list[tuple[int, int]]:
+        """The ids of the duplicates that `keep_both` recorded, the lower first."""
+        return list(decisions.kept_pairs(self.store))
 
     def check(self, *, repair: bool = False) -> list[Fault]:
         """Look for damage. With `repair`, clear what the next `index` can make again."""

@@ -70,7 +70,8 @@ def put_file(
     name, searched = None, os.path.join(os.path.basename(folder[:-1]), path)
     if source.startswith(db.store.uploads):
         name = db.scalar("SELECT name FROM files WHERE id = ?", file)
-        name = searched = name or unique_name(db.connection, os.path.basename(path))
+        below_its_hash = path.split(os.sep, 1)[-1]
+        name = searched = name or unique_name(db.connection, below_its_hash)
     inserted = db.execute(
         "INSERT INTO files (id, root, path, target, folded, size, modified, beside, name)"
         " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (id) DO UPDATE SET displaced = 0,"
@@ -146,14 +147,14 @@ def _add_page(db: Transaction, file: int | None, page: Page) -> None:
         set_turn(db, [number], page.turn)
 
 
-def set_turn(db: Transaction, pages: Iterable[int], turn: int | None) -> list[int]:
-    """Turn pages, with the regions on them that were turned alike. Returns those that now wait."""
+def set_turn(db: Transaction, pages: Iterable[int], turn: int | None) -> dict[int, int | None]:
+    """Turn pages, with the regions on them that were turned alike. Returns their earlier turns."""
     alike = (
-        "SELECT other.id FROM pages AS page JOIN pages AS other USING (file, frame)"
+        "SELECT other.id, other.turn FROM pages AS page JOIN pages AS other USING (file, frame)"
         f" WHERE page.id {AMONG} AND page.turn IS NOT ? AND +other.state != 'removed'"
         " AND (other.id = page.id OR page.region = '' AND other.turn IS page.turn)"
     )
-    turned = db.column(alike, numbers(pages), turn)
+    turned = dict(db.execute(alike, numbers(pages), turn))
     db.execute(f"UPDATE pages SET turn = ? WHERE id {AMONG}", turn, numbers(turned))
-    outdate(db, turned)
+    outdate(db, list(turned))
     return turned

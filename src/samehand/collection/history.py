@@ -1,10 +1,17 @@
-"""Changing labels and removing pages, and taking either back."""
+"""The record of each change, from which it is described and taken back."""
 
-from collections.abc import Mapping, Sequence
-from enum import IntEnum
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from samehand.collection.store import Transaction
+from samehand.collection.store import AMONG, Transaction, numbers
+
+LABELS = "labels"
+"""The setting that changes whenever a label does."""
 
 _SET = "UPDATE pages SET writer = ?, document = ?, standing = ? WHERE id = ?"
 _RECORD = "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)"
@@ -43,6 +50,60 @@ class Effect(NamedTuple):
     """The id of the first of them."""
 
 
+class Kind(StrEnum):
+    """What a change can do to a page beside labelling or removing it."""
+
+    ADDED = "added"
+    TURN = "turn"
+    NOT_BY = "not by"
+    """The subject is a writer."""
+    KEEP_BOTH = "keep both"
+    """The subject is the id of its duplicate, which is the lower of the two."""
+    MOVED = "moved"
+    """The subject is a sorting's id, and the value says which hand the page was put with."""
+    RUNS = "runs"
+    """The subject is the id of a book's sorting, and the value is the page's runs, as JSON."""
+    DISCARDED = "discarded"
+    """The subject is a sorting's id, and the page is 0."""
+
+
+class Step(NamedTuple):
+    """What a change did to some pages beside labelling or removing them, all alike."""
+
+    kind: Kind
+    subject: str
+    stands: bool
+    """Whether it made a decision, and did not drop one."""
+    pages: int
+    first: int
+    """The id of the first of them."""
+
+
+@dataclass(slots=True)
+class Joined:
+    """Several changes that one `undo` takes back."""
+
+    change: int
+    """Their number so far, or 0."""
+
+
+_joined: ContextVar[Joined | None] = ContextVar("joined", default=None)
+
+
+@contextmanager
+def together(earlier: int = 0) -> Iterator[Joined]:
+    """Make this thread's changes in the block one change, with the one numbered `earlier`.
+
+    A page that others change meanwhile keeps its place in the order of changes.
+    """
+    joined = _joined.get() or Joined(earlier)
+    token = _joined.set(joined)
+    try:
+        yield joined
+    finally:
+        _joined.reset(token)
+
+
 def label_of(db: Transaction, page: int) -> Label:
     """A page's label."""
     query = "SELECT writer, document, standing FROM pages WHERE id = ?"
@@ -51,7 +112,7 @@ def label_of(db: Transaction, page: int) -> Label:
 
 def last_change(db: Transaction) -> int:
     """The number of the change that `undo` would take back, or 0. No number is used twice."""
-    return db.scalar("SELECT max(change) FROM history") or 0
+    return max(db.scalar(f"SELECT max(change) FROM {table}") or 0 for table in ("history", "steps"))
 
 
 def put_labels(db: Transaction, labels: Mapping[int, Label], removed: Sequence[int] = ()) -> int:
@@ -64,8 +125,43 @@ def put_labels(db: Transaction, labels: Mapping[int, Label], removed: Sequence[i
             db.execute(_SET, *label, page)
             changed += 1
     if changed or removed:
-        db.put_setting("changes", change)
+        db.put_setting(LABELS, secrets.token_hex(8))
+        _close(db, change)
     return changed
+
+
+def put_steps(db: Transaction, kind: Kind, subject: str, replaced: Mapping[int, object]) -> None:
+    """Record one change that did the same kind of thing to pages, with what each had before."""
+    change = db.setting("changes") + 1
+    rows = [(change, kind, subject, page, value) for page, value in replaced.items()]
+    db.executemany("INSERT INTO steps VALUES (?, ?, ?, ?, ?)", rows)
+    if rows:
+        _close(db, change)
+
+
+def forget_added(db: Transaction, pages: Sequence[int]) -> None:
+    """Drop pages that turned out to be of no use from the change that is adding them."""
+    if joined := _joined.get():
+        query = f"DELETE FROM steps WHERE change = ? AND kind = ? AND subject = '' AND page {AMONG}"
+        db.execute(query, joined.change, Kind.ADDED, numbers(pages))
+
+
+def _close(db: Transaction, change: int) -> None:
+    db.put_setting("changes", change)
+    if (joined := _joined.get()) is None:
+        return
+    earlier, joined.change = joined.change, change
+    moved = "SET change = ?2 WHERE change = ?1 AND ?1 < ?2 AND"
+    db.execute(
+        f"UPDATE OR REPLACE history {moved} page NOT IN"
+        " (SELECT page FROM history WHERE change > ?1 AND (change < ?2 OR removal))",
+        *(earlier, change),
+    )
+    db.execute(
+        f"UPDATE OR REPLACE steps {moved} (kind, subject, page) NOT IN"
+        " (SELECT kind, subject, page FROM steps WHERE change > ?1 AND change < ?2)",
+        *(earlier, change),
+    )
 
 
 def last_effects(db: Transaction) -> list[Effect]:
@@ -81,14 +177,28 @@ def last_effects(db: Transaction) -> list[Effect]:
     return [Effect(old, new, bool(sure), bool(gone), *rest) for old, new, sure, gone, *rest in rows]
 
 
-def extend_last(db: Transaction, earlier: int) -> None:
-    """Make an earlier change part of the last, but for pages that were changed in between."""
-    db.execute(
-        "UPDATE OR REPLACE history SET change = ?2 WHERE change = ?1 AND ?1 < ?2 AND page NOT IN"
-        " (SELECT page FROM history WHERE change > ?1 AND (change < ?2 OR removal))",
-        earlier,
-        last_change(db),
+def last_steps(db: Transaction) -> list[Step]:
+    """What else the last change did, the most pages first. Added pages count if they are of use."""
+    rows = db.execute(
+        "SELECT kind, subject, value NOT NULL, count(*), min(page) FROM steps"
+        " LEFT JOIN decisions USING (kind, subject, page) WHERE change = ? AND (kind != ?"
+        " OR (SELECT state FROM pages WHERE id = page) != 'blank')"
+        " GROUP BY 1, 2, 3 ORDER BY 4 DESC, 5",
+        *(last_change(db), Kind.ADDED),
     )
+    return [Step(Kind(kind), subject, bool(stands), *rest) for kind, subject, stands, *rest in rows]
+
+
+def steps_of(db: Transaction, change: int) -> list[tuple[Kind, str, int, str | None]]:
+    """Each step of a change: its kind, subject and page, and what it replaced."""
+    query = "SELECT kind, subject, page, replaced FROM steps WHERE change = ?"
+    return db.execute(query, change).fetchall()
+
+
+def changes_pages(db: Transaction, change: int) -> bool:
+    """Whether a change added, removed or turned pages, so that their vectors are concerned."""
+    query = "SELECT 1 FROM steps WHERE change = ? AND kind IN (?, ?)"
+    return bool(db.scalar(query, change, Kind.ADDED, Kind.TURN) or removed_by(db, change))
 
 
 def removed_by(db: Transaction, change: int) -> list[int]:
@@ -96,8 +206,12 @@ def removed_by(db: Transaction, change: int) -> list[int]:
     return db.column("SELECT page FROM history WHERE change = ? AND removal", change)
 
 
-def undo(db: Transaction, change: int) -> int:
-    """Put back the labels that a change replaced, forget it, and count its pages."""
+def undo(db: Transaction, change: int) -> list[int]:
+    """Put back the labels that a change replaced, and forget it. Returns those pages."""
     query = "SELECT writer, document, standing, page FROM history WHERE change = ?"
-    db.executemany(_SET, db.execute(query, change).fetchall())
-    return db.execute("DELETE FROM history WHERE change = ?", change).rowcount
+    if rows := db.execute(query, change).fetchall():
+        db.executemany(_SET, rows)
+        db.put_setting(LABELS, secrets.token_hex(8))
+    for table in "history", "steps":
+        db.execute(f"DELETE FROM {table} WHERE change = ?", change)
+    return [row[-1] for row in rows]

@@ -1,6 +1,7 @@
 """One run of `index`: survey the files, record what changed, label, read, and lay out the cache."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from samehand.collection import cache, files, readings
 from samehand.collection.catalogue import (
     HAS_WRITING,
+    KEPT,
     Entry,
     among,
     count,
@@ -17,6 +19,7 @@ from samehand.collection.catalogue import (
 )
 from samehand.collection.choosing import Chosen, is_online, new_regions
 from samehand.collection.failures import forget_failures, put_failure, renew_failures
+from samehand.collection.history import Kind, put_steps
 from samehand.collection.info import model_notes, reading_notes
 from samehand.collection.labelling import label_surveyed
 from samehand.collection.scanning import note_missing, record_changes
@@ -66,17 +69,21 @@ def run_index(
     log: Log,
     scheduler: str | None = None,
     corpora: Sequence[Corpus] = (),
+    *,
+    undoable: bool = False,
 ) -> Indexed:
     """Add or refresh the pages of `sources`. With another model, refresh all the others too.
 
     Pages that were taken from `corpora` keep the standing that their labels have there.
+    If it is `undoable`, the pages that it adds are a change that `undo` takes back.
     """
     # Each stored page says for itself whether its XML is used.
     scanner = Scanner(log, jobs=options.get("jobs"), scheduler=scheduler)
     with store.exclusive():
         model, refreshing = _choose_model(store, options)
         survey = _survey(store, sources, options, log, everything=refreshing or not sources)
-        moved, failed = record_changes(store, survey, scanner)
+        with _recording_new_pages(store) if undoable else nullcontext():
+            moved, failed = record_changes(store, survey, scanner)
         if (layout := options.get("layout")) is not None:
             with store.writing() as db:
                 files.set_layout(db, survey.stamps, layout)
@@ -130,6 +137,18 @@ def add_regions(store: Store, pages: Chosen) -> None:
                 forget_failures(db, pages_by_id(db, ids))
             cache.rebuild(store)
             raise log.failure("nothing was labelled, because a region could not be read.")
+        with store.writing() as db:
+            put_steps(db, Kind.ADDED, "", dict.fromkeys(ids))
+
+
+@contextmanager
+def _recording_new_pages(store: Store) -> Iterator[None]:
+    query = f"SELECT id FROM pages WHERE {KEPT}"
+    with store.reading() as db:
+        before = db.column(query)
+    yield
+    with store.writing() as db:
+        put_steps(db, Kind.ADDED, "", dict.fromkeys(set(db.column(query)).difference(before)))
 
 
 def _choose_model(store: Store, options: Options) -> tuple[Model, bool]:

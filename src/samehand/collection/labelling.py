@@ -10,10 +10,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from samehand.collection.catalogue import entries
+from samehand.collection.catalogue import among, entries, entry_of
 from samehand.collection.corpus import StoredCorpus
 from samehand.collection.files import add_region
-from samehand.collection.history import Label, Standing, label_of, last_change, put_labels
+from samehand.collection.history import (
+    Kind,
+    Label,
+    Standing,
+    label_of,
+    last_change,
+    put_labels,
+    put_steps,
+    together,
+)
 from samehand.collection.store import Store, Transaction
 from samehand.collection.survey import Survey
 from samehand.errors import TableError
@@ -72,10 +81,13 @@ def label_surveyed(
     return changed
 
 
-def label_stored(store: Store, options: Options, log: Log, *, force: bool) -> tuple[int, list[int]]:
-    """Label any of a collection's pages. Returns how many changed, and the regions among them."""
+def label_stored(
+    store: Store, options: Options, log: Log, *, force: bool, only: Sequence[int] | None = None
+) -> tuple[int, list[int]]:
+    """Label a collection's pages, or `only` some. Returns how many changed, and the regions."""
     with store.reading() as db:
-        held = entries(db, located=not overrules_writers(options))
+        located = not overrules_writers(options)
+        held = entries(db, located=located) if only is None else among(db, only, located=located)
         folders = db.roots.folders
     wholes = {(e.page.source, e.page.frame) for e in held if not e.page.region}
     pages = {
@@ -84,7 +96,9 @@ def label_stored(store: Store, options: Options, log: Log, *, force: bool) -> tu
         if not entry.page.region or (entry.page.source, entry.page.frame) not in wholes
     }
     labelled = _assign(pages, folders, options, log)
-    with store.writing() as db:
+    with together(), store.writing() as db:
+        new = [page for n, page in labelled if not n and entry_of(db, page) is None]
+        put_steps(db, Kind.ADDED, "", {add_region(db, page): None for page in new})
         ids = [(n or add_region(db, page), page) for n, page in labelled]
         changed = _apply(db, ids, options, log, force=force)
     return changed, [number for number, _ in ids if number not in pages]

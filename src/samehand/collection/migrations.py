@@ -40,6 +40,30 @@ ALTER TABLE vectors ADD flaw INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX vectors_by_reader ON vectors (model, reader, page);
 CREATE INDEX vectors_with_flaws ON vectors (model, page, flaw) WHERE flaw != 0;
 ALTER TABLE history ADD removal INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE steps (
+    change INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    page INTEGER NOT NULL,
+    replaced TEXT,
+    PRIMARY KEY (change, kind, subject, page)
+) WITHOUT ROWID;
+CREATE TABLE decisions (
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    page INTEGER NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (kind, subject, page)
+) WITHOUT ROWID;
+CREATE TABLE sortings (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    made TEXT NOT NULL,
+    in_order INTEGER NOT NULL,
+    pages INTEGER NOT NULL,
+    hands INTEGER NOT NULL,
+    guesses BLOB NOT NULL
+);
 INSERT INTO settings SELECT 'changes', coalesce(max(change), 0) FROM history;
 DELETE FROM settings WHERE key LIKE 'labelled %';
 UPDATE pages SET offered_writer = writer, offered_document = coalesce(document, '')

@@ -44,8 +44,3 @@ def restore_pages(db: Transaction, pages: Sequence[int]) -> None:
         numbers(pages),
     )
     db.outdate_cache()
-
-
-def pair_setting(first: int, second: int) -> str:
-    """The setting that says whether two duplicates are both meant to be in the collection."""
-    return f"keep both {min(first, second)} {max(first, second)}"

@@ -89,6 +89,35 @@ CREATE TABLE history (
     PRIMARY KEY (change, page)
 ) WITHOUT ROWID;
 
+-- What else each change did: the pages that it added, and the turns and decisions that it replaced.
+CREATE TABLE steps (
+    change INTEGER NOT NULL,
+    kind TEXT NOT NULL,         -- A history.Kind.
+    subject TEXT NOT NULL,
+    page INTEGER NOT NULL,
+    replaced TEXT,
+    PRIMARY KEY (change, kind, subject, page)
+) WITHOUT ROWID;
+
+CREATE TABLE decisions (
+    kind TEXT NOT NULL,         -- A history.Kind, which says what the subject and the value are.
+    subject TEXT NOT NULL,
+    page INTEGER NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (kind, subject, page)
+) WITHOUT ROWID;
+
+-- Our guesses at hands, which are no labels.
+CREATE TABLE sortings (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    made TEXT NOT NULL,         -- ISO 8601.
+    in_order INTEGER NOT NULL,  -- Whether the pages were read as a book.
+    pages INTEGER NOT NULL,
+    hands INTEGER NOT NULL,     -- The number that it is shown with.
+    guesses BLOB NOT NULL       -- An .npz of plain arrays.
+);
+
 CREATE TABLE failures (page TEXT PRIMARY KEY, cause TEXT NOT NULL) WITHOUT ROWID;
 
 -- Files hashed in search of a move, so that an interrupted run need not read them again.

@@ -55,6 +55,9 @@ def xml_paths(pages: Sequence[Page], folder: Path) -> list[Path]:
 
 def _home(page: Page) -> tuple[str, ...]:
     """The folders above a page's image. For a link, as git-annex makes, those above the link."""
+    if page.indexed:  # A stored page goes by its name, which hides where a collection keeps it.
+        name = PurePath(bare_name(page))
+        return tuple(part for part in name.parent.parts if part not in (name.anchor, os.pardir))
     given = Path(bare_name(page)).absolute()
     path = given if given.is_symlink() else Path(page.source)
     return path.parent.resolve().parts[1:]

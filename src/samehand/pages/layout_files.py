@@ -20,6 +20,13 @@ def layout_file(page: Page) -> str | None:
     return next(filter(is_layout, _candidates(page, os.path.exists, read_workspace)), None)
 
 
+def layout_names(image: str) -> list[str]:
+    """Where the layout of an image with this file name may lie, from its folder, best first."""
+    stem, extension = os.path.splitext(image)
+    names = [stem + ending.format(extension=extension) for ending in _ENDINGS]
+    return names + [f"{inner}{os.sep}{stem}.xml" for inner in _SUBFOLDERS]
+
+
 def layout_name(page: Page, path: str) -> str:
     """A layout file's path as the page's name would have it, with no folder above those."""
     given = bare_name(page)
@@ -62,10 +69,7 @@ def _candidates(
     is_link = os.path.islink(given) and os.path.realpath(given) == page.source
     for image in (os.path.abspath(given), page.source) if is_link else (page.source,):
         folder, _, name = image.rpartition(os.sep)
-        stem, extension = os.path.splitext(name)
-        names = [stem + ending.format(extension=extension) for ending in _ENDINGS]
-        names += [f"{inner}{os.sep}{stem}.xml" for inner in _SUBFOLDERS]
-        yield from filter(exists, (folder + os.sep + name for name in names))
+        yield from filter(exists, (folder + os.sep + xml for xml in layout_names(name)))
         yield from workspace(os.path.dirname(folder)).layouts.get(page.source, ())
 
 

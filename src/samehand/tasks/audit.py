@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias, Unpack
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.collection.decisions import kept_pairs
+from samehand.collection.store import Store
 from samehand.groups import connected
 from samehand.hands.audit import Doubt, find_doubts
 from samehand.hands.grouping import group, place
@@ -63,7 +65,7 @@ def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Fi
     log = Log()
     [corpus] = read_inputs(options, log, pages, need_writers=True)
     duplicates = find_duplicates(corpus, place(corpus), scanner_for(options, log))
-    findings = list(_duplicates(corpus, duplicates))
+    findings = _without_kept_pairs(list(_duplicates(corpus, duplicates)), log)
     sources = _sources(corpus, list(duplicates))[corpus.suitable]
     doubts, checked, adapted = _check_labels(corpus.where(corpus.suitable), sources, log, adapt)
     findings = sorted(findings + doubts, key=lambda finding: -finding.strength)
@@ -132,6 +134,16 @@ def _duplicates(corpus: Corpus, pairs: dict[tuple[int, int], float]) -> Iterator
         why = f"It shows the same ink as {other}"
         why += f", which is labelled {differs}." if differs else "."
         yield Finding(page, "duplicate", differs, page.writer, other, pairs[first, second], why)
+
+
+def _without_kept_pairs(duplicates: list[Finding], log: Log) -> list[Finding]:
+    """Leave out the pairs that their collection is to keep both of."""
+    pairs = (pair for folder in set(log.collections) for pair in kept_pairs(Store(folder)).values())
+    kept = {(a.key, b.key) for pair in pairs for a, b in (pair, pair[::-1])}
+    left = [f for f in duplicates if f.other is None or (f.page.key, f.other.key) not in kept]
+    if count := len(duplicates) - len(left):
+        log.notes.append(f"Not listed, since you keep both: {counted(count, 'duplicate pair')}.")
+    return left
 
 
 def _worded(doubt: Doubt, corpus: Corpus, rows: Ints, names: list[str]) -> Finding:

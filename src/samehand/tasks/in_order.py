@@ -43,5 +43,9 @@ def follow_book(
         found = follow(*suitable, hands, adapt=adapt).among(kept)
     lines, regions = zip(*book.parts(found.hands), strict=True)
     corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
-    parts = [Part(region, "main") for region in regions]
+    boxes = [Box(x, y, right - x, bottom - y) for x, y, right, bottom in book.boxes.tolist()]
+    parts = [
+        Part(region, "main", tuple(boxes[own.start : own.stop]))
+        for own, region in zip(lines, regions, strict=True)
+    ]
     return corpus, parts, found.take(np.array([part.start for part in lines]))

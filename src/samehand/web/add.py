@@ -1,26 +1,36 @@
-"""The Add screen: copying files into the collection."""
+"""The Add screen: files, folders, their XML, labels tables and IIIF links."""
 
+import shutil
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 from fastapi import APIRouter, Form, Request, UploadFile
-from fastapi.responses import Response
+from fastapi.responses import JSONResponse, Response
 
+from samehand.collection.catalogue import Entry
+from samehand.collection.indexing import Indexed
 from samehand.errors import UsageError
+from samehand.files import atomic_write
+from samehand.io.download import is_url
 from samehand.pages.fragments import bare_name
-from samehand.pages.rows import clean_name
-from samehand.progress import watching
+from samehand.pages.listing import counted
+from samehand.progress import track
+from samehand.report.templating import short_name
+from samehand.web.jobs import Job
 from samehand.web.session import CurrentSession, Session
+from samehand.web.work import follow
 
 router = APIRouter()
 
-_SHOWN = 60  # Pages that are pictured after an upload.
+_SHOWN = 60  # Pages that are pictured afterwards.
+
+Text = Annotated[str, Form()]
 
 
 @router.get("/add")
 def add_form(session: CurrentSession) -> Response:
     """Where files are dropped."""
-    return session.page("add.html", outcome=None)
+    return session.page("add.html", links=session.loopback)
 
 
 @router.post("/add")
@@ -28,54 +38,103 @@ def add(
     session: CurrentSession,
     request: Request,
     files: list[UploadFile],
-    writer: Annotated[str, Form()] = "",
-    change: Annotated[int, Form(ge=0, lt=2**63)] = 0,
+    writer: Text = "",
+    overwrite: Annotated[bool, Form()] = False,
+    job: Text = "",
 ) -> Response:
-    """Copy files into the collection, and say what became of each.
+    """Take files, and read them into the collection.
 
-    A large drop comes in batches. `change` labelled the earlier ones, and one undo covers them all.
+    A script sends a large drop in batches, each naming the `job` of the first, and then starts it.
     """
     named = [(file.filename, file.file) for file in files if file.filename]
-    outcome = _add(session, named, writer.strip() or None, change)
+    if not named:
+        raise UsageError("choose at least one file first")
+    adding = session.jobs.find(job) if job else _new_job(session, writer, overwrite)
+    _receive(adding, named)
     if "x-part" in request.headers:
-        return session.part("added.html", outcome=outcome)
-    return session.page("add.html", outcome=outcome)
-
-
-@router.get("/add/progress")
-def progress(session: CurrentSession) -> dict[str, str | int]:
-    """How far the running upload has been read."""
-    return dict(zip(("stage", "done", "total"), session.progress, strict=True))
+        return JSONResponse({"job": adding.id})
+    return follow(session.jobs.start(adding))
 
 
 @router.post("/add/dropped")
-def add_dropped(session: CurrentSession, q: Annotated[str, Form()]) -> Response:
+def add_dropped(session: CurrentSession, q: Text) -> Response:
     """Keep the file that was dropped for a search."""
     selection = session.references.find(q)
     if selection.entry is not None:
         raise UsageError("that page is in the collection already")
-    page = selection.whole
-    with Path(page.source).open("rb") as file:
-        outcome = _add(session, [(bare_name(page), file)], None)
-    return session.page("add.html", outcome=outcome)
+    job = _new_job(session, "", False)
+    with Path(selection.whole.source).open("rb") as file:
+        _receive(job, [(bare_name(selection.whole), file)])
+    return follow(session.jobs.start(job))
 
 
-def _add(
-    session: Session, files: list[tuple[str, BinaryIO]], writer: str | None, change: int = 0
-) -> dict[str, Any]:
-    def watch(stage: str, done: int, total: int) -> None:
-        session.progress = stage, done, total
+@router.post("/add/link")
+def add_link(session: CurrentSession, link: Text, writer: Text = "") -> Response:
+    """Read the pages of a IIIF manifest into the collection."""
+    _require_loopback(session)
+    if not is_url(link := link.strip()):
+        raise UsageError("a IIIF link begins with http:// or https://")
+    return follow(session.jobs.begin("link", "Adding a IIIF link", link=link, writer=writer))
 
-    before = session.collection.last_change()
-    try:
-        with watching(watch):
-            added, indexed = session.collection.upload(files, writer)
-    finally:
-        watch("", 0, 0)
-    kept = [entry for entry in added if writer and entry.page.writer != clean_name(writer)]
-    if writer and len(kept) < len(added) and session.collection.last_change() > before:
-        session.collection.extend_last_change(change)
-        change = session.collection.last_change()
-        session.offer_undo()
-    skipped = indexed.run.skipped
-    return {"added": added, "skipped": skipped, "kept": kept, "shown": _SHOWN, "change": change}
+
+def read_files(session: Session, job: Job) -> dict[str, Any]:
+    """The work of adding the files that a job has received."""
+    asked = job.request
+    files = [(name, job.files / str(number)) for number, name in enumerate(asked["names"])]
+    copying = track(files, "Copying files", len(files))
+    return _outcome(
+        *session.collection.upload(
+            copying, asked["writer"], folders=True, overwrite=asked["overwrite"]
+        )
+    )
+
+
+def read_link(session: Session, job: Job) -> dict[str, Any]:
+    """The work of adding a link."""
+    _require_loopback(session)  # It may have been begun before a restart.
+    return _outcome(*session.collection.add_link(job.request["link"], job.request["writer"]))
+
+
+def _require_loopback(session: Session) -> None:
+    """Others on the network must not be able to make this machine fetch addresses."""
+    if not session.loopback:
+        raise UsageError(
+            "links are fetched only while the workbench listens on loopback, which it does "
+            "without --host. Add this one with 'samehand index' instead"
+        )
+
+
+def _new_job(session: Session, writer: str, overwrite: bool) -> Job:
+    return session.jobs.create("add", "Adding files", names=[], writer=writer, overwrite=overwrite)
+
+
+def _receive(job: Job, files: list[tuple[str, BinaryIO]]) -> None:
+    """Keep files under their numbers, so that no name that was sent becomes a path here."""
+    if job.state != "receiving":
+        raise UsageError("that drop is being read already; drop the other files again")
+    names = job.request["names"]
+    for name, file in files:
+        with atomic_write(job.files / str(len(names))) as copy:
+            shutil.copyfileobj(file, copy)
+        names.append(name)
+    job.title = f"Adding {counted(len(names), 'file') if names[1:] else short_name(names[0])}"
+    job.save()
+
+
+def _outcome(added: list[Entry], indexed: Indexed) -> dict[str, Any]:
+    return {
+        "added": len(added),
+        "read": indexed.read,
+        "relabelled": indexed.relabelled,
+        "unlabelled": sum(entry.page.writer is None for entry in added),
+        "shown": [entry.id for entry in added[:_SHOWN]],
+        "skipped": [(page.kind, page.page, page.cause) for page in indexed.run.skipped],
+        "notes": [_in_our_words(note) for note in indexed.run.notes],
+    }
+
+
+def _in_our_words(note: str) -> str:
+    """A note of the library's, without its advice on the command's options."""
+    overwrite = "Tick the box under Add, and add the table again, to replace"
+    note = note.replace("'samehand collection label --overwrite' replaces", overwrite)
+    return note.replace(" (--no-layout turns that off)", "")

@@ -16,23 +16,32 @@ from starlette.exceptions import HTTPException
 
 from samehand.collection.collection import Collection
 from samehand.errors import CollectionError, SamehandError
-from samehand.web import add, audit, labels, pages, pair, search
-from samehand.web.guard import Guard
+from samehand.web import add, audit, books, export, hands, labels, more, pages, pair, search, work
+from samehand.web.guard import Guard, is_loopback
+from samehand.web.jobs import FAULT
 from samehand.web.references import NotFoundError
-from samehand.web.session import Session
+from samehand.web.session import Session, Work
 
 _USUAL_PORT = 8470
 _GRACE = 3  # Seconds that requests may take to finish once the server is told to stop.
+_WORK: dict[str, Work] = {
+    "add": add.read_files,
+    "link": add.read_link,
+    "audit": audit.check_labels,
+    "sort": hands.sort_pages,
+    "export": export.make_file,
+    "book": books.read_pages,
+}
 
 
 def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> FastAPI:
     """The workbench for whoever has `token`, to be served on `host`."""
-    session = Session(collection)
+    session = Session(collection, _WORK, loopback=is_loopback(host))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        session.references.close()
+        session.close()
 
     def refuse(status: int, why: str) -> Response:
         return session.part("refused.html", status, why=why)
@@ -49,7 +58,7 @@ def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> F
         lifespan=lifespan,
     )
     app.state.session = session
-    for screen in pages, add, search, pair, audit, labels:
+    for screen in pages, add, search, pair, more, hands, books, audit, labels, export, work:
         app.include_router(screen.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in SamehandError, HTTPException, RequestValidationError, Exception:
@@ -120,4 +129,4 @@ def _status_and_cause(error: Exception) -> tuple[int, str]:
             fields = dict.fromkeys(str(fault["loc"][:2][-1]) for fault in error.errors())
             return 400, f"this is missing or not understood: {', '.join(fields)}"
         case _:
-            return 500, "this is a fault in samehand. Its terminal shows the details to report"
+            return 500, FAULT

@@ -1,15 +1,17 @@
 """The Audit screen: working through doubtful labels and duplicates."""
 
-from datetime import datetime
-from typing import Annotated, NamedTuple
+from dataclasses import fields
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Form, Query, Request
-from fastapi.responses import RedirectResponse, Response
+from fastapi.responses import Response
 
 from samehand.collection.catalogue import Entry
-from samehand.report import render_report
+from samehand.pages.page import Page
 from samehand.tasks.audit import Finding, audit
-from samehand.web.session import Audit, CurrentSession, Session, Ticked, download, go_back
+from samehand.web.jobs import Job
+from samehand.web.session import CurrentSession, Session, Ticked, go_back
+from samehand.web.work import follow
 
 router = APIRouter()
 
@@ -28,15 +30,19 @@ class Case(NamedTuple):
 @router.get("/audit")
 def findings(session: CurrentSession, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
     """The last audit's findings. An answered one keeps its place, so no other takes the click."""
-    last = session.audit
-    cases = [_case(session, finding) for finding in last.findings] if last else []
+    last = next((job for job in session.jobs.listed("audit") if job.state == "done"), None)
+    kept = set(session.collection.kept_pairs())
+    cases = [_case(session, kept, **saved) for saved in last.outcome["findings"]] if last else []
     skip = skip if skip < len(cases) else 0
+    if last:
+        session.mark_seen(last)
     return session.page(
         "audit.html",
         last=last,
-        stale=last is not None and last.revision != session.revision(),
+        stale=last is not None and last.outcome["revision"] != session.collection.revision(),
         cases=cases[skip : skip + _FINDINGS],
         left=sum(not case.answered for case in cases),
+        kept=len(kept),
         skip=skip,
         step=_FINDINGS,
         empty=len(session.collection) == 0,
@@ -46,9 +52,24 @@ def findings(session: CurrentSession, skip: Annotated[int, Query(ge=0)] = 0) -> 
 @router.post("/audit")
 def run_audit(session: CurrentSession) -> Response:
     """Audit the collection as it is now."""
-    time, revision = datetime.now().astimezone(), session.revision()
-    session.audit = Audit(audit(session.collection), time, revision)
-    return RedirectResponse("/audit", 303)
+    return follow(session.jobs.begin("audit", "Auditing the labels"))
+
+
+def check_labels(session: Session, job: Job) -> dict[str, Any]:
+    """The work of an audit. Its pages are saved by id, with their names and writers at the time."""
+
+    def saved(page: Page | None) -> tuple[int, str, str | None] | None:
+        entry = session.collection.entry(page) if page else None
+        return (entry.id if entry else 0, page.name, page.writer) if page else None
+
+    revision, found = session.collection.revision(), audit(session.collection)
+    rows = [
+        {field.name: getattr(row, field.name) for field in fields(row)}
+        | {"page": saved(row.page), "other": saved(row.other)}
+        for row in found
+    ]
+    counts = {"pages": len(found.pages), "checked": found.checked}
+    return {"screen": "/audit", "revision": revision, "findings": rows, **counts}
 
 
 @router.post("/audit/remove")
@@ -56,7 +77,8 @@ def remove(
     session: CurrentSession, request: Request, pages: Ticked, keep: Annotated[int, Form()]
 ) -> Response:
     """Take a duplicate out of the collection. The page that is kept inherits a label it lacks."""
-    session.relabel(lambda: session.collection.remove(pages, keep=keep))
+    session.require_not_adding()
+    session.change(lambda: session.collection.remove(pages, keep=keep))
     return go_back(request)
 
 
@@ -69,24 +91,27 @@ def keep_both(
     wanted: Annotated[bool, Form()],
 ) -> Response:
     """Say that two duplicates are both meant to be here, or take that back."""
-    session.collection.keep_both(p, other, wanted=wanted)
+    session.change(lambda: session.collection.keep_both(p, other, wanted=wanted))
     return go_back(request)
 
 
-@router.get("/reports/audit")
-def audit_report(session: CurrentSession) -> Response:
-    """An audit of the labels as they are now, as a file."""
-    report = render_report(audit(session.collection))
-    return download(report, f"{session.collection.path.stem} audit", "html")
+@router.post("/audit/again")
+def ask_again(session: CurrentSession, request: Request) -> Response:
+    """Have the next audit list every pair of duplicates that are both kept."""
+    collection = session.collection
+    pairs = collection.kept_pairs()
+    session.change(lambda: sum(collection.keep_both(*pair, wanted=False) for pair in pairs))
+    return go_back(request)
 
 
-def _case(session: Session, finding: Finding) -> Case:
-    entry = session.collection.entry(finding.page)
-    other = session.collection.entry(finding.other) if finding.other else None
+def _case(session: Session, kept: set[tuple[int, int]], page: Any, other: Any, **rest: Any) -> Case:
+    pages = [saved and Page(saved[1], "", writer=saved[2]) for saved in (page, other)]
+    finding = Finding(page=pages[0], other=pages[1], **rest)
+    entry, twin = (saved and session.collection.entry(saved[0]) for saved in (page, other))
     if entry is None:
         answered = True
     elif finding.finding == "duplicate":
-        answered = other is None or session.collection.keeps_both(entry.id, other.id)
+        answered = twin is None or (min(entry.id, twin.id), max(entry.id, twin.id)) in kept
     else:
         answered = entry.confirmed or entry.page.writer != finding.writer
-    return Case(finding, entry, other, answered)
+    return Case(finding, entry, twin, answered)

@@ -10,6 +10,7 @@ from samehand.collection.names import unaccented
 from samehand.errors import UsageError
 from samehand.pages.rows import clean_name
 from samehand.web.changes import last_change_in_words
+from samehand.web.references import drawn_reference
 from samehand.web.session import CurrentSession, Session, Ticked, download, go_back
 
 router = APIRouter()
@@ -49,27 +50,32 @@ Writer = Annotated[str, Depends(_typed)]
 
 @router.post("/labels/region")
 def label_region(
-    session: CurrentSession, request: Request, q: Annotated[str, Form()], name: Writer
+    session: CurrentSession,
+    request: Request,
+    q: Annotated[str, Form()],
+    name: Writer,
+    region: Annotated[list[float] | None, Form()] = None,
 ) -> Response:
-    """Store a drawn region as a page of its own, with a writer."""
-    selection = session.references.find(q)
-    if selection.entry is None or selection.region is None:
+    """Store a region as a page of its own, with a writer. It is in `q`, or drawn on that page."""
+    selection = session.references.find(drawn_reference(q, region) if region else q, pixels=True)
+    if selection.entry is None or not (selection.region or selection.box):
         raise UsageError("only a region of a page in the collection can be labelled")
-    session.relabel(lambda: session.collection.label(selection.part(), name))
+    session.require_not_adding()
+    session.change(lambda: session.collection.label(selection.part(), name))
     return go_back(request)
 
 
 @router.post("/labels/set")
 def set_writer(session: CurrentSession, request: Request, pages: Ticked, name: Writer) -> Response:
     """Give pages a writer."""
-    session.relabel(lambda: session.collection.label(pages, name))
+    session.change(lambda: session.collection.label(pages, name))
     return go_back(request)
 
 
 @router.post("/labels/clear")
 def clear(session: CurrentSession, request: Request, pages: Ticked) -> Response:
     """Leave pages without a writer."""
-    session.relabel(lambda: session.collection.label(pages, None))
+    session.change(lambda: session.collection.label(pages, None))
     return go_back(request)
 
 
@@ -82,14 +88,14 @@ def confirm(
         pages = [n for n in pages if (entry := session.collection.entry(n)) and entry.page.writer]
         if not pages:
             raise UsageError("there is no writer to confirm: type the name first")
-    session.relabel(lambda: session.collection.confirm(pages, writer))
+    session.change(lambda: session.collection.confirm(pages, writer))
     return go_back(request)
 
 
 @router.post("/labels/rename")
 def rename(session: CurrentSession, old: Annotated[str, Form()], name: Writer) -> Response:
     """Give a writer another name, or another writer's, and show the pages under it."""
-    session.relabel(lambda: session.collection.rename(old, name))
+    session.change(lambda: session.collection.rename(old, name))
     return RedirectResponse(f"/?{urlencode({'writer': clean_name(name)})}", 303)
 
 

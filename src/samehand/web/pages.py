@@ -4,7 +4,6 @@ import io
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import Response
@@ -13,7 +12,10 @@ from samehand.collection.names import unaccented
 from samehand.errors import PageError
 from samehand.ink.writing import read_scan
 from samehand.pages.decode import decoded, read_picture
+from samehand.pages.page import Page
 from samehand.pages.rows import clean_name
+from samehand.parallel import in_parallel
+from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
 from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.report.steps import KEPT_SIDE, kept_picture
@@ -25,6 +27,7 @@ from samehand.web.session import CurrentSession, Session, Ticked, go_back
 router = APIRouter()
 
 _PER_SCREEN = 60
+_EXCERPTS_KEPT = 2000  # About 30 MB. Each takes a reading of its page, and is shown many times.
 _LARGEST_PICTURE = 4000  # Pixels on a side. A browser still zooms smoothly at this size.
 
 
@@ -51,7 +54,7 @@ def browse(
     if at > last:  # As when the last pages of a filter have just been relabelled.
         return browse(session, writer, name, unlabelled, last)
     filters = {"writer": writer, "name": name, "unlabelled": "on" if unlabelled else ""}
-    query = urlencode({key: value for key, value in filters.items() if value})
+    query = any(filters.values())
     return session.page("pages.html", found=found, filters=filters, query=query, at=at, last=last)
 
 
@@ -63,14 +66,15 @@ def turn(
     degrees: Annotated[int | None, Form()] = None,
 ) -> Response:
     """Say which way up pages are, or leave that to be found."""
-    session.collection.turn(pages, degrees)
+    session.require_not_adding()
+    session.change(lambda: session.collection.turn(pages, degrees))
     return go_back(request)
 
 
 @router.get("/thumbnails/{reference}")
 def thumbnail(session: CurrentSession, reference: str) -> Response:
     """A stored page's thumbnail."""
-    entry = session.references.find(reference).entry
+    entry = session.references.find(reference, pixels=True).entry
     jpeg = entry and session.collection.thumbnail(entry.id)
     if not jpeg:
         raise NotFoundError("there is no picture of that page")
@@ -80,7 +84,7 @@ def thumbnail(session: CurrentSession, reference: str) -> Response:
 @router.get("/pictures/{reference}")
 def picture(session: CurrentSession, reference: str) -> Response:
     """A page or a region to zoom into. The thumbnail stands in for an original that is offline."""
-    selection = session.references.find(reference)
+    selection = session.references.find(reference, pixels=True)
     with suppress(PageError):
         jpeg = io.BytesIO()
         read_picture(selection.part(), _LARGEST_PICTURE).save(jpeg, "JPEG", quality=88)
@@ -91,10 +95,16 @@ def picture(session: CurrentSession, reference: str) -> Response:
 @router.get("/excerpts/{reference}")
 def excerpt(session: CurrentSession, reference: str) -> Response:
     """A few lines of a page, at one size of writing."""
-    with suppress(PageError):
-        if content := _excerpt(session.references.find(reference)):
-            return Response(content, media_type="image/webp")
+    if content := _excerpt_of(session.references.find(reference, pixels=True)):
+        return Response(content, media_type="image/webp")
     return thumbnail(session, reference)
+
+
+def draw_excerpts(session: Session, pages: list[int]) -> None:
+    """Make the excerpts of stored pages, so that a screen which shows them opens whole."""
+    selections = [session.references.find(str(page)) for page in pages]
+    for _ in track(in_parallel(_excerpt_of, selections, None), "Drawing excerpts", len(pages)):
+        pass
 
 
 @router.get("/kept/{reference}")
@@ -113,7 +123,15 @@ def _writer_meant(session: Session, typed: str) -> str:
     return alike[0] if len(alike) == 1 else typed
 
 
-@lru_cache(_PER_SCREEN)  # An audit's page is shown again after each finding is dealt with.
-def _excerpt(selection: Selection) -> bytes | None:
-    exhibit = open_exhibit(selection.part(), layout=selection.layout)
+def _excerpt_of(selection: Selection) -> bytes | None:
+    digest = selection.entry.content_hash if selection.entry else None
+    with suppress(PageError):
+        return _excerpt(selection.part(), selection.layout, digest)
+    return None
+
+
+@lru_cache(_EXCERPTS_KEPT)
+def _excerpt(page: Page, layout: bool, content: str | None) -> bytes | None:
+    """Pages that differ only in `layout` or in the hash of their `content` are equal."""
+    exhibit = open_exhibit(page, layout=layout)
     return webp(excerpt_picture(exhibit, EXCERPT_WIDTH)) if exhibit else None

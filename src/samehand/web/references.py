@@ -20,6 +20,7 @@ from samehand.pages.page import Box, Page
 
 _DROPS_KEPT = 20  # Files. The oldest is deleted to make room.
 _REFERENCE = re.compile(r"(?:(?P<id>[0-9]{1,15})|(?P<drop>d[0-9a-f]{16})-(?P<frame>[0-9]{1,6}))")
+_PIXELS = re.compile("px" + ",".join([r"([0-9]{1,7})"] * 4))
 _REGION = re.compile(",".join([r"([0-9]{1,3}(?:\.[0-9]{1,6})?)"] * 4))
 
 
@@ -32,7 +33,7 @@ class Selection:
     """A page or a region of one, and the reference that names it in an address.
 
     A reference is a stored page's id (`12`), or a dropped file's key and page number (`d3f…-1`).
-    A region adds `@left,top,width,height`.
+    A region adds `@left,top,width,height` in percent, or `@px` and the same in pixels.
     """
 
     reference: str
@@ -43,6 +44,8 @@ class Selection:
     """How many pages a dropped file holds."""
     region: tuple[float, ...] | None = None
     """In percent of the page, as it was drawn."""
+    box: Box | None = None
+    """A region that we found, in pixels of the image."""
     layout: bool = True
     """Whether it is read with its XML. Pages that differ only in that are equal; these are not."""
 
@@ -57,12 +60,12 @@ class Selection:
         page = self.whole
         name = Path(bare_name(page)).stem if is_local(page) else bare_name(page)
         name += f" page {page.frame}" if page.frame else ""
-        return f"{name} (a region)" if self.region or page.region else name
+        return f"{name} (a region)" if self.region or self.box or page.region else name
 
     def part(self) -> Page:
         """The page, cut to the region. That needs its original."""
         if self.region is None:
-            return self.whole
+            return part_of(self.whole, self.whole.frame, self.box or self.whole.region)
         try:
             scan = read_page(self.whole, layout=False)
         except PageError as error:
@@ -79,13 +82,14 @@ class References:
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
         self._folder = TemporaryDirectory(prefix="samehand-")
+        self.folder = Path(self._folder.name)
         self._drops: dict[str, tuple[Page, int]] = {}
         self._lock = threading.Lock()
 
     def drop(self, name: str, file: BinaryIO) -> list[str]:
         """Keep an image or a PDF, and return the references of its pages."""
         key = f"d{secrets.token_hex(8)}"
-        page = Page(printable(name), str(Path(self._folder.name, key)))
+        page = Page(printable(name), str(self.folder / key))
         try:
             format_of(file)
             with Path(page.source).open("wb") as copy:
@@ -100,10 +104,13 @@ class References:
                 Path(self._drops.pop(next(iter(self._drops)))[0].source).unlink()
         return [f"{key}-{frame}" for frame in range(1, frames + 1)]
 
-    def find(self, reference: str) -> Selection:
-        """What a reference names. No path is ever taken from it."""
+    def find(self, reference: str, *, pixels: bool = False) -> Selection:
+        """What a reference names, which may be a region in `pixels`. It never gives a path."""
         base, marked, region = reference.partition("@")
         selection = self._whole(base)
+        if pixels and (numbers := _PIXELS.fullmatch(region)):
+            box = Box(*map(int, numbers.groups()))
+            return replace(selection, reference=reference, box=box)
         return (
             replace(selection, reference=reference, region=_region(region)) if marked else selection
         )
@@ -124,6 +131,16 @@ class References:
             raise NotFoundError("that dropped page is no longer kept; drop its file again")
         frame = int(match["frame"]) if frames > 1 else None
         return Selection(reference, part_of(page, frame, None), frames=frames)
+
+
+def drawn_reference(page: str, region: list[float]) -> str:
+    """What an address calls a region that was drawn on a page, in percent."""
+    return f"{page}@{','.join(f'{share:.2f}' for share in region)}"
+
+
+def pixel_reference(page: int, box: Box) -> str:
+    """What an address calls a region of a stored page."""
+    return f"{page}@px{','.join(map(str, box))}"
 
 
 def _region(text: str) -> tuple[float, ...]:

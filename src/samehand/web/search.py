@@ -9,15 +9,15 @@ from fastapi.responses import RedirectResponse, Response
 from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.report import render_report
 from samehand.tasks.identify import Identifications, identify
+from samehand.tasks.more_by import WRITERS_LISTED
 from samehand.tasks.search import Rankings, search
 from samehand.web.case import FilledCase
-from samehand.web.references import Selection
+from samehand.web.references import Selection, drawn_reference
 from samehand.web.session import CurrentSession, Session, download
 
 router = APIRouter()
 
 _NEAREST_PAGES, _FURTHER_PAGES = 12, 48  # Shown at first, and on each screen after that.
-_LIKELIEST_WRITERS = 5
 _FRONT_MATTER = 20  # Pages of a dropped file that are tried for handwriting, each needing a read.
 
 Skipped = Annotated[int, Query(ge=0, lt=10**9)]
@@ -46,8 +46,7 @@ def nearest_pages(
     if not q:
         return session.page("search_form.html", empty=len(session.collection) == 0)
     if region:
-        drawn = ",".join(f"{share:.2f}" for share in region)
-        return RedirectResponse(f"/search?{urlencode({'q': f'{q}@{drawn}'})}", 303)
+        return RedirectResponse(f"/search?{urlencode({'q': drawn_reference(q, region)})}", 303)
     selection, end = session.references.find(q.partition("@")[0]), _end(skip)
     ranking = error = None
     try:
@@ -122,6 +121,4 @@ def _search(session: Session, selection: Selection, top: int) -> Rankings:
 def weigh_writers(session: Session, selection: Selection) -> Identifications:
     """The likeliest writers of a page or a region."""
     model = session.collection.model
-    return identify(
-        session.corpus(selection), session.gallery(), top=_LIKELIEST_WRITERS, model=model
-    )
+    return identify(session.corpus(selection), session.gallery(), top=WRITERS_LISTED, model=model)

@@ -1,0 +1,144 @@
+"""Adding what a person hands over, as one change that can be undone: files, or a link."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from samehand.collection import catalogue, history
+from samehand.collection.catalogue import STORED, Entry
+from samehand.collection.history import Label, Standing
+from samehand.collection.indexing import Indexed, read_waiting, run_index
+from samehand.collection.labelling import label_stored
+from samehand.collection.store import Store
+from samehand.collection.uploads import Content, is_content, keep_files, keep_useful, read_content
+from samehand.errors import TableError, UsageError
+from samehand.io.download import is_url
+from samehand.io.formats import TABLE_SUFFIXES, suffix_of
+from samehand.model.run import Run
+from samehand.pages.folders import printable
+from samehand.pages.label_search import TABLE_NAMES
+from samehand.pages.listing import abridged
+from samehand.pages.log import Log
+from samehand.pages.page import Page, Skipped
+from samehand.pages.sources import list_files
+
+_NOT_LABELS = f"a table in a folder gives labels only if it is called {' or '.join(TABLE_NAMES)}"
+
+
+def add_files(
+    store: Store,
+    files: Iterable[tuple[str, Content]],
+    writer: str | None,
+    *,
+    folders: bool,
+    overwrite: bool,
+) -> tuple[list[Entry], Indexed]:
+    """Copy files in and index them, and then apply the labels tables among them."""
+    log, tables = Log(), list[tuple[str, bytes]]()
+    others = _without_tables(files if isinstance(files, Iterable) else [files], tables)
+    copies, unused = keep_files(store, others, folders=folders)
+    if not (copies or tables or unused):
+        raise UsageError("there is no file to add")
+    log.skipped.extend(unused)
+    with history.together():
+        held = _pages_in(store, copies)
+        read = _index(store, copies, log)
+        added = keep_useful(store, copies)
+        relabelled = _name_writer(store, added, held, writer, log)
+        # A table further in has the last word on its folder, as it has for `index`.
+        for name, content in sorted(tables, key=lambda table: table[0].count("/")):
+            relabelled += _apply_table(store, name, content, added, log, overwrite)
+    return _outcome(store, added, read, relabelled, log)
+
+
+def add_link(store: Store, link: str, writer: str | None) -> tuple[list[Entry], Indexed]:
+    """Index a IIIF manifest, or an image, at an address on the web."""
+    if not is_url(link):
+        raise UsageError("a link begins with http:// or https://")
+    log = Log()
+    listed = log.keep(list_files(link))
+    with history.together():
+        held = _pages_in(store, listed)
+        read = _index(store, listed, log)
+        pages = _pages_in(store, listed)
+        with store.reading() as db:
+            added = catalogue.among(db, pages, STORED)
+        relabelled = _name_writer(store, added, held, writer, log)
+    return _outcome(store, added, read, relabelled, log)
+
+
+def _without_tables(
+    files: Iterable[tuple[str, Content]], tables: list[tuple[str, bytes]]
+) -> Iterator[tuple[str, Content]]:
+    """Yield the other files, and put the tables into `tables`."""
+    for file in files:
+        match file:
+            case str(name), content if suffix_of(name) in TABLE_SUFFIXES and is_content(content):
+                tables.append((printable(name).replace("\\", "/"), read_content(content)))
+            case _:
+                yield file
+
+
+def _pages_in(store: Store, files: list[Page]) -> set[int]:
+    with store.reading() as db:
+        return {n for f in files for n in catalogue.pages_of(db, catalogue.file_at(db, f.source))}
+
+
+def _index(store: Store, files: list[Page], log: Log) -> int:
+    """Count the pages that were read. With no files, `run_index` would go over all it holds."""
+    return run_index(store, files, {}, log, undoable=True).read if files else 0
+
+
+def _name_writer(
+    store: Store, added: list[Entry], held: set[int], writer: str | None, log: Log
+) -> int:
+    """Give the pages a writer, but for those that were `held` before and have a label."""
+    if writer is None:
+        return 0
+    with store.writing() as db:
+        now = catalogue.among(db, (entry.id for entry in added))
+        free = {e.id for e in now if e.id not in held or not (e.page.writer or e.by_hand)}
+        labels = {e.id: Label(writer, e.page.document, Standing.HAND) for e in now if e.id in free}
+        changed = history.put_labels(db, labels)
+    if kept := [e.page.name for e in now if e.id not in free and e.page.writer != writer]:
+        log.notes.append(f"Already in the collection, and so not labelled again: {abridged(kept)}.")
+    return changed
+
+
+def _apply_table(
+    store: Store, name: str, content: bytes, added: list[Entry], log: Log, overwrite: bool
+) -> int:
+    """A table in a folder is about that folder's pages. Any other is about the whole collection."""
+    folder, _, file = name.rpartition("/")
+    if folder and file.lower() not in TABLE_NAMES:
+        log.skipped.append(Skipped(name, _NOT_LABELS, "blank"))
+        return 0
+    below = [e for e in added if f"/{folder}/" in e.page.source.replace(os.sep, "/")]
+    only = [entry.id for entry in below or added] if folder else None
+    own, changed = Log(), 0
+    with tempfile.TemporaryDirectory(prefix="samehand-") as private:
+        (table := Path(private, f"table.{suffix_of(name)}")).write_bytes(content)
+        try:
+            changed, regions = label_stored(
+                store, {"labels": table}, own, force=overwrite, only=only
+            )
+        except TableError as error:
+            log.skipped.append(Skipped(name, str(error).replace(str(table), "it")))
+        else:
+            if regions:
+                with store.exclusive():
+                    read_waiting(store, regions, own)
+    log.skipped.extend(own.skipped)
+    log.notes.extend(note.replace(str(table), name) for note in own.notes)
+    return changed
+
+
+def _outcome(
+    store: Store, added: list[Entry], read: int, relabelled: int, log: Log
+) -> tuple[list[Entry], Indexed]:
+    with store.reading() as db:
+        now = {entry.id: entry for entry in catalogue.among(db, (entry.id for entry in added))}
+        pages, run = catalogue.count(db, "stored"), Run.of({}, log, db.model)
+    indexed = Indexed(pages, read, 0, len(run.unreadable), relabelled, run)
+    return [now.get(entry.id, entry) for entry in added], indexed

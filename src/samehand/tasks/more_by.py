@@ -1,0 +1,109 @@
+"""Which unlabelled pages may be by this writer?"""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+
+from samehand.arrays import Bools, Ints
+from samehand.collection.decisions import rejected_pages
+from samehand.collection.store import Store
+from samehand.model.corpus import Corpus, for_search
+from samehand.model.options import Options, Pages, require_count, require_type
+from samehand.model.run import Run
+from samehand.neighbours import distances
+from samehand.pages.log import Log
+from samehand.pages.page import Page
+from samehand.pages.rows import clean_name
+from samehand.tasks.identify import Identification, identify
+from samehand.tasks.inputs import read_inputs
+from samehand.tasks.results import Results
+
+WRITERS_LISTED = 5
+"""A page gets a ratio for the writer only if they are among its this many likeliest."""
+
+_EXAMPLES = 12  # Of the writer's pages, to search with. Each costs a pass over the unlabelled ones.
+_WEIGHED = 3  # Times `top`. Nearness picks that many pages, and the ratio then orders them.
+_BLOCK = 8192  # Rows that are copied at a time, which bounds memory.
+_LIKELY = np.log10(2)  # Where the verbal scale starts to speak of support.
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """An unlabelled page that resembles the writer's."""
+
+    page: Page
+    log10_lr: float | None
+    """As `identify` gives it for this writer. None where it gives none."""
+    bound: float | None
+    likely: bool
+    """Whether the ratio supports this writer, and no other known writer more."""
+    rival: str | None
+    """A known writer whom the writing supports more."""
+    little_writing: bool
+
+
+@dataclass(frozen=True)
+class Suggestions(Results[Suggestion]):
+    """The likeliest first."""
+
+    known: tuple[Page, ...]
+    """The writer's pages that were searched with."""
+    unlabelled: int
+    """How many pages could have been suggested."""
+
+
+def more_by(
+    writer: str, pages: Pages, *, top: int = 24, adapt: bool = True, **options: Unpack[Options]
+) -> Suggestions:
+    """Find the unlabelled pages that are most like a writer's labelled ones, among `pages`.
+
+    Pages that are not suitable are left out, and so are those rejected in their collection.
+    """
+    require_type("writer", writer, str, "a string")
+    require_count("top", top, 1)
+    writer, log = clean_name(writer) or "", Log()
+    [corpus] = read_inputs(options, log, pages, known=0)
+    writers = np.array(corpus.writers, object)
+    own = np.flatnonzero((writers == writer) & corpus.suitable)
+    if len(own) == 0:
+        raise log.failure(f"there is no suitable page by {writer} to search with.")
+    examples = own[np.unique(np.linspace(0, len(own) - 1, _EXAMPLES).astype(np.intp))]
+    free = np.flatnonzero(~writers.astype(bool) & corpus.suitable & ~_rejected(corpus, writer, log))
+    rows: list[Suggestion] = []
+    if len(free):
+        asked = corpus.take(_nearest(corpus, examples, free, _WEIGHED * top, adapt))
+        answers = identify(asked, corpus, top=WRITERS_LISTED, adapt=adapt, model=corpus.model)
+        rows = sorted((_suggestion(answer, writer) for answer in answers), key=_rank)[:top]
+    adapted = adapt and corpus.adapted is not None
+    run = Run.of(options, log, corpus.model, [corpus], adapted=adapted)
+    return Suggestions(rows, run, tuple(corpus.take(examples).pages), len(free))
+
+
+def _rejected(corpus: Corpus, writer: str, log: Log) -> Bools:
+    pages = [p for folder in set(log.collections) for p in rejected_pages(Store(folder), writer)]
+    return np.isin(np.arange(len(corpus)), corpus.find(pages))
+
+
+def _nearest(corpus: Corpus, examples: Ints, rows: Ints, count: int, adapt: bool) -> Ints:
+    """That many of `rows`, by their distance from the nearest of the `examples`."""
+    vectors, metric = for_search(corpus, corpus, adapt=adapt)[1], corpus.model.metric
+    blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
+    apart = [distances(vectors[examples], vectors[block], metric).min(axis=0) for block in blocks]
+    return rows[np.argsort(np.concatenate(apart), kind="stable")[:count]]
+
+
+def _suggestion(answer: Identification, writer: str) -> Suggestion:
+    own = next((c for c in answer.candidates if c.writer == writer), None)
+    ratio, bound = (own.log10_lr, own.bound) if own else (None, None)
+    least = max(_LIKELY, -np.inf if ratio is None else ratio)
+    # Ratios at the bound are equal, though `identify` may still tell the writers apart.
+    ahead = [(c.log10_lr, c.writer) for c in answer.candidates if (c.log10_lr or 0) > least]
+    rival = answer.writer or max(ahead, default=(0, None))[1]
+    rival = None if rival == writer else rival
+    likely = bool(ratio is not None and ratio >= _LIKELY and rival is None)
+    return Suggestion(answer.query, ratio, bound, likely, rival, answer.little_writing)
+
+
+def _rank(row: Suggestion) -> tuple[bool, float]:
+    return not row.likely, np.inf if row.log10_lr is None else -row.log10_lr

@@ -1,0 +1,1 @@
+"""Sortings into hands that a collection keeps, for people to correct and accept."""

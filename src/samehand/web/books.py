@@ -1,0 +1,238 @@
+"""The Books screen: pages in order with the hands along them, and one page to correct."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import groupby
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request
+from fastapi.responses import RedirectResponse, Response
+
+from samehand.collection.filters import Filters
+from samehand.collection.names import unaccented
+from samehand.errors import PageError
+from samehand.pages.decode import read_page
+from samehand.pages.page import Box
+from samehand.tasks.sortings.codex import Codex, Leaf, Place, read_codex
+from samehand.tasks.sortings.runs import Run
+from samehand.web.jobs import Job
+from samehand.web.labels import Writer
+from samehand.web.references import NotFoundError, pixel_reference
+from samehand.web.session import CurrentSession, Session, go_back
+from samehand.web.sortings import (
+    LOOSE,
+    Chosen,
+    Number,
+    Seen,
+    is_kept,
+    notes,
+    require_unchanged,
+    state,
+)
+from samehand.web.work import follow
+
+router = APIRouter()
+
+_BOOKS, _LEAVES = 60, 120  # Shown at a time.
+
+Flag = Annotated[bool, Form()]
+
+
+@router.get("/books")
+def shelf(session: CurrentSession, like: str = "") -> Response:
+    """The books that have been read, and those that could be."""
+    collection, wanted = session.collection, unaccented(like.strip())
+    books = [book for book in collection.books() if wanted in unaccented(book.name or LOOSE)]
+    return session.page(
+        "books.html",
+        read=[one for one in collection.sortings() if one.in_order],
+        books=books[:_BOOKS],
+        found=len(books),
+        like=like,
+        loose=LOOSE,
+    )
+
+
+@router.post("/books")
+def begin(session: CurrentSession, chosen: Chosen, right_to_left: Flag = False) -> Response:
+    """Read pages in order."""
+    title = f"Reading as a book: {chosen['name']}"
+    return follow(session.jobs.begin("book", title, **chosen, right_to_left=right_to_left))
+
+
+@router.post("/books/{number}/again")
+def again(
+    session: CurrentSession,
+    number: int,
+    right_to_left: Flag = False,
+    hands: Annotated[int | None, Form(ge=1, lt=2**31)] = None,
+) -> Response:
+    """Read a book again, keeping what has been corrected."""
+    title = f"Reading again: {Codex(session.collection, number).saved.name}"
+    asked = {"earlier": number, "right_to_left": right_to_left, "hands": hands}
+    return follow(session.jobs.begin("book", title, **asked))
+
+
+def read_pages(session: Session, job: Job) -> dict[str, Any]:
+    """The work of reading a book."""
+    collection, asked = session.collection, job.request
+    earlier = Codex(collection, asked["earlier"]) if "earlier" in asked else None
+    number = read_codex(
+        collection,
+        earlier.saved.name if earlier else asked["name"],
+        earlier.filters if earlier else Filters(**asked["filters"]),
+        right_to_left=asked["right_to_left"],
+        hands=asked.get("hands"),
+        earlier=earlier,
+    )
+    return {"screen": f"/books/{number}"}
+
+
+@router.get("/books/{number}")
+def book(
+    session: CurrentSession, number: int, at: Annotated[int, Query(ge=1, lt=10**9)] = 1
+) -> Response:
+    """A book's hands, its changes of hand and its pages."""
+    if not is_kept(session, number):
+        return RedirectResponse("/books", 303)
+    codex = Codex(session.collection, number)
+    last = max(1, -(-len(codex.leaves) // _LEAVES))
+    at = min(at, last)
+    return session.page(
+        "book.html",
+        codex=codex,
+        hands={hand: _summary(runs) for hand, runs in codex.runs_by_hand().items()},
+        stretches=_stretches(codex),
+        changes=codex.changes(),
+        leaves=codex.leaves[(at - 1) * _LEAVES : at * _LEAVES],
+        notes=notes(codex),
+        seen=state(codex),
+        at=at,
+        last=last,
+    )
+
+
+@router.get("/books/{number}/{page}")
+def leaf(session: CurrentSession, number: int, page: int) -> Response:
+    """One page with its runs, the changes of hand within reach of it, and its regions."""
+    codex = Codex(session.collection, number)
+    index = _index(codex, page)
+    shown, changes = codex.leaves[index], list(enumerate(codex.changes()))
+    before = [pair for pair in changes if pair[1].place.leaf < index]
+    after = [pair for pair in changes if pair[1].place.leaf > index]
+    extent = None
+    with suppress(PageError):
+        scan = read_page(shown.entry.page, layout=False)
+        extent = Box(*scan.origin, *scan.grey.shape[::-1])
+    own = {entry for run in shown.runs if (entry := shown.stored(run))}
+    return session.page(
+        "leaf.html",
+        codex=codex,
+        index=index,
+        leaf=shown,
+        extent=extent,
+        changes=changes[max(0, len(before) - 1) : len(changes) - len(after) + 1],
+        hands=list(codex.runs_by_hand()),
+        regions=[entry for entry in shown.regions if entry not in own],
+        reference=_reference,
+        seen=state(codex),
+    )
+
+
+@router.post("/books/{number}/name")
+def name(
+    session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
+) -> Response:
+    """Accept a hand as a writer's."""
+    return _change(session, request, number, seen, lambda codex: codex.name(hand, writer))
+
+
+@router.post("/books/{number}/{page}/change")
+def move_change(
+    session: CurrentSession,
+    request: Request,
+    number: int,
+    page: int,
+    seen: Seen,
+    line: Number,
+    change: Number,
+) -> Response:
+    """Move a change of hand to a line of this page."""
+
+    def moved(codex: Codex) -> int:
+        return codex.move_change(change, Place(_index(codex, page), line))
+
+    return _change(session, request, number, seen, moved)
+
+
+@router.post("/books/{number}/{page}/start")
+def start_hand(
+    session: CurrentSession,
+    request: Request,
+    number: int,
+    page: int,
+    seen: Seen,
+    line: Number,
+    hand: Number,
+    this_page: Flag = False,
+) -> Response:
+    """Have another hand, or with 0 a new one, start at a line of this page."""
+
+    def started(codex: Codex) -> int:
+        return codex.start_hand(Place(_index(codex, page), line), hand or None, this_page=this_page)
+
+    return _change(session, request, number, seen, started)
+
+
+@router.post("/books/{number}/discard")
+def discard(session: CurrentSession, number: int) -> Response:
+    """Drop a reading of a book."""
+    session.change(Codex(session.collection, number).discard)
+    return RedirectResponse("/books", 303)
+
+
+def _change(
+    session: Session, request: Request, number: int, seen: str, change: Callable[[Codex], int]
+) -> Response:
+    def checked() -> int:
+        require_unchanged(codex := Codex(session.collection, number), seen)
+        return change(codex)
+
+    session.require_not_adding()  # A run that shares its page is stored as a region.
+    session.change(checked)
+    return go_back(request)
+
+
+def _index(codex: Codex, page: int) -> int:
+    for index, one in enumerate(codex.leaves):
+        if one.entry.id == page:
+            return index
+    raise NotFoundError("that page is not in this book")
+
+
+def _reference(leaf: Leaf, run: Run) -> str:
+    """What an address calls a run."""
+    return pixel_reference(leaf.entry.id, run.region) if run.region else str(leaf.entry.id)
+
+
+def _summary(runs: list[tuple[Leaf, Run]]) -> dict[str, Any]:
+    """Of one hand: its pages, those of them that are still guesses, and its fullest run."""
+    leaf, run = max(runs, key=lambda pair: (len(pair[0].main) == 1, len(pair[1].lines)))
+    return {
+        "pages": len({leaf.entry.id for leaf, _ in runs}),
+        "guessed": len({leaf.entry.id for leaf, run in runs if not run.accepted}),
+        "first": runs[0][0].entry,
+        "fullest": str(leaf.entry.id) if len(leaf.main) == 1 else _reference(leaf, run),
+    }
+
+
+def _stretches(codex: Codex) -> list[tuple[int, float, Leaf]]:
+    """Each unbroken stretch of a hand, with its length in pages and its first page."""
+    shares = [
+        (hand, 1 / max(1, len(hands)), leaf)
+        for leaf in codex.leaves
+        for hands in [leaf.hands]
+        for hand in hands or [0]
+    ]
+    groups = (list(own) for _, own in groupby(shares, lambda share: share[0]))
+    return [(own[0][0], sum(share[1] for share in own), own[0][2]) for own in groups]

@@ -1,0 +1,162 @@
+"""The Hands screen: sorting pages into hands, and then naming and correcting those."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request
+from fastapi.responses import RedirectResponse, Response
+
+from samehand.collection.filters import Filters
+from samehand.tasks.sortings.heap import Hand, Heap, sort_heap
+from samehand.web.jobs import Job
+from samehand.web.labels import Writer
+from samehand.web.pages import draw_excerpts
+from samehand.web.session import CurrentSession, Session, Ticked, go_back
+from samehand.web.sortings import Chosen, Number, Seen, is_kept, notes, require_unchanged, state
+from samehand.web.work import follow
+
+router = APIRouter()
+
+_HANDS, _PAGES = 24, 24  # Shown at a time.
+_OFFERED = 300  # Hands that a page can be moved to from a list.
+
+Screen = Annotated[int, Query(ge=1, lt=10**9)]
+
+
+@router.get("/hands")
+def sortings(session: CurrentSession) -> Response:
+    """The sortings that are kept, and the way to a new one."""
+    collection = session.collection
+    return session.page(
+        "sortings.html",
+        sortings=[one for one in collection.sortings() if not one.in_order],
+        pages=len(collection),
+        unlabelled=collection.browse(unlabelled=True, limit=0).total,
+    )
+
+
+@router.post("/hands")
+def begin(session: CurrentSession, chosen: Chosen) -> Response:
+    """Sort the collection, or some of it."""
+    return follow(session.jobs.begin("sort", f"Sorting into hands: {chosen['name']}", **chosen))
+
+
+@router.post("/hands/{number}/again")
+def again(session: CurrentSession, number: int) -> Response:
+    """Sort the same pages and any new ones, keeping to what has been confirmed and corrected."""
+    title = f"Sorting again: {Heap(session.collection, number).saved.name}"
+    return follow(session.jobs.begin("sort", title, earlier=number))
+
+
+def sort_pages(session: Session, job: Job) -> dict[str, Any]:
+    """The work of sorting."""
+    collection, asked = session.collection, job.request
+    if "earlier" in asked:
+        earlier = Heap(collection, asked["earlier"])
+        number = sort_heap(collection, earlier.saved.name, earlier.filters, earlier)
+    else:
+        number = sort_heap(collection, asked["name"], Filters(**asked["filters"]))
+    heap = Heap(collection, number)
+    draw_excerpts(session, [n for hand in heap.numbers[:_HANDS] for n in _shown(heap.hand(hand))])
+    return {"screen": f"/hands/{number}"}
+
+
+@router.get("/hands/{number}")
+def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
+    """A sorting's hands, each with a few excerpts."""
+    if not is_kept(session, number):
+        return RedirectResponse("/hands", 303)
+    heap = Heap(session.collection, number)
+    numbers = heap.numbers
+    last = max(1, -(-len(numbers) // _HANDS))
+    at = min(at, last)
+    hands = [heap.hand(n) for n in numbers[(at - 1) * _HANDS : at * _HANDS]]
+    return session.page(
+        "hands.html",
+        heap=heap,
+        count=len(numbers),
+        hands=[
+            (hand, heap.labels(hand), list(map(session.collection.entry, _shown(hand))))
+            for hand in hands
+        ],
+        unplaced=heap.summary(0)[1],
+        unsorted=heap.unsorted(),
+        notes=notes(heap),
+        seen=state(heap),
+        at=at,
+        last=last,
+    )
+
+
+@router.get("/hands/{number}/{hand}")
+def one_hand(session: CurrentSession, number: int, hand: int, at: Screen = 1) -> Response:
+    """All the pages of one hand, or with 0 those that have none."""
+    heap = Heap(session.collection, number)
+    numbers = heap.numbers
+    if hand not in numbers and (hand or not heap.summary(0)[1]):  # Its last page has been moved.
+        return RedirectResponse(f"/hands/{number}", 303)
+    shown = heap.hand(hand)
+    last = -(-len(shown.pages) // _PAGES)
+    at = min(at, last)
+    return session.page(
+        "hand.html",
+        heap=heap,
+        hand=shown,
+        labels=heap.labels(shown),
+        entries=list(map(session.collection.entry, shown.pages[(at - 1) * _PAGES : at * _PAGES])),
+        others=[(n, *heap.summary(n)) for n in numbers[:_OFFERED] if n != hand],
+        seen=state(heap),
+        at=at,
+        last=last,
+    )
+
+
+@router.post("/hands/{number}/name")
+def name(
+    session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
+) -> Response:
+    """Accept a hand as a writer's."""
+    return _change(session, request, number, seen, lambda heap: heap.name(hand, writer))
+
+
+@router.post("/hands/{number}/merge")
+def merge(
+    session: CurrentSession,
+    request: Request,
+    number: int,
+    seen: Seen,
+    hand: Annotated[list[int] | None, Form()] = None,
+) -> Response:
+    """Make the ticked hands one."""
+    return _change(session, request, number, seen, lambda heap: heap.merge(hand or ()))
+
+
+@router.post("/hands/{number}/move")
+def move(
+    session: CurrentSession, request: Request, number: int, seen: Seen, pages: Ticked, to: Number
+) -> Response:
+    """Put the ticked pages in another hand, or with 0 split them off as a new one."""
+    return _change(session, request, number, seen, lambda heap: heap.move(pages, to or None))
+
+
+@router.post("/hands/{number}/discard")
+def discard(session: CurrentSession, number: int) -> Response:
+    """Drop a sorting."""
+    session.change(Heap(session.collection, number).discard)
+    return RedirectResponse("/hands", 303)
+
+
+def _change(
+    session: Session, request: Request, number: int, seen: str, change: Callable[[Heap], int]
+) -> Response:
+    def checked() -> int:
+        require_unchanged(heap := Heap(session.collection, number), seen)
+        return change(heap)
+
+    session.change(checked)
+    return go_back(request)
+
+
+def _shown(hand: Hand) -> list[int]:
+    """The two surest pages of a hand, and the least sure."""
+    return hand.pages[:2] + hand.pages[2:][-1:]

@@ -1,0 +1,73 @@
+"""The screen that queues the unlabelled pages which may be by one writer."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request
+from fastapi.responses import Response
+
+from samehand.errors import UsageError
+from samehand.tasks.more_by import more_by
+from samehand.web.session import CurrentSession, go_back
+
+router = APIRouter()
+
+_QUEUED = 18
+_KNOWN = 3  # Of the writer's own pages, shown to judge by.
+
+
+@router.get("/more")
+def queue(session: CurrentSession, writer: str, unlikely: bool = False) -> Response:
+    """The likely pages or, if there are none, the nearest of the `unlikely` ones when asked."""
+    collection = session.collection
+    if not collection.browse(writer=writer, limit=0).total:
+        raise UsageError(f"the collection has no writer called {writer}")
+    found = more_by(writer, session.gallery(), top=_QUEUED, model=collection.model)
+    likely = [row for row in found if row.likely]
+    unweighed = not any(row.log10_lr is not None or row.rival for row in found)
+    rows = likely or (found if unlikely or unweighed else ())
+    return session.page(
+        "more.html",
+        writer=writer,
+        known=[collection.entry(page) for page in found.known[:: -(-len(found.known) // _KNOWN)]],
+        rows=[(row, entry) for row in rows if (entry := collection.entry(row.page))],
+        likely=bool(likely),
+        unlabelled=found.unlabelled,
+        rejected=len(collection.rejected(writer)),
+    )
+
+
+async def _answers(request: Request) -> dict[int, bool]:
+    """For each page that was answered, whether it is by the writer. A field is named by its id."""
+    fields = (await request.form()).items()
+    answers = {int(n): said == "yes" for n, said in fields if n.isdecimal() and len(n) < 16}
+    if not answers:
+        raise UsageError("answer yes or no for at least one page first")
+    return answers
+
+
+@router.post("/more")
+def answer(
+    session: CurrentSession,
+    request: Request,
+    writer: Annotated[str, Form()],
+    answers: Annotated[dict[int, bool], Depends(_answers)],
+) -> Response:
+    """Accept and reject pages, as one change. A page that has got a writer meanwhile keeps it."""
+    collection = session.collection
+    free = [n for n in answers if (entry := collection.entry(n)) and not entry.page.writer]
+    accepted, rejected = ([n for n in free if answers[n] is said] for said in (True, False))
+    session.change(
+        lambda: collection.confirm(accepted, writer) + collection.reject(rejected, writer)
+    )
+    return go_back(request)
+
+
+@router.post("/more/again")
+def ask_again(
+    session: CurrentSession, request: Request, writer: Annotated[str, Form()]
+) -> Response:
+    """Put the pages that were rejected for a writer back in their queue."""
+    collection = session.collection
+    held = list(filter(collection.entry, collection.rejected(writer)))
+    session.change(lambda: collection.reject(held, writer, wanted=False))
+    return go_back(request)

@@ -1,0 +1,66 @@
+"""What the Hands and Books screens share: which pages a form means, and refusing a stale one."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Form
+
+from samehand.collection.filters import book_name
+from samehand.errors import UsageError
+from samehand.pages.listing import counted
+from samehand.tasks.sortings.sorting import Sorting
+from samehand.web.session import CurrentSession, Session
+
+LOOSE = "Files added singly"
+"""What the pages that lie in no folder are called."""
+
+Number = Annotated[int, Form(ge=0, lt=2**31)]
+Seen = Annotated[str, Form()]
+"""The `state` of a sorting when the screen that holds the form was made."""
+
+
+def _chosen(
+    session: CurrentSession,
+    p: Annotated[list[int] | None, Form()] = None,
+    by: Annotated[str, Form()] = "",
+    name: Annotated[str, Form()] = "",
+    unlabelled: Annotated[bool, Form()] = False,
+    book: Annotated[int, Form(ge=0, lt=2**63)] = 0,
+) -> dict[str, Any]:
+    if book:
+        title = book_name(session.references.find(str(book)).whole) or LOOSE
+    elif p:
+        title = f"{counted(len(p), 'ticked page')}"
+    else:
+        title = "Pages with no writer" if unlabelled else f"Pages by {by}" if by else "All pages"
+        title += f" named “{name}”" if name else ""
+    filters = {"ids": p, "writer": by or None, "name": name, "unlabelled": unlabelled}
+    return {"name": title, "filters": {**filters, "book": book or None}}
+
+
+Chosen = Annotated[dict[str, Any], Depends(_chosen)]
+"""A job's request: the `filters` that a form sets, and a `name` for those pages."""
+
+
+def is_kept(session: Session, number: int) -> bool:
+    """Whether the collection has a sorting. After an undo, the one on the screen may be gone."""
+    return any(one.id == number for one in session.collection.sortings())
+
+
+def state(sorting: Sorting) -> str:
+    """A value that differs once a sorting's hands may have other numbers or other pages."""
+    return f"{sorting.collection.last_change()}-{sorting.saved.hands}"
+
+
+def require_unchanged(sorting: Sorting, seen: str) -> None:
+    """Refuse a form from a screen that no longer shows the hands as they are."""
+    if seen != state(sorting):
+        raise UsageError(
+            "the hands have changed since that screen was shown, so nothing was done. Go back, "
+            "and load it again"
+        )
+
+
+def notes(sorting: Sorting) -> list[str]:
+    """The run's notes, but for those that the screen shows beside the pages concerned."""
+    shown = "Not suitable", "Little writing", "ALTO or PAGE", "One page is one hand"
+    return [note for note in sorting.notes if not note.startswith(shown)]

@@ -1,0 +1,76 @@
+"""The screen of a long piece of work: its progress, and then its outcome."""
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse, RedirectResponse, Response
+
+from samehand.web.jobs import Job
+from samehand.web.references import NotFoundError
+from samehand.web.session import CurrentSession, attachment
+
+router = APIRouter()
+
+PATIENCE = 3.0
+"""Seconds that a request waits for its job, so that quick work needs no screen of its own."""
+DOWNLOAD = "download"
+"""In a job's folder, the file that it made. Its outcome then has a `subject` and a `suffix`."""
+
+
+def follow(job: Job) -> Response:
+    """Go to a job that has just been started."""
+    if job.thread:
+        job.thread.join(PATIENCE)
+    made = job.state == "done" and "suffix" in job.outcome and not job.outcome.get("notes")
+    return RedirectResponse(f"/work/{job.id}{'/file' if made else ''}", 303)
+
+
+@router.get("/work/{name}")
+def show(session: CurrentSession, name: str) -> Response:
+    """How far a job is, or what came of it. One that has a screen for its result goes there."""
+    job = session.jobs.find(name)
+    state = job.state
+    if state in ("done", "failed") and not job.seen:
+        session.mark_seen(job)
+    if state == "done" and job.outcome.get("screen", "").startswith("/"):
+        return RedirectResponse("/" + job.outcome["screen"].lstrip("/\\"), 303)
+    ids = job.outcome.get("shown", ()) if state == "done" else ()
+    entries = list(filter(None, map(session.collection.entry, ids)))
+    return session.page("work.html", job=job, state=state, entries=entries)
+
+
+@router.get("/work/{name}/progress")
+def progress(session: CurrentSession, name: str) -> dict[str, str | int]:
+    """A job's state, and its stage with the steps done."""
+    job = session.jobs.find(name)
+    return dict(zip(("state", "stage", "done", "total"), (job.state, *job.progress), strict=True))
+
+
+@router.get("/work/{name}/file")
+def file(session: CurrentSession, name: str) -> Response:
+    """The file that a job made."""
+    job = session.jobs.find(name)
+    path = job.folder / DOWNLOAD
+    if job.state != "done" or not path.is_file() or path.is_symlink():
+        raise NotFoundError("that work made no file")
+    session.mark_seen(job)
+    return FileResponse(path, **attachment(job.outcome["subject"], job.outcome["suffix"]))
+
+
+@router.post("/work/{name}/stop")
+def stop(session: CurrentSession, name: str) -> Response:
+    """Stop a job at its next step."""
+    job = session.jobs.find(name)
+    job.stopping = True
+    return follow(job)
+
+
+@router.post("/work/{name}/start")
+def go_on(session: CurrentSession, name: str) -> Response:
+    """Run a job that did not finish. Pages that it has added are not read again."""
+    return follow(session.jobs.start(session.jobs.find(name)))
+
+
+@router.post("/work/{name}/discard")
+def discard(session: CurrentSession, name: str) -> Response:
+    """Forget a job that did not finish."""
+    session.jobs.discard(session.jobs.find(name))
+    return RedirectResponse("/", 303)

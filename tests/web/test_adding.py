@@ -1,0 +1,154 @@
+"""What goes in, and long work that is left and come back to."""
+
+import http.server
+import io
+import json
+import re
+import threading
+import zipfile
+from functools import partial
+from urllib.parse import unquote
+
+import openpyxl
+import pytest
+from PIL import Image
+
+import samehand
+from samehand.progress import track
+
+MARKED = """<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">
+<Page imageFilename="f1.png" imageWidth="{0}" imageHeight="{1}"><TextRegion id="r">
+<Coords points="0,0 {0},0 {0},{2} 0,{2}"/><TextLine id="l">
+<Coords points="0,0 {0},0 {0},{2} 0,{2}"/></TextLine></TextRegion></Page></PcGts>"""
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return samehand.Collection(tmp_path / "new", create=True)
+
+
+@pytest.fixture
+def scan(samples):
+    return lambda hand: (samples / f"hand{hand:02}_page1.png").read_bytes()
+
+
+def add(client, files, **fields):
+    return client.post("/add", files=[("files", file) for file in files.items()], data=fields)
+
+
+def labels(collection):
+    return {entry.page.name: entry.page.writer for entry in collection.browse().entries}
+
+
+def test_folders_come_with_their_xml_and_their_tables(visit, empty, scan):
+    width, height = Image.open(io.BytesIO(scan(1))).size
+    files = {
+        "a/f1.png": scan(1),
+        "a/labels.csv": "File;Writer\r\nf1.png;Ælfric\r\n".encode("utf-8-sig"),
+        "a/page/f1.xml": MARKED.format(width, height, height // 2).encode(),
+        "a/lost.xml": b"<a/>",
+        "a/inventory.csv": b"file,writer\nf1.png,Wrong",
+        "../../b/f1.png": scan(1),
+    }
+    text = add(visit(empty), files).text
+    assert labels(empty) == {"a/f1.png": "Ælfric", "b/f1.png": None}
+    marked, whole = empty.subset([1, 2]).letters
+    assert marked < 0.7 * whole
+    assert "a/lost.xml" in text and "a/inventory.csv" in text and "/tmp" not in text
+    assert [(book.name, book.pages) for book in empty.books()] == [("a", 1), ("b", 1)]
+    assert list(empty.path.glob("work/*/files")) == []
+    empty.undo()
+    assert (len(empty), empty.last_change()) == (0, 0)
+
+
+def test_a_table_alone_labels_the_collection_but_spares_what_was_set_here(visit, archive):
+    book, table = openpyxl.Workbook(), io.BytesIO()
+    for row in ("file", "writer"), ("hand01_page1", "Orm"), ("hand01_page2", "Orm"), ("no", "X"):
+        book.active.append(row)
+    book.save(table)
+    archive.confirm(2)
+    client = visit(archive)
+    text = add(client, {"mine.xlsx": table.getvalue()}).text
+    assert "Labelled 1 page" in text and "mine.xlsx" in text and "no such page" in text
+    assert [archive.entry(n).page.writer for n in (1, 2)] == ["Orm", "hand01"]
+    add(client, {"mine.xlsx": table.getvalue()}, overwrite="on")
+    assert archive.entry(2).page.writer == "Orm"
+    assert "Cannot read <bdi>bad.csv" in add(client, {"bad.csv": b"just,words"}).text
+
+
+@pytest.fixture
+def manifest(samples, tmp_path, monkeypatch):
+    """The address of a manifest of one canvas, on a server of this test's own."""
+    monkeypatch.setenv("SAMEHAND_CACHE", str(tmp_path / "cache"))
+    (site := tmp_path / "site").mkdir()
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=site)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        root = f"http://127.0.0.1:{server.server_port}"
+        (picture := Image.open(samples / "hand01_page1.png")).save(site / "1.png")
+        painting = {"motivation": "painting", "body": {"id": f"{root}/1.png", "type": "Image"}}
+        canvas = {"type": "Canvas", "label": {"none": ["1r"]}, "items": [{"items": [painting]}]}
+        canvas |= {"id": f"{root}/1", "width": picture.width, "height": picture.height}
+        book = {"type": "Manifest", "label": {"none": ["Psalter"]}, "items": [canvas]}
+        (site / "ms7.json").write_text(json.dumps(book))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"{root}/ms7.json"
+        server.shutdown()
+
+
+def test_a_link_is_fetched_only_on_loopback(visit, empty, manifest, monkeypatch):
+    with monkeypatch.context() as patch:  # As with --host, but without opening a port to others.
+        patch.setattr("samehand.web.app.is_loopback", lambda host: False)
+        shared = visit(empty)
+    assert 'name="link"' not in shared.get("/add").text
+    assert "only while" in shared.post("/add/link", data={"link": manifest}).text
+    assert len(empty) == 0
+    assert "Added 1 page" in visit(empty).post("/add/link", data={"link": manifest}).text
+    assert [(book.name, book.pages) for book in empty.books()] == [("Psalter (ms7)", 1)]
+    empty.undo()
+    assert len(empty) == 0
+
+
+def test_adding_that_is_stopped_goes_on_after_a_restart(visit, empty, scan, monkeypatch):
+    first_read, go_on = threading.Event(), threading.Event()
+
+    def pausing(items, stage, total):
+        for item in track(items, stage, total):
+            yield item
+            first_read.set()
+            go_on.wait(60)
+
+    client = visit(empty)
+    with monkeypatch.context() as patch:
+        patch.setattr("samehand.model.scanner.track", pausing)
+        patch.setattr("samehand.web.work.PATIENCE", 0)
+        job = add(client, {"1.png": scan(1), "2.png": scan(2)}, writer="Orm").url.path
+        assert first_read.wait(60)
+        assert "still running" in client.get("/labels").text
+        assert "being added" in client.post("/pages/turn", data={"p": 1, "degrees": 90}).text
+        client.post(f"{job}/stop")
+    go_on.set()
+    assert "was stopped" in client.post(f"{job}/stop").text and len(empty) == 1
+
+    client = visit(samehand.Collection(empty.path))
+    assert re.search(rf'href="{job}">it was stopped', client.get("/").text)
+    assert "Added 2 pages. Labelled 2 pages as Orm." in client.post(f"{job}/start").text
+    assert "was stopped" not in client.get("/").text
+    empty.undo()
+    assert (len(empty), empty.last_change()) == (0, 0)
+
+
+def test_exports_are_named_after_the_collection_and_hide_its_folders(visit, empty, scan):
+    client = visit(empty)
+    add(client, {"ms/f1.png": scan(1), "ms/f2.png": scan(2)}, writer="Orm & Ulf")
+    for to, suffix in ("tei", "xml"), ("alto", "zip"), ("iiif", "json"):
+        answer = client.post("/export", data={"to": to})
+        if "content-disposition" not in answer.headers:  # It has notes, which are shown first.
+            answer = client.get(f"{answer.url.path}/file")
+        name = unquote(answer.headers["content-disposition"])
+        assert name.endswith(f"''new hands ({to.upper()}).{suffix}")
+        if suffix == "zip":
+            files = zipfile.ZipFile(io.BytesIO(answer.content))
+            assert sorted(files.namelist()) == ["f1.xml", "f2.xml"]
+            assert b"Orm &amp; Ulf" in files.read("f1.xml")
+        else:
+            assert '"f1.png"' in answer.text and "uploads" not in answer.text

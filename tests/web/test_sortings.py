@@ -1,0 +1,185 @@
+"""Sortings that are kept, corrected and accepted: loose pages, and a book."""
+
+import re
+import shutil
+from urllib.parse import unquote
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import samehand
+from samehand.collection.filters import Filters
+from samehand.errors import UsageError
+from samehand.pages.page import Box
+from samehand.synthetic.pages import draw_page
+from samehand.tasks.sortings.codex import Codex, Place, read_codex
+from samehand.tasks.sortings.heap import Heap, sort_heap
+from samehand.tasks.sortings.runs import Run, with_hands
+from samehand.tasks.sortings.sorting import under_names
+
+
+@pytest.fixture
+def heap(archive):
+    """Opens a sorting of the first four hands' pages, which have no labels, as it stands."""
+    archive.label(range(1, 37), None)
+    sort_heap(archive, "Twelve", Filters(list(range(1, 13))))
+    return lambda: Heap(archive, archive.sortings()[0].id)
+
+
+def groups(heap):
+    return sorted(sorted(heap.hand(number).pages) for number in heap.numbers)
+
+
+def hand_of(heap, page):
+    return next(number for number in heap.numbers if page in heap.hand(number).pages)
+
+
+def test_corrections_change_no_label_and_are_undone(heap, archive):
+    found = [[1, 2, 3], [4, 5, 6], [7, 8, 9], [10, 11, 12]]
+    assert groups(heap()) == found
+    heap().move([3], hand_of(heap(), 4))
+    heap().merge([hand_of(heap(), 7), hand_of(heap(), 10)])
+    heap().move([7, 12], None)
+    corrected = [[1, 2], [3, 4, 5, 6], [7, 12], [8, 9, 10, 11]]
+    assert groups(heap()) == corrected and archive.writers() == {}
+    sort_heap(archive, "Again", heap().filters, heap())
+    assert groups(heap()) == corrected and len(archive.sortings()) == 1
+    for _ in range(4):
+        archive.undo()
+    assert groups(heap()) == found and heap().saved.name == "Twelve"
+
+
+def test_what_is_confirmed_or_rejected_is_never_overridden(heap, archive):
+    archive.label(2, "Ulf")
+    heap().name(hand_of(heap(), 1), "Orm")
+    assert [archive.entry(n).page.writer for n in (1, 2, 3)] == ["Orm", "Ulf", "Orm"]
+    archive.confirm(4, "Orm")
+    archive.reject(5, "Orm")
+    archive.confirm(7, "Ada")
+    archive.confirm(8, "Bea")
+    assert groups(heap()) == [[1, 2, 3, 4, 6], [5], [7], [8], [9], [10, 11, 12]]
+    with pytest.raises(UsageError, match="confirmed as Ada"):
+        heap().move([7], None)
+    with pytest.raises(UsageError, match="different writers"):
+        heap().merge([hand_of(heap(), 7), hand_of(heap(), 8)])
+    heap().move([10], hand_of(heap(), 5))
+    assert [5, 10] in groups(heap())
+    archive.remove(11)
+    heap().merge([hand_of(heap(), 7), hand_of(heap(), 12)])
+    assert archive.writers()["Ada"] == 2
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.sampled_from([None, *"abc"])), min_size=1))
+def test_each_confirmed_writer_is_one_hand_of_their_own(rows):
+    confirmed = {row: writer for row, (_, writer) in enumerate(rows) if writer}
+    hands, names = under_names(np.array([hand for hand, _ in rows]), confirmed)
+    assert {row: names[hands[row]] for row in confirmed} == confirmed
+    assert sorted(names.values()) == sorted(set(confirmed.values()))
+    for (guess, writer), hand in zip(rows, hands, strict=True):
+        beside = {name for other, name in rows if other == guess and name}
+        assert writer or names.get(hand) == (beside.pop() if guess and len(beside) == 1 else None)
+
+
+def test_the_screens_of_a_sorting_after_a_restart(visit, archive):
+    archive.label(range(1, 37), None)
+    first = visit(archive).post("/hands", data={"p": [1, 2, 4, 5]})
+    client = visit(samehand.Collection(archive.path))
+    assert f'href="{first.url.path}"' in client.get("/hands").text
+    form = {"seen": re.search(r'name="seen" value="(.*?)"', first.text)[1], "hand": 1}
+    client.post("/hands/1/name", data={**form, "writer": "<b>Orm"})
+    stale = client.post("/hands/1/name", data={**form, "writer": "Ulf"})
+    assert "have changed since" in stale.text and archive.writers() == {"<b>Orm": 2}
+    for path in "/hands/1", "/hands/1/1", "/hands/1/2":
+        assert "&lt;b&gt;Orm" in (text := client.get(path).text) and "<b>Orm" not in text
+    table = client.post("/export", data={"to": "table", "sorting": 1})
+    assert unquote(table.headers["content-disposition"]).endswith("4 ticked pages hands.csv")
+    assert "hand01_page1.png,<b>Orm,,yes" in table.text
+    assert "hand02_page2.png,Hand 2,,no" in table.text
+    assert "Go on with" not in client.post("/hands/1/discard").text
+    archive.undo()
+    assert client.get("/hands/1").status_code == 200
+
+
+@pytest.fixture(scope="module")
+def read_book(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("book") / "codex").mkdir()
+    for leaf, hand in enumerate([1, 1, 5, 5], 1):
+        Image.fromarray(draw_page(hand, leaf, lines=6)).save(folder / f"f{leaf}.png")
+    samehand.index(folder.parent / "held", folder)
+    read_codex(samehand.Collection(folder.parent / "held"), "codex", Filters(book=1))
+    return folder.parent / "held"
+
+
+@pytest.fixture
+def codex(read_book, tmp_path):
+    """Opens a book of four pages of six lines, whose hand changes half way, as it stands."""
+    held = samehand.Collection(shutil.copytree(read_book, tmp_path / "held"))
+    return lambda: Codex(held, held.sortings()[0].id)
+
+
+def along(codex):
+    return " ".join("".join(map(str, leaf.hands)) for leaf in codex.leaves)
+
+
+def test_a_change_of_hand_is_moved_added_and_kept(codex):
+    assert along(codex()) == "111111 111111 222222 222222"
+    codex().move_change(0, Place(1, 2))
+    codex().start_hand(Place(2, 3), None, this_page=True)
+    assert along(codex()) == "111111 112222 222333 222222"
+    with pytest.raises(UsageError, match="in between"):
+        codex().move_change(0, Place(3, 1))
+    codex().move_change(0, Place(2, 1))
+    held, corrected = codex().collection, "111111 111111 122333 222222"
+    assert along(codex()) == corrected and held.writers() == {}
+    read_codex(held, "codex", codex().filters, earlier=codex())
+    assert along(codex()) == corrected
+    for _ in range(4):
+        held.undo()
+    assert along(codex()) == "111111 111111 222222 222222"
+
+
+def test_labels_follow_a_change_of_hand_that_was_accepted(codex):
+    def labelled():
+        return [(e.id <= 4, e.page.writer) for e in held.browse().entries]
+
+    held = codex().collection
+    codex().name(1, "A")
+    codex().name(2, "B")
+    accepted = labelled()
+    assert accepted == [(True, writer) for writer in "AABB"]
+    codex().move_change(0, Place(1, 3))
+    divided = labelled()
+    assert divided == [(True, "A"), (True, None), *accepted[2:], (False, "A"), (False, "B")]
+    assert along(codex()) == "111111 111222 222222 222222"
+    codex().move_change(0, Place(1, 0))
+    assert labelled() == [(True, writer) for writer in "ABBB"]
+    held.undo()
+    assert labelled() == divided
+    held.undo()
+    assert labelled() == accepted and held.check() == []
+
+
+def test_a_run_is_cut_where_its_box_would_take_in_another_hand():
+    lines = tuple(Box(x, y, 90, 8) for x in (0, 100) for y in (0, 10, 20))
+    note = Run(0, "addition", Box(200, 0, 9, 9), (), "too short")
+    runs = with_hands([Run(1, "main", None, lines, None), note], [1, 1, 2, 2, 2, 2])
+    boxes = [Box(0, 0, 90, 18), Box(0, 20, 90, 8), Box(100, 0, 90, 28), note.region]
+    assert [(run.hand, run.region) for run in runs] == list(zip([1, 2, 2, 0], boxes, strict=True))
+
+
+def test_the_screens_of_a_book(visit, codex):
+    held = codex().collection
+    client = visit(held)
+    assert "2 hands in 4 pages" in client.get("/books/1").text
+    seen = re.search(r'name="seen" value="(.*?)"', client.get("/books/1/2").text)[1]
+    moved = client.post("/books/1/2/change", data={"seen": seen, "line": 4, "change": 0})
+    assert "Corrected the hands on f2.png" in moved.text
+    client.post("/labels/region", data={"q": 4, "region": [0, 0, 100, 50], "writer": "Gloss"})
+    assert held.entry(4).page.writer is None and "Gloss" in client.get("/books/1/4").text
+    client.post("/pages/turn", data={"p": 1, "degrees": 0})
+    assert "you have turned 1 page" in client.get("/books/1").text
+    rows = client.post("/export", data={"to": "table", "sorting": 1}).text.splitlines()
+    assert len(rows) == 7 and "f2.png#xywh=" in rows[2] and "Gloss" in rows[-1]
