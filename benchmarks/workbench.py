@@ -5,7 +5,10 @@ large collection is that of collection.py. The book is the medieval colour pages
 with the hands that `cluster` finds in them, so that it changes hand far more often than a real one.
 """
 
+import shutil
+import tempfile
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,9 +18,14 @@ from collection import ARCHIVE, REAL, archive
 from common import corpus, data, heading, listed, row, seconds
 
 import samehand
+from samehand.collection.filters import Filters
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box
 from samehand.report import render_report
+from samehand.tasks.sortings.codex import Codex
+from samehand.tasks.sortings.heap import Heap
+from samehand.tasks.sortings.runs import Run, runs_json
+from samehand.tasks.sortings.sorting import save_sorting
 from samehand.web.app import Workbench, listen
 
 BOOK, SMALL, REPEATS = 600, 100, 7
@@ -65,10 +73,7 @@ def searching(folder):
             ),
         ):
             request().raise_for_status()
-            shown, called = seconds(request, REPEATS), seconds(call, REPEATS)
-            detail = f"{1000 * shown:.0f} ms against {1000 * called:.0f} ms"
-            measure += ", against the library"
-            row(measure, shown / called, at_most=1.5, unit="×", detail=detail, digits=2)
+            against(measure, seconds(request, REPEATS), seconds(call, REPEATS), at_most=1.5)
         for measure, path in (
             ("Browse to the last page", f"/?at={len(collection)}"),
             ("Filter by writer", "/?writer=w7"),
@@ -77,6 +82,80 @@ def searching(folder):
         ):
             took = seconds(lambda path=path: client.get(path).raise_for_status())
             row(measure, 1000 * took, unit=" ms", digits=0)
+
+
+def deciding(folder):
+    """The screens for finding and sorting, in a copy where half of the pages have no label."""
+    with tempfile.TemporaryDirectory() as private:
+        collection = samehand.Collection(shutil.copytree(folder, f"{private}/copy"))
+        heading(f"Deciding, with {len(collection):,} pages")
+        collection.label(range(2, len(collection) + 1, 2), None)
+        collection.confirm(range(1, len(collection) + 1, 20))
+        with browser(collection) as client:
+            time_screens(collection, client)
+
+
+def time_screens(collection, client):
+    start = time.perf_counter()
+    job = client.post("/hands").url.path
+    while job.startswith("/work/") and client.get(f"{job}/progress").json()["state"] == "running":
+        time.sleep(0.2)
+    shown = time.perf_counter() - start
+    against("Sort all the pages", shown, seconds(lambda: samehand.cluster(collection), 1))
+    heap, book = collection.sortings()[0].id, made_up_book(collection)
+
+    def hands():
+        opened = Heap(collection, heap)
+        return [opened.hand(number) for number in opened.numbers[:48]]
+
+    def after_a_label(call):
+        return lambda: (collection.label(3, f"w{time.time()}"), call())
+
+    def get(path):
+        return lambda: client.get(path).raise_for_status()
+
+    def more():
+        return samehand.more_by("w7", collection, top=18)
+
+    for measure, request, call in (
+        ("More by a writer", get("/more?writer=w7"), more),
+        ("The same, after a label", after_a_label(get("/more?writer=w7")), after_a_label(more)),
+        ("The hands of a sorting", get(f"/hands/{heap}"), hands),
+        ("One hand", get(f"/hands/{heap}/1"), lambda: Heap(collection, heap).hand(1)),
+        ("The list of books", get("/books"), collection.books),
+        (
+            f"A book of {len(Codex(collection, book).leaves)} pages",
+            get(f"/books/{book}"),
+            lambda: Codex(collection, book).changes(),
+        ),
+        ("One page of it", get(f"/books/{book}/50"), lambda: Codex(collection, book).changes()),
+    ):
+        request()
+        against(measure, seconds(request, REPEATS), seconds(call, REPEATS))
+
+
+def against(measure, shown, called, at_most=2):
+    """Print a screen's time over that of its library call."""
+    detail = f"{1000 * shown:,.0f} ms against {1000 * called:,.0f} ms"
+    measure += ", against the library"
+    row(measure, shown / called, at_most=at_most, unit="×", detail=detail, digits=2)
+
+
+def made_up_book(collection):
+    """Store a reading of the first pages, since their files are empty: 40 lines, and ten hands."""
+    lines = tuple(Box(100, 50 * line, 1500, 45) for line in range(40))
+    ids = range(1, min(BOOK, len(collection)) + 1)
+    leaves = [(n, None, runs_json([Run(1 + n // 20 % 10, "main", None, lines, None)])) for n in ids]
+    return save_sorting(
+        *(collection, "A book", Filters(list(ids)), samehand.features(collection).run),
+        pages=len(ids),
+        hands=10,
+        arrays={},
+        facts={"leaves": leaves, "right_to_left": False, "hands": None},
+        corrections={},
+        earlier=None,
+        in_order=True,
+    )
 
 
 def book_report():
@@ -99,4 +178,5 @@ def book_report():
 if __name__ == "__main__":
     for count in SMALL, ARCHIVE:
         searching(archive(count)[0])
+    deciding(archive(ARCHIVE)[0])
     book_report()

@@ -3,8 +3,12 @@ import threading
 
 import httpx
 import pytest
+from PIL import Image
 
 import samehand
+from samehand.collection.filters import Filters
+from samehand.synthetic.pages import draw_page
+from samehand.tasks.sortings.codex import Codex, read_codex
 from samehand.web.app import Workbench, listen
 
 
@@ -62,3 +66,20 @@ def visit(serve, monkeypatch):
     yield open_link
     for client in clients:
         client.close()
+
+
+@pytest.fixture(scope="session")
+def read_book(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("book") / "codex").mkdir()
+    for leaf, hand in enumerate([1, 1, 5, 5], 1):
+        Image.fromarray(draw_page(hand, leaf, lines=6)).save(folder / f"f{leaf}.png")
+    samehand.index(folder.parent / "held", folder)
+    read_codex(samehand.Collection(folder.parent / "held"), "codex", Filters(book=1))
+    return folder.parent / "held"
+
+
+@pytest.fixture
+def codex(read_book, tmp_path):
+    """Opens a book of four pages of six lines, whose hand changes half way, as it stands."""
+    held = samehand.Collection(shutil.copytree(read_book, tmp_path / "held"))
+    return lambda: Codex(held, held.sortings()[0].id)

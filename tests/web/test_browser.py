@@ -234,3 +234,50 @@ def test_searching_and_labelling_on_a_phone(tab, archive):
     page.get_by_label("Their writer").press_sequentially("Orm\n")
     expect(page.locator("#nearest .card", has_text="hand01_page2")).to_contain_text("Orm")
     expect(page.get_by_label("Tick hand01_page2.png")).to_be_in_viewport()
+
+
+def test_sorting_a_heap_and_finding_more_by_keyboard(tab, archive):
+    archive.label(range(1, 37), None)
+    page = tab(archive)
+    for name in "hand01_page1", "hand02_page1", "hand03_page1":
+        page.get_by_label(f"Tick {name}.png").check()
+    page.get_by_role("button", name="Sort into hands").click()
+    expect(page.locator("h1")).to_have_text("3 hands, we think")
+    for number in 2, 3:
+        page.get_by_label(f"Tick hand {number}").check()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("2 hands, we think")
+    page.get_by_label("Writer of hand 1").press_sequentially("Orm\n")
+    page.get_by_role("link", name="Orm").click()
+    page.get_by_role("link", name="Find more by this writer").click()
+    expect(page.locator(".asked").first).to_be_focused()
+    first, second = (
+        int(tick.get_attribute("name")) for tick in page.locator("[value=yes]").all()[:2]
+    )
+    for key in "n", "n", "ArrowLeft", "y", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".said")).to_contain_text("Rejected")
+    assert (archive.entry(first).page.writer, archive.rejected("Orm")) == ("Orm", [second])
+
+
+def test_clicking_a_line_and_drawing_on_a_page_that_is_shown_turned(tab, codex):
+    held = codex().collection
+    page = tab(held)
+    page.goto(f"{page.url}books/1/2")
+    line = page.locator(".written").nth(3).bounding_box()
+    page.mouse.click(line["x"] + line["width"] / 2, line["y"] + line["height"] / 2)
+    page.get_by_role("button", name="Move to the chosen line").click()
+    expect(page.locator(".said")).to_contain_text("Corrected the hands on f2.png")
+    assert codex().leaves[1].hands == [1, 1, 1, 2, 2, 2]
+
+    held.turn(2, 90)
+    page.reload()
+    box = page.locator(".upright").bounding_box()
+    page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 0.1 * box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.6 * box["width"], box["y"] + 0.3 * box["height"], steps=2)
+    page.mouse.up()
+    expect(page.get_by_label("Who wrote the region")).to_be_focused()
+    drawn = [float(field.input_value()) for field in page.locator("[name=region]").all()]
+    assert drawn == pytest.approx([10, 10, 20, 30], abs=1)

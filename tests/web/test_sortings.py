@@ -1,21 +1,18 @@
 """Sortings that are kept, corrected and accepted: loose pages, and a book."""
 
 import re
-import shutil
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 import samehand
 from samehand.collection.filters import Filters
 from samehand.errors import UsageError
 from samehand.pages.page import Box
-from samehand.synthetic.pages import draw_page
-from samehand.tasks.sortings.codex import Codex, Place, read_codex
+from samehand.tasks.sortings.codex import Place, read_codex
 from samehand.tasks.sortings.heap import Heap, sort_heap
 from samehand.tasks.sortings.runs import Run, with_hands
 from samehand.tasks.sortings.sorting import under_names
@@ -101,23 +98,6 @@ def test_the_screens_of_a_sorting_after_a_restart(visit, archive):
     assert "Go on with" not in client.post("/hands/1/discard").text
     archive.undo()
     assert client.get("/hands/1").status_code == 200
-
-
-@pytest.fixture(scope="module")
-def read_book(tmp_path_factory):
-    (folder := tmp_path_factory.mktemp("book") / "codex").mkdir()
-    for leaf, hand in enumerate([1, 1, 5, 5], 1):
-        Image.fromarray(draw_page(hand, leaf, lines=6)).save(folder / f"f{leaf}.png")
-    samehand.index(folder.parent / "held", folder)
-    read_codex(samehand.Collection(folder.parent / "held"), "codex", Filters(book=1))
-    return folder.parent / "held"
-
-
-@pytest.fixture
-def codex(read_book, tmp_path):
-    """Opens a book of four pages of six lines, whose hand changes half way, as it stands."""
-    held = samehand.Collection(shutil.copytree(read_book, tmp_path / "held"))
-    return lambda: Codex(held, held.sortings()[0].id)
 
 
 def along(codex):

@@ -25,7 +25,7 @@ WRITERS_LISTED = 5
 _EXAMPLES = 12  # Of the writer's pages, to search with. Each costs a pass over the unlabelled ones.
 _WEIGHED = 3  # Times `top`. Nearness picks that many pages, and the ratio then orders them.
 _BLOCK = 8192  # Rows that are copied at a time, which bounds memory.
-_LIKELY = np.log10(2)  # Where the verbal scale starts to speak of support.
+_LIKELY = 1.0  # As log10. Among many pages, chance alone gives the nearest ones weak support.
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Suggestion:
     """As `identify` gives it for this writer. None where it gives none."""
     bound: float | None
     likely: bool
-    """Whether the ratio supports this writer, and no other known writer more."""
+    """Whether the ratio is 10 or more, and no other known writer has a higher one."""
     rival: str | None
     """A known writer whom the writing supports more."""
     little_writing: bool

@@ -1,5 +1,6 @@
 """The Books screen: pages in order with the hands along them, and one page to correct."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
@@ -218,9 +219,11 @@ def _reference(leaf: Leaf, run: Run) -> str:
 def _summary(runs: list[tuple[Leaf, Run]]) -> dict[str, Any]:
     """Of one hand: its pages, those of them that are still guesses, and its fullest run."""
     leaf, run = max(runs, key=lambda pair: (len(pair[0].main) == 1, len(pair[1].lines)))
+    labels = {leaf.entry.id: leaf.entry.page.writer for leaf, run in runs if not run.accepted}
     return {
         "pages": len({leaf.entry.id for leaf, _ in runs}),
-        "guessed": len({leaf.entry.id for leaf, run in runs if not run.accepted}),
+        "guessed": len(labels),
+        "labels": dict(Counter(filter(None, labels.values())).most_common()),
         "first": runs[0][0].entry,
         "fullest": str(leaf.entry.id) if len(leaf.main) == 1 else _reference(leaf, run),
     }

@@ -17,7 +17,8 @@ from samehand.web.work import follow
 
 router = APIRouter()
 
-_HANDS, _PAGES = 24, 24  # Shown at a time.
+_HANDS, _PAGES = 48, 24  # Shown at a time.
+_DRAWN_AHEAD = 12  # Hands whose excerpts are ready when a sorting opens.
 _OFFERED = 300  # Hands that a page can be moved to from a list.
 
 Screen = Annotated[int, Query(ge=1, lt=10**9)]
@@ -57,7 +58,8 @@ def sort_pages(session: Session, job: Job) -> dict[str, Any]:
     else:
         number = sort_heap(collection, asked["name"], Filters(**asked["filters"]))
     heap = Heap(collection, number)
-    draw_excerpts(session, [n for hand in heap.numbers[:_HANDS] for n in _shown(heap.hand(hand))])
+    first = map(heap.hand, heap.numbers[:_DRAWN_AHEAD])
+    draw_excerpts(session, [page for hand in first for page in _shown(hand)])
     return {"screen": f"/hands/{number}"}
 
 
@@ -158,5 +160,6 @@ def _change(
 
 
 def _shown(hand: Hand) -> list[int]:
-    """The two surest pages of a hand, and the least sure."""
-    return hand.pages[:2] + hand.pages[2:][-1:]
+    """A hand's first page, its surest other guess, and its least sure page."""
+    guess = min(max(1, hand.confirmed), max(1, len(hand.pages) - 2))
+    return list(dict.fromkeys([hand.pages[0], *hand.pages[guess : guess + 1], hand.pages[-1]]))

@@ -27,9 +27,10 @@ def _chosen(
     book: Annotated[int, Form(ge=0, lt=2**63)] = 0,
 ) -> dict[str, Any]:
     if book:
-        title = book_name(session.references.find(str(book)).whole) or LOOSE
+        path = book_name(session.references.find(str(book)).whole)
+        title = "/".join(path.split("/")[-2:]) or LOOSE
     elif p:
-        title = f"{counted(len(p), 'ticked page')}"
+        title = counted(len(p), "ticked page")
     else:
         title = "Pages with no writer" if unlabelled else f"Pages by {by}" if by else "All pages"
         title += f" named “{name}”" if name else ""

@@ -200,7 +200,8 @@ class Heap(Sorting):
         rows = self._rows(list(self._corrections))
         meant = np.array(list(map(int, self._corrections.values())), np.int64)
         leaders = self._rows(meant.tolist())
-        new = cut.max() + 1 + np.unique(meant, return_inverse=True)[1]
+        oldest_first = np.where(meant < 0, -meant, meant + np.abs(meant).max(initial=0))
+        new = cut.max() + 1 + np.unique(oldest_first, return_inverse=True)[1]
         hands = cut.copy()
         hands[rows[rows >= 0]] = np.where((leaders >= 0) & (cut[leaders] > 0), cut[leaders], new)[
             rows >= 0
