@@ -255,7 +255,7 @@ def test_sorting_a_heap_and_finding_more_by_keyboard(tab, archive):
     first, second = (
         int(tick.get_attribute("name")) for tick in page.locator("[value=yes]").all()[:2]
     )
-    for key in "n", "n", "ArrowLeft", "y", "Enter":
+    for key in "n", "ArrowLeft", "y", "n", "Enter":
         page.keyboard.press(key)
     expect(page.locator(".said")).to_contain_text("Rejected")
     assert (archive.entry(first).page.writer, archive.rejected("Orm")) == ("Orm", [second])
