@@ -137,6 +137,11 @@ class Collection:
         with self.store.reading() as db:
             return catalogue.entry_of(db, page)
 
+    def entries(self, ids: Iterable[int]) -> dict[int, Entry]:
+        """Like `entry` for many ids at once. Those that it does not hold are left out."""
+        with self.store.reading() as db:
+            return {entry.id: entry for entry in catalogue.among(db, ids)}
+
     def subset(self, pages: Chosen) -> Corpus:
         """Some pages with their stored vectors, for any verb to take. No original is needed."""
         with self.store.reading() as db:

@@ -42,17 +42,17 @@ class Book:
     """The id of the page that was added first."""
 
 
-def passing(db: Transaction, filters: Filters) -> list[int]:
-    """The ids of the stored pages that pass."""
+def passing(db: Transaction, filters: Filters, after: int = 0) -> list[int]:
+    """The ids of the stored pages that pass, of those that were added `after` that one."""
     where, values = catalogue.condition(filters.writer, filters.unlabelled, filters.name)
     if filters.ids is not None:
         where += f" AND id {AMONG}"
         values.append(numbers(filters.ids))
     if filters.book is not None:
         own = f"SELECT {_BOOK} FROM pages JOIN files ON files.id = file WHERE pages.id = ?"
-        where += f" AND id IN (SELECT pages.id {_STORED} AND {_BOOK} = ({own}))"
+        where += f" AND (SELECT {_BOOK} FROM files WHERE files.id = file) = ({own})"
         values.append(filters.book)
-    return db.column(f"SELECT id FROM pages WHERE {where}", *values)
+    return db.column(f"SELECT id FROM pages WHERE {where} AND id > ?", *values, after)
 
 
 def books(db: Transaction) -> list[Book]:

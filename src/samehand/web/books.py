@@ -34,7 +34,7 @@ from samehand.web.work import follow
 
 router = APIRouter()
 
-_BOOKS, _LEAVES = 60, 120  # Shown at a time.
+_BOOKS, _LEAVES = 60, 80  # Shown at a time.
 
 Flag = Annotated[bool, Form()]
 
@@ -231,11 +231,9 @@ def _summary(runs: list[tuple[Leaf, Run]]) -> dict[str, Any]:
 
 def _stretches(codex: Codex) -> list[tuple[int, float, Leaf]]:
     """Each unbroken stretch of a hand, with its length in pages and its first page."""
-    shares = [
-        (hand, 1 / max(1, len(hands)), leaf)
-        for leaf in codex.leaves
-        for hands in [leaf.hands]
-        for hand in hands or [0]
-    ]
+    shares = []
+    for leaf in codex.leaves:
+        lines = sum(len(run.lines) for run in leaf.main)
+        shares += [(run.hand, len(run.lines) / lines, leaf) for run in leaf.main] or [(0, 1, leaf)]
     groups = (list(own) for _, own in groupby(shares, lambda share: share[0]))
     return [(own[0][0], sum(share[1] for share in own), own[0][2]) for own in groups]

@@ -73,14 +73,12 @@ def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
     last = max(1, -(-len(numbers) // _HANDS))
     at = min(at, last)
     hands = [heap.hand(n) for n in numbers[(at - 1) * _HANDS : at * _HANDS]]
+    entries = session.collection.entries(page for hand in hands for page in _shown(hand))
     return session.page(
         "hands.html",
         heap=heap,
         count=len(numbers),
-        hands=[
-            (hand, heap.labels(hand), list(map(session.collection.entry, _shown(hand))))
-            for hand in hands
-        ],
+        hands=[(hand, heap.labels(hand), [entries[n] for n in _shown(hand)]) for hand in hands],
         unplaced=heap.summary(0)[1],
         unsorted=heap.unsorted(),
         notes=notes(heap),

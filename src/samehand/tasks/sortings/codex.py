@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -26,8 +27,13 @@ from samehand.tasks.sortings.sorting import (
     under_names,
 )
 
+_LEFT_OVER = (
+    "what is left of that hand cannot be accepted: it is labelled with another name, is too short "
+    "to be read by itself, or shares a page whose original is offline"
+)
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True)
 class Leaf:
     """A page of the book."""
 
@@ -38,12 +44,12 @@ class Leaf:
     turned: bool
     """Whether it has been turned since the book was read."""
 
-    @property
+    @cached_property
     def main(self) -> list[Run]:
         """The runs of its main text that have a hand."""
         return [run for run in self.runs if run.is_main]
 
-    @property
+    @cached_property
     def hands(self) -> list[int]:
         """The hand of each line of those."""
         return [run.hand for run in self.main for _ in run.lines]
@@ -191,15 +197,14 @@ class Codex(Sorting):
     def name(self, hand: int, writer: str) -> int:
         """Accept a hand's main text as a writer's. What is labelled with another name stays so."""
         free: dict[Page, None] = {}
-        for leaf, run in self.runs_by_hand().get(hand, ()):
+        for leaf, run in (runs := self.runs_by_hand().get(hand, [])):
             label = stored.page.writer if (stored := leaf.stored(run)) else None
             if label in (None, self.names.get(hand), writer):
                 free[leaf.part(run)] = None
-        if not free:
-            raise UsageError(
-                "all of that hand is labelled with other names; relabel it under Pages"
-            )
-        return self._confirm(list(free), writer)
+        changed = self._confirm(list(free), writer)
+        if not changed and not all(run.accepted for _, run in runs):
+            raise UsageError(_LEFT_OVER)
+        return changed
 
     def move_change(self, number: int, place: Place) -> int:
         """Move one of the `changes` to a line between its neighbours. On one, it joins the two."""
@@ -276,7 +281,7 @@ class Codex(Sorting):
         except CollectionError:
             raise
         except SamehandError:
-            if len(parts) == 1:
+            if len(parts) <= 1:
                 return 0
         half = len(parts) // 2
         with self.collection.one_change():

@@ -123,7 +123,7 @@ class Heap(Sorting):
     def unsorted(self) -> int:
         """How many pages would be in it now, and came after it was made."""
         with self.collection.store.reading() as db:
-            return int(np.count_nonzero(~np.isin(passing(db, self.filters), self.ids)))
+            return len(passing(db, self.filters, after=int(self.ids.max())))
 
     def attributions(self) -> list[Attribution]:
         """Each page with its hand, in reading order."""
@@ -145,15 +145,15 @@ class Heap(Sorting):
     def name(self, number: int, writer: str) -> int:
         """Accept a hand as a writer's, by confirming its pages. Those of other writers stay so."""
         hand = self.hand(number)
-        with self.collection.store.reading() as db:
-            entries = catalogue.among(db, hand.pages)
+        entries = self.collection.entries(hand.pages).values()
         free = [entry for entry in entries if entry.page.writer in (None, hand.name, writer)]
-        if not free:
+        changed = self.collection.confirm(free, writer)
+        if not changed and len(free) < len(entries):
             raise UsageError(
-                "every page of that hand is labelled with another name. To relabel them, open the "
-                "hand and tick them"
+                "the pages left in that hand are labelled with other names. To relabel them, open "
+                "the hand and tick them"
             )
-        return self.collection.confirm(free, writer)
+        return changed
 
     def merge(self, numbers: Sequence[int]) -> int:
         """Make several hands one. If one of them has a name, the others are accepted under it."""

@@ -26,7 +26,7 @@ class Run:
     @property
     def is_main(self) -> bool:
         """Whether it is main text that has a hand."""
-        return self.kind == "main" and self.hand > 0
+        return self.kind == "main" and self.hand > 0 and bool(self.lines)
 
 
 def runs_json(runs: Sequence[Run]) -> str:
