@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from samehand.tasks.identify import identify
     from samehand.tasks.index import index
     from samehand.tasks.inspect import inspect
+    from samehand.tasks.letters import letters
     from samehand.tasks.more_by import more_by
     from samehand.tasks.search import search
     from samehand.tasks.train import train
@@ -44,6 +45,7 @@ _HOMES = {
     "index": "tasks.index",
     "inspect": "tasks.inspect",
     "lbp": "descriptors.lbp",
+    "letters": "tasks.letters",
     "more_by": "tasks.more_by",
     "olbp_features": "descriptors.olbp",
     "search": "tasks.search",
@@ -69,6 +71,7 @@ __all__ = [
     "index",
     "inspect",
     "lbp",
+    "letters",
     "more_by",
     "olbp_features",
     "search",

@@ -106,7 +106,7 @@ def test_a_single_word_can_be_explained(samples):
 def test_the_papers_method_has_no_map(samples):
     a, b = samples / "hand02_page1.png", samples / "hand02_page2.png"
     page = report(samehand.compare(a, b, model="olbp"))
-    assert "There is no map" in page and "Like strokes" in page and "Validation" not in page
+    assert "There is no map" in page and "Letter by letter" in page and "Validation" not in page
 
 
 def test_offline_pages_keep_their_thumbnails_and_hashes(samples, tmp_path):

@@ -11,7 +11,7 @@ from samehand.model.views import unit
 from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.tasks.explaining.explain import explain
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each, erased
-from samehand.tasks.explaining.strokes import like_strokes, measure_directions
+from samehand.tasks.explaining.strokes import measure_directions
 
 
 def exhibit_of(path):
@@ -119,9 +119,3 @@ def test_slant_is_positive_to_the_right(slant):
     ys, xs = np.mgrid[:60, :600]
     strokes = np.where((xs + ys * np.tan(np.radians(slant))) % 16 < 4, 255, 0).astype(np.uint8)
     assert measure_directions([normalised(strokes, 0)]).slant == pytest.approx(slant, abs=2)
-
-
-def test_like_strokes_of_a_page_and_itself_are_in_one_place(samples):
-    view = exhibit_of(samples / "hand01_page1.png").view
-    pairs = like_strokes(view, view, 5)
-    assert len(pairs) == 5 and all((here == there).all() for here, there in pairs)

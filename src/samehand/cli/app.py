@@ -19,6 +19,7 @@ from samehand.cli.export import export
 from samehand.cli.features import features
 from samehand.cli.identify import identify
 from samehand.cli.inspect import inspect
+from samehand.cli.letters import letters
 from samehand.cli.options import COLLECTIONS, register
 from samehand.cli.search import search
 from samehand.cli.train import train
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 
 register(app, demo, "Start here")
-for question in identify, search, compare, cluster, audit, inspect:
+for question in identify, search, compare, cluster, letters, audit, inspect:
     register(app, question, "Ask about pages")
 register(app, verify, "Ask about pages")
 collection.add_commands(app)

@@ -56,7 +56,7 @@ def run_page_network(grey: Pixels) -> Maps:
     """The maps of a grey image of any size."""
     rows, columns = grey.shape
     padded = cv2.copyMakeBorder(grey, 0, -rows % STRIDE, 0, -columns % STRIDE, cv2.BORDER_REPLICATE)
-    coarse, ink = _session("page").run(None, {"image": network_input(padded)[None]})
+    coarse, ink = session(FOLDER / "page.onnx").run(None, {"image": network_input(padded)[None]})
     return maps_of(coarse, ink, grey.shape)
 
 
@@ -69,11 +69,12 @@ def maps_of(coarse: Floats, ink: Floats, shape: tuple[int, ...]) -> Maps:
 def run_strip_network(strips: list[Pixels]) -> Floats:
     """(strips, 7) logits, whose columns `lines.strips` names."""
     batch = np.array([network_input(strip) for strip in strips])
-    return np.asarray(_session("strip").run(None, {"image": batch})[0])
+    return np.asarray(session(FOLDER / "strip.onnx").run(None, {"image": batch})[0])
 
 
 @cache
-def _session(name: str) -> Any:
+def session(path: Path) -> Any:
+    """The network in an ONNX file, loaded once."""
     # ONNX Runtime otherwise keeps a log of its use in the user's cache, and sends it to Microsoft.
     # It reads this variable once, as it starts. Its Windows builds may heed only the call.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -84,4 +85,4 @@ def _session(name: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Pages are read in parallel already.
     options.enable_mem_pattern = False  # It would keep a plan for every size of page.
-    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])

@@ -13,13 +13,16 @@ from samehand.pages.decode import read_page
 from samehand.pages.folios import folio_names, shared_folder
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
+from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures
+from samehand.tasks.charting.chart import Hand
 from samehand.tasks.cluster import HandRun, Hands
 
 # Together these keep the report of a 600-page book in colour well under 10 MB.
 _MAX_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
 _MAX_EXCERPTS = 90
 _MAX_CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
+_MAX_CHARTED, _CHARTED_PAGES = 8, 3  # hands in the chart of letters, and pages of each
 _MAX_LISTED = 10_000  # rows
 
 _MAX_TICKS = 7  # names of pages that fit under the timeline
@@ -40,6 +43,16 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     each = max(1, min(_EXCERPTS_PER_HAND, _MAX_EXCERPTS // max(1, len(by_hand))))
     largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_MAX_EXCERPTS]
     typical = {hand: _surest(by_hand[hand], each) for hand in largest}
+    charted = [
+        Hand(
+            f"Hand {hand}",
+            _surest(
+                [row for row in by_hand[hand] if row.kind in (None, "main")] or by_hand[hand],
+                _CHARTED_PAGES,
+            ),
+        )
+        for hand in sorted(largest[:_MAX_CHARTED])
+    ]
     return {
         "by_hand": dict(sorted(by_hand.items())),
         "listed": len(rows),
@@ -51,6 +64,7 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         "thumbnails": pictures.thumbnails(
             [row.page for row in rows[:_MAX_THUMBNAILS]], _THUMBNAIL_SIDE
         ),
+        "letters": illustration(charted, result.run) if charted else None,
         "dots": _map(result),
         "book": _book(placed, pictures) if result.in_order and placed else None,
     }

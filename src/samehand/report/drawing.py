@@ -10,7 +10,6 @@ from samehand.ink.normalise import SIZE
 from samehand.report.palette import AGREE, DIFFER, FAINT, INK, PAPER
 from samehand.tasks.explaining.exhibits import Exhibit
 from samehand.tasks.explaining.explain import Explanation, Leaf
-from samehand.tasks.explaining.strokes import STROKE_SIDE
 
 _MARGIN = 1.5 * SIZE  # pixels of the view kept round the writing
 _TALLEST = 2.2  # times the width; a taller column of writing makes every page smaller
@@ -90,13 +89,6 @@ def map_picture(explanation: Explanation, width: int = 800) -> Image.Image:
         draw.text((left + _GUTTER, bottom), words, INK, font)
         left += 2 * _GUTTER + font.getlength(words)
     return sheet
-
-
-def stroke_picture(exhibit: Exhibit, middle: Floats, side: int = 168) -> Image.Image:
-    """The square of the page round a point of its view."""
-    reach = 0.6 * STROKE_SIDE * exhibit.scale
-    corners = exhibit.locate(middle) + np.array([[-reach], [reach]])
-    return _cutting(exhibit, corners, side / (2 * reach) * exhibit.scale)
 
 
 def excerpt_picture(exhibit: Exhibit, width: int) -> Image.Image:

@@ -1,13 +1,16 @@
 """The explanation of a likelihood ratio, which `compare`, `identify` and the workbench show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from samehand.evidence.ratios import Basis
 from samehand.progress import track
 from samehand.report.charts import rose, score_chart, slant_chart
-from samehand.report.drawing import ScaledPages, full_colour, stroke_picture
+from samehand.report.drawing import ScaledPages, full_colour
+from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures, embedded
 from samehand.report.steps import KEPT_SIDE, kept_picture
+from samehand.tasks.charting.chart import Hand
 from samehand.tasks.explaining.exhibits import Exhibit
 from samehand.tasks.explaining.explain import Leaf, explain
 from samehand.tasks.explaining.sorting import sort_ink
@@ -17,8 +20,9 @@ _PAGE_WIDTH = 1100  # Pixels: 330 dpi in a printed column, and full width on a s
 _THUMBNAIL = 320  # Pixels on a side.
 
 
-def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
-    """The pictures and plots that explain one pair."""
+def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) -> dict[str, Any]:
+    """The pictures and plots that explain one pair. Its chart is of `hands`, or of its sides."""
+    hands = hands or [Hand("A", basis.first), Hand("B", basis.second)]
     explanation = explain(basis, pictures.run)
     scaled, sides = ScaledPages(explanation, _PAGE_WIDTH), explanation.sides
 
@@ -48,10 +52,7 @@ def explained(basis: Basis, pictures: PagePictures) -> dict[str, Any]:
         "sides": sides,
         "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],
         "unmapped": explanation.unmapped,
-        "strokes": [
-            [embedded(stroke_picture(s.exhibits[0], at)) for s, at in zip(sides, pair, strict=True)]
-            for pair in explanation.strokes
-        ],
+        "letters": illustration(hands, pictures.run, questioned=True),
         "slants": slant_chart(directions) if directions else None,
         "rose": rose(directions) if directions else None,
         "scores": scores,
@@ -63,6 +64,9 @@ def _kept(exhibit: Exhibit) -> str:
     return embedded(kept_picture(ink, KEPT_SIDE), 55)
 
 
-def explain_all(bases: list[Basis], pictures: PagePictures) -> list[dict[str, Any]]:
+def explain_all(
+    bases: list[Basis], pictures: PagePictures, hands: Sequence[Sequence[Hand]] = ()
+) -> list[dict[str, Any]]:
     """`explained` for each pair, with a progress bar."""
-    return [explained(basis, pictures) for basis in track(bases, "Explaining", len(bases))]
+    pairs = track(zip(bases, hands or [()] * len(bases), strict=True), "Explaining", len(bases))
+    return [explained(basis, pictures, own) for basis, own in pairs]

@@ -4,7 +4,8 @@ from typing import Any
 
 from samehand.report.evidence import EXPLAINED, explain_all
 from samehand.report.pictures import PagePictures
-from samehand.tasks.identify import Identifications
+from samehand.tasks.charting.chart import Hand
+from samehand.tasks.identify import Identification, Identifications
 from samehand.tasks.record.findings import LISTED, SUSPECTS
 
 
@@ -16,9 +17,19 @@ def context(result: Identifications, pictures: PagePictures) -> dict[str, Any]:
     return {
         "listed": listed,
         "detailed": detailed,
-        "explained": explain_all([answer.candidates[0].basis for answer in detailed], pictures),
+        "explained": explain_all(
+            [answer.candidates[0].basis for answer in detailed],
+            pictures,
+            list(map(_hands, detailed)),
+        ),
         "rivals": SUSPECTS,
         "excerpts": pictures.excerpts([*(answer.query for answer in detailed), *rivals]),
         "populations": list(dict.fromkeys(a.population for a in listed if a.population)),
         "bound": max((c.bound or 0 for a in listed for c in a.candidates[:SUSPECTS]), default=0),
     }
+
+
+def _hands(answer: Identification) -> list[Hand]:
+    """The columns of its chart of letters: the questioned page, and each writer who is listed."""
+    known = (Hand(c.writer, c.basis.second) for c in answer.candidates[:SUSPECTS])
+    return [Hand("Questioned", [answer.query]), *known]

@@ -42,6 +42,8 @@ _SENTENCES = (
     "She asks whether you kept the map that used to hang above the stairs.",
     "All the household is well, and we look for your answer by the next post.",
 )
+TEXT = " ".join(_SENTENCES)
+"""All that the hands write. Each page has its sentences in another order."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -117,10 +117,10 @@ def _check_call(record: Record, max_pages: int) -> None:
     """Refuse a record that no verb could have made, or that asks for too much work."""
     names = [given.name for given in record.arguments]
     known = PAGES_ARGUMENTS.get(record.verb, ())
-    required = [name for name in known if name not in ("reference", "queries")]
+    optional = "reference", "queries", "like", "without"
     if record.verb == "compare" and record.incomplete and names[:1] == ["pairs"]:
         names = ["a", "b", *names[1:]]
-    if not known or names not in (required, list(known)):
+    if not known or names != [name for name in known if name in names or name not in optional]:
         raise SamehandError("the report's record is damaged: no command takes its arguments")
     listed = [page for given in record.arguments for page in given.pages]
     count = len({(p.file, p.frame, p.region, p.turn, p.layout, p.offline) for p in listed})

@@ -19,12 +19,11 @@ from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.tasks.explaining.exhibits import Exhibit, open_exhibit
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each
-from samehand.tasks.explaining.strokes import Directions, like_strokes, measure_directions
+from samehand.tasks.explaining.strokes import Directions, measure_directions
 
 PAGES_SHOWN = 3
 """Of each side. Those with the most writing are chosen, whatever they do to the score."""
 
-_STROKES = 8
 _UNCHANGED = 0.999  # cosine between a page's stored vector and the one that it gives now
 
 
@@ -62,8 +61,6 @@ class Explanation:
     """The measure is the basis's score or, without a ratio, 1 minus the normalised distance."""
 
     sides: tuple[Side, Side]
-    strokes: list[tuple[Floats, Floats]]
-    """Where like strokes lie in the view of each side's first exhibit."""
     unmapped: str | None
     """Why no leaf has effects, if that is so of the pair as a whole."""
 
@@ -83,10 +80,7 @@ def explain(basis: Basis, run: Run) -> Explanation:
         return Side(own.pages, float(own.letters.sum()), leaves, directions)
 
     first, second = in_parallel(side, range(2), None)
-    strokes = []
-    if first.exhibits and second.exhibits:
-        strokes = like_strokes(first.exhibits[0].view, second.exhibits[0].view, _STROKES)
-    return Explanation((first, second), strokes, unmapped)
+    return Explanation((first, second), unmapped)
 
 
 def _stored(pages: Sequence[Page], run: Run) -> Corpus:

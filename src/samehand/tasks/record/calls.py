@@ -27,6 +27,7 @@ PAGES_ARGUMENTS = {
     "audit": ("pages",),
     "evaluate": ("pages", "queries"),
     "inspect": ("pages",),
+    "letters": ("pages", "like", "without"),
 }
 """The verbs that have reports, each with its arguments that take pages."""
 

@@ -58,7 +58,8 @@ def repeat(
         given.name: [local_page(page, record, paths) for page in given.pages]
         for given in record.arguments
     }
-    if record.verb == "inspect" or options.get("in_order"):  # These read the pages themselves.
+    # These read the pages themselves.
+    if record.verb in ("inspect", "letters") or options.get("in_order"):
         return verb(**listed, **options)
 
     model = model or Model.load()
@@ -89,6 +90,8 @@ def _options(verb: Callable[..., Any], recorded: Mapping[str, Any]) -> dict[str,
     }
     if "metric" in kinds and recorded.get("metric") in get_args(Metric):
         options["metric"] = recorded["metric"]
+    if "only" in kinds and isinstance(recorded.get("only"), str):  # Letters, which it checks.
+        options["only"] = recorded["only"]
     return options
 
 

@@ -10,7 +10,8 @@ import torch
 
 from samehand.kernels import usable_cores
 from samehand.lines.networks import FOLDER, STRIP
-from samehand.training.lines.fitting import DEVICE, export, fit, held_out_loss
+from samehand.training.fitting import DEVICE, export
+from samehand.training.lines.batches import fit_to_scenes, held_out_loss
 from samehand.training.lines.labelling import UNMARKED, label
 from samehand.training.lines.networks import PageNetwork, StripNetwork
 from samehand.training.lines.pieces import SIDE
@@ -41,7 +42,7 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.backends.cudnn.benchmark = True
-    train = partial(fit, workers=options.workers)
+    train = partial(fit_to_scenes, workers=options.workers)
     batch = 40 if DEVICE == "cuda" else 8
 
     page, work = PageNetwork(), options.work

@@ -8,7 +8,7 @@ import torch
 from samehand.lines.line import Line
 from samehand.lines.networks import STRIDE, USUAL_HEIGHT, maps_of, network_input
 from samehand.lines.tracing import trace_lines
-from samehand.training.lines.fitting import DEVICE
+from samehand.training.fitting import DEVICE
 from samehand.training.lines.sheets import Kind, MarkedLine, Sheet
 
 UNMARKED = ("csafe", "sample")

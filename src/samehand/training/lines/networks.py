@@ -4,16 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from samehand.training.fitting import layer
 from samehand.training.lines import pieces
-
-
-def _layer(
-    inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1
-) -> nn.Module:
-    convolution = nn.Conv2d(
-        inputs, outputs, size, stride, dilation * (size // 2), dilation, bias=False
-    )
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class PageNetwork(nn.Module):  # type: ignore[misc]
@@ -26,12 +18,12 @@ class PageNetwork(nn.Module):  # type: ignore[misc]
         super().__init__()
         widths = 16, 32, 48, 64
         self.down = nn.ModuleList(
-            nn.Sequential(_layer(a, b, 5 if a == 2 else 3, 2), _layer(b, b))
+            nn.Sequential(layer(a, b, 5 if a == 2 else 3, 2), layer(b, b))
             for a, b in zip((2, *widths), widths, strict=False)
         )
-        self.context = nn.ModuleList(_layer(64, 64, dilation=step) for step in (2, 4, 1))
-        self.narrow = nn.ModuleList(_layer(a, b, 1) for a, b in ((64, 48), (48, 32), (32, 16)))
-        self.up = nn.ModuleList(_layer(width, width) for width in (48, 32, 16))
+        self.context = nn.ModuleList(layer(64, 64, dilation=step) for step in (2, 4, 1))
+        self.narrow = nn.ModuleList(layer(a, b, 1) for a, b in ((64, 48), (48, 32), (32, 16)))
+        self.up = nn.ModuleList(layer(width, width) for width in (48, 32, 16))
         self.head = nn.Conv2d(16, 8, 1)
 
     def logits(self, image: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,8 +31,8 @@ class PageNetwork(nn.Module):  # type: ignore[misc]
         skipped = []
         for stage in self.down:
             skipped.append(image := stage(image))
-        for layer in self.context:
-            image = image + layer(image)
+        for stage in self.context:
+            image = image + stage(image)
         for narrow, up, skip in zip(self.narrow, self.up, skipped[-2::-1], strict=True):
             image = up(functional.interpolate(narrow(image), scale_factor=2.0) + skip)
         out = self.head(image).float()
@@ -88,11 +80,11 @@ class StripNetwork(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.letters = nn.Sequential(
-            _layer(2, 16, 5, 2), _layer(16, 16),
-            _layer(16, 48, 3, 2), _layer(48, 48),
-            _layer(48, 96, 3, 2), _layer(96, 96),
+            layer(2, 16, 5, 2), layer(16, 16),
+            layer(16, 48, 3, 2), layer(48, 48),
+            layer(48, 96, 3, 2), layer(96, 96),
             nn.Conv2d(96, 128, (4, 3), padding=(0, 1), bias=False), nn.BatchNorm2d(128), nn.ReLU(),
-            _layer(128, 128, 1),
+            layer(128, 128, 1),
         )  # fmt: skip
         self.head = nn.Linear(128, 7)
 

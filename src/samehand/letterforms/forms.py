@@ -1,0 +1,63 @@
+"""Choosing the samples of a letter that are typical of a hand, in each of its forms."""
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.letterforms.telling import separation
+
+_FEWEST = 3  # Samples of a second form. Fewer may be slips of the pen, or misreadings.
+_RAREST = 0.08  # The same, as a share of the letter's samples.
+_APART = 0.8  # Two forms' squared distance, over the variance within them.
+_SECOND_SURE = 0.93  # Median confidence. A less sure group is often another letter, misread.
+_DOUBT = 1.5  # How much cosine a sample's confidence is worth, so that 0.8 costs 0.3.
+_SEEDS = 8
+
+
+def typical(shapes: Floats, confidence: Floats, count: int) -> tuple[Ints, Ints]:
+    """The rows of up to `count` samples, best first, and the form of every sample, from 0.
+
+    The best samples lie nearest to the mean of their form, and are sure. Two forms take turns.
+    """
+    forms = split_forms(shapes, confidence)
+    turns = np.empty(len(shapes))
+    for form in range(forms.max() + 1):
+        rows = np.flatnonzero(forms == form)
+        mean = shapes[rows].mean(axis=0)
+        merit = shapes[rows] @ mean / np.linalg.norm(mean) + _DOUBT * confidence[rows]
+        turns[rows[np.argsort(-merit, kind="stable")]] = np.arange(len(rows)) + form / 2
+    return np.argsort(turns)[:count], forms
+
+
+def split_forms(shapes: Floats, confidence: Floats) -> Ints:
+    """0 for the samples of the commoner form, and 1 for those of a second, if there is one.
+
+    They are split by 2-means. Any set can be split, so the two groups must lie well apart.
+    """
+    fewest = max(_FEWEST, _RAREST * len(shapes))
+    best, forms = _APART, np.zeros(len(shapes), np.intp)
+    if len(shapes) < 2 * fewest:
+        return forms
+    centred = shapes - shapes.mean(axis=0)
+    for seed in np.argsort(-np.linalg.norm(centred, axis=1))[: len(shapes) // 2][
+        :: 1 + len(shapes) // (2 * _SEEDS)
+    ]:
+        second = _two_means(centred, centred @ centred[seed] > 0.3 * centred[seed] @ centred[seed])
+        if second.sum() < fewest or np.median(confidence[second]) < _SECOND_SURE:
+            continue
+        gap, _ = separation(shapes[second], shapes[~second])
+        # The best of many splits of a few samples is wide by chance.
+        if (apart := gap - 1 / second.sum()) > best:
+            best, forms = apart, second.astype(np.intp)
+    return forms
+
+
+def _two_means(points: Floats, group: Bools) -> Bools:
+    """Lloyd's algorithm from a first `group`. It returns the smaller of the two."""
+    for _ in range(10):
+        if group.all() or not group.any():
+            break
+        one, other = points[group].mean(axis=0), points[~group].mean(axis=0)
+        before, group = group, (points - (one + other) / 2) @ (one - other) > 0
+        if np.array_equal(before, group):
+            break
+    return group if 2 * group.sum() <= len(group) else ~group

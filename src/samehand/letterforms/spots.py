@@ -1,0 +1,79 @@
+"""The sure samples of each letter on a page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from samehand.arrays import Bools, Floats, Ints
+from samehand.letterforms.alphabet import FIRST_LETTER
+from samehand.letterforms.marks import Marks, aligned_marks, read_marks
+from samehand.letterforms.network import Frames
+from samehand.letterforms.reading import Reading, latin_logit
+
+SURE = 0.8
+"""The least confidence of a sample."""
+
+_TRANSCRIBED_ODDS = 100.0  # How much a transcription that fits its line multiplies a letter's odds.
+_FITS = 0.5  # The mean probability of a transcription's characters, from which it fits its line.
+_FOREIGN_LINE = -0.5  # A lower logit marks a line in another script, such as a Greek quotation.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Spots:
+    """Row n of each belongs to sample n."""
+
+    letters: Ints
+    """Its class in `alphabet.CLASSES`, or `BLANK` for a shape that is not named."""
+    confidence: Floats
+    shapes: Floats
+    """(samples, dimensions), of unit length."""
+    places: Floats
+    """(samples, 7): the fields of a `Place`."""
+
+    def take(self, rows: Ints | Bools) -> "Spots":
+        """Some of the samples."""
+        return Spots(
+            self.letters[rows], self.confidence[rows], self.shapes[rows], self.places[rows]
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["Spots"]) -> "Spots":
+        """The samples of one or more parts, in order."""
+        fields = ((a.letters, a.confidence, a.shapes, a.places) for a in parts)
+        return Spots(*map(np.concatenate, zip(*fields, strict=True)))
+
+
+def find_spots(reading: Reading) -> Spots:
+    """Every letter of a page in Latin script that is sure enough to show."""
+    pairs = zip(reading.lines, reading.texts, strict=True)
+    return Spots.joined([_line_spots(reading, line, text) for line, text in pairs])
+
+
+def _line_spots(reading: Reading, line: Frames, text: Ints) -> Spots:
+    marks = aligned_marks(line.chances, text)
+    if marks is not None and marks.chances.mean() >= _FITS:
+        confidence = _with_transcription(marks)
+    else:
+        marks = read_marks(line.chances)
+        confidence = _alone(marks) * (latin_logit([line]) > _FOREIGN_LINE)
+    sure = (confidence >= SURE) & (marks.classes >= FIRST_LETTER)
+    middles, widths = (part[sure] for part in marks.extents())
+    places = reading.places(line, middles, widths)
+    return Spots(marks.classes[sure], confidence[sure], line.shapes_at(middles), places)
+
+
+def _alone(marks: Marks) -> Floats:
+    """Beside a doubtful character a letter may be wrongly divided from it, as in rn and m."""
+    return np.asarray(marks.chances * _weaker_neighbour(marks) ** 0.1)
+
+
+def _with_transcription(marks: Marks) -> Floats:
+    """Where a neighbour is not seen at all, the transcription may have expanded an abbreviation."""
+    gain = np.where(_weaker_neighbour(marks) > 0.02, _TRANSCRIBED_ODDS, 1.0)
+    return np.asarray(gain * marks.chances / (gain * marks.chances + 1 - marks.chances))
+
+
+def _weaker_neighbour(marks: Marks) -> Floats:
+    chances = np.concatenate([[1], np.where(marks.classes < FIRST_LETTER, 1, marks.chances), [1]])
+    return np.asarray(np.minimum(chances[:-2], chances[2:]))

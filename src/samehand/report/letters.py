@@ -1,0 +1,127 @@
+"""The chart of letters as it is shown: in its own report, in the others, and in the workbench."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from samehand.model.run import Run
+from samehand.model.scanner import Scanner
+from samehand.pages.fragments import part_of
+from samehand.pages.listing import counted
+from samehand.pages.page import Page
+from samehand.report.pictures import PagePictures, embedded
+from samehand.report.tiles import cut_tiles
+from samehand.tasks.charting.chart import Chart, Hand, Row, Sample
+from samehand.tasks.charting.charter import Charter
+from samehand.tasks.letters import Letters
+
+_ACROSS = 16  # Samples that fit side by side.
+_TILE_ROWS = 140  # Pixels: twice the height on a screen, and 240 dpi in print.
+_MAX_SAMPLES = 3000  # In a report of its own. Each takes about 2.5 kB.
+_PAGES_EACH = 4  # Of a hand, in a chart that illustrates another result.
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Some columns of a chart, as many as fit across a page, and the rows that they fill."""
+
+    columns: list[int]
+    rows: list[Row]
+
+
+@dataclass(frozen=True, slots=True)
+class ChartView:
+    """What the macro `letter_chart` shows."""
+
+    chart: Chart
+    blocks: list[Block]
+    pictures: dict[Sample, str]
+    """As `data:` URLs. A sample whose page cannot be read now has none."""
+    sources: dict[Page, int]
+    """The number that stands for each page under its samples."""
+
+    @property
+    def hidden(self) -> int:
+        """How many hands there was no room for."""
+        return len(self.chart.columns) - len({a for block in self.blocks for a in block.columns})
+
+    def source(self, sample: Sample) -> int:
+        """The number of its page."""
+        return self.sources[whole_page(sample)]
+
+    def summary(self, row: Row) -> str:
+        """What a row says of the hands, in a few words."""
+        return row_summary(row)
+
+
+def context(result: Letters, pictures: PagePictures) -> dict[str, Any]:
+    """What the report of `letters` shows."""
+    return {"view": chart_view(result.chart)}
+
+
+def illustration(hands: Sequence[Hand], run: Run, *, questioned: bool = False) -> ChartView:
+    """The chart for the report of another verb. Letters that only one hand has are left out."""
+    chart = Charter(Scanner(layout=run.layout)).letters(
+        hands,
+        top=min(max(_ACROSS // len(hands), 2), 6),
+        questioned=questioned,
+        pages_each=_PAGES_EACH,
+    )
+    return chart_view(chart, shared_only=len(hands) > 1)
+
+
+def chart_view(chart: Chart, *, shared_only: bool = False) -> ChartView:
+    """Lay a chart out, and cut its samples from their pages."""
+    blocks, shown = [], [chart.like] if chart.like else []
+    for block in blocks_of(chart, _ACROSS, shared_only=shared_only):
+        if len(shown) < _MAX_SAMPLES:
+            blocks.append(block)
+            shown += samples_of(block)
+    tiles = cut_tiles(dict.fromkeys(shown), _TILE_ROWS)
+    pictures = {sample: embedded(tile, 72) for sample, tile in tiles.items()}
+    return ChartView(chart, blocks, pictures, numbered_pages(shown))
+
+
+def blocks_of(chart: Chart, across: int, *, shared_only: bool = False) -> list[Block]:
+    """Blocks of about `across` samples. A questioned hand begins every one of them."""
+    count, first = len(chart.columns), int(chart.questioned)
+    each = max((len(cell.samples) for row in chart.rows for cell in row.cells), default=1)
+    room = 1 if chart.like else max(2, across // max(each, 2)) - first
+    parts = max(1, -(-(count - first) // room))
+    edges = [first + (count - first) * part // parts for part in range(parts + 1)]
+    rows = [row for row in chart.rows if not shared_only or _is_shared(row, chart.questioned)]
+    blocks = []
+    for start, stop in pairwise(edges):
+        columns = [*range(first), *range(start, stop)]
+        blocks.append(Block(columns, [a for a in rows if any(a.cells[n].found for n in columns)]))
+    return blocks
+
+
+def samples_of(block: Block) -> list[Sample]:
+    """Column by column."""
+    return [a for column in block.columns for row in block.rows for a in row.cells[column].samples]
+
+
+def whole_page(sample: Sample) -> Page:
+    """The page whose pixels its region counts."""
+    return part_of(sample.page, sample.page.frame, None)
+
+
+def numbered_pages(samples: Sequence[Sample]) -> dict[Page, int]:
+    """A number, from 1, for each page that the samples come from."""
+    return {page: n for n, page in enumerate(dict.fromkeys(map(whole_page, samples)), 1)}
+
+
+def row_summary(row: Row) -> str:
+    """Whether the letter differs between the hands, or between how many pairs of them."""
+    if len(row.verdicts) <= 1:
+        return row.verdicts[0] if row.verdicts else "too few"
+    if differing := row.verdicts.count("differs"):
+        return f"differs in {differing} of {counted(len(row.verdicts), 'pair')}"
+    return "agrees" if set(row.verdicts) == {"agrees"} else "unclear"
+
+
+def _is_shared(row: Row, questioned: bool) -> bool:
+    found = [cell.found > 0 for cell in row.cells]
+    return sum(found) > 1 and (found[0] or not questioned)

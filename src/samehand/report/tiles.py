@@ -1,0 +1,81 @@
+"""Pictures of a chart's samples, cut from their originals to one scale and baseline."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from samehand.arrays import Floats, Pixels
+from samehand.errors import PageError
+from samehand.letterforms.places import Place
+from samehand.pages.decode import read_picture
+from samehand.pages.fragments import part_of
+from samehand.pages.page import Page
+from samehand.parallel import in_parallel
+from samehand.progress import track
+from samehand.tasks.charting.chart import Sample
+
+_ABOVE, _BELOW = 0.91, 0.49  # Of the writing's size, from the baseline.
+BASELINE = _ABOVE / (_ABOVE + _BELOW)
+"""How far down every picture its baseline lies."""
+
+_NARROWEST, _BESIDE = 1.1, 0.2  # Sizes: a picture's width, and the least shown on each side.
+_VEIL = 0.72  # How far the neighbours of a letter are faded towards the colour of the paper.
+_CLEAR, _FADE = 0.88, 0.07  # The share of a letter's width that is not faded, and sizes of fading.
+_FULL_SIZE = 2**16  # Pixels on a side. No image is reduced.
+
+
+def cut_tiles(samples: Iterable[Sample], rows: int) -> dict[Sample, Image.Image]:
+    """Pictures `rows` pixels high. A sample whose page cannot be read now has none."""
+    by_page: dict[Page, list[Sample]] = {}
+    for sample in samples:
+        by_page.setdefault(part_of(sample.page, sample.page.frame, None), []).append(sample)
+
+    def cut(page: Page) -> dict[Sample, Image.Image]:
+        with suppress(PageError):
+            picture = read_picture(page, _FULL_SIZE)
+            return {sample: _tile(picture, sample.place, rows) for sample in by_page[page]}
+        return {}
+
+    parts = track(in_parallel(cut, by_page, None), "Cutting out letters", len(by_page))
+    return {sample: tile for part in parts for sample, tile in part.items()}
+
+
+def tile_shape(place: Place, rows: int) -> tuple[int, int]:
+    """The columns and rows of its picture."""
+    width = max(_NARROWEST, place.width / place.size + 2 * _BESIDE)
+    return round(width * rows / (_ABOVE + _BELOW)), rows
+
+
+def _tile(picture: Image.Image, place: Place, rows: int) -> Image.Image:
+    size = rows / (_ABOVE + _BELOW)  # Pixels of the tile in the writing's size.
+    half, band = place.width / place.size / 2, place.x_height / place.size / 2
+    columns, _ = tile_shape(place, rows)
+    centre = np.array([columns / 2, (_ABOVE - band) * size])
+    tile = _levelled(picture, place, (columns, rows), centre, size)
+    y = (np.arange(rows)[:, None] - centre[1]) / size
+    x = (np.arange(columns) - centre[0]) / size + place.slant * y
+    # Loops and tails reach out over a letter's neighbours.
+    reach = half * _CLEAR + 0.6 * np.maximum(np.abs(y) - band, 0)
+    veil = _VEIL * np.clip((np.abs(x) - reach) / _FADE, 0, 1)[..., None]
+    paper = np.median(tile[::4, ::4], axis=(0, 1))
+    return Image.fromarray((tile + veil * (paper - tile)).astype(np.uint8))
+
+
+def _levelled(
+    picture: Image.Image, place: Place, shape: tuple[int, int], centre: Floats, size: float
+) -> Pixels:
+    """The page round a place, turned level, with the place at `centre`. Beyond it is white."""
+    step = place.size / size
+    fine = int(np.ceil(step))  # It is sampled at full resolution, and only then reduced.
+    corners = (np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * shape - centre) * step @ place.axes.T
+    start = np.maximum(np.floor(corners.min(axis=0) + place[:2]) - 3, 0)
+    stop = np.minimum(np.ceil(corners.max(axis=0) + place[:2]) + 3, picture.size)
+    near = np.asarray(picture.crop((*start.tolist(), *np.maximum(stop, start + 1).tolist())))
+    origin = place[:2] - start + place.axes @ (0.5 / fine - centre) * step
+    matrix = np.column_stack([place.axes * step / fine, origin])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    large = cv2.warpAffine(near, matrix, [a * fine for a in shape], None, flags, 0, (255,) * 3)
+    return cv2.resize(large, shape, interpolation=cv2.INTER_AREA)

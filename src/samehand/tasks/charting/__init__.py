@@ -1,0 +1,1 @@
+"""The chart of letters: what it holds, and making one from the pages of some hands."""

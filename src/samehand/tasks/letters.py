@@ -1,0 +1,122 @@
+"""How does each hand form its letters?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Unpack
+
+from samehand.errors import UsageError
+from samehand.model.options import Options, Pages, require_count, require_type, scanner_for
+from samehand.model.run import Run
+from samehand.pages.listing import abridged, counted
+from samehand.pages.log import Log
+from samehand.pages.page import Page
+from samehand.pages.sources import Source, find_pages
+from samehand.tasks.charting.chart import Chart, Hand, Sample
+from samehand.tasks.charting.charter import PAGES_EACH, UNKNOWN_SCRIPT, Charter, wanted_letters
+from samehand.tasks.inputs import NO_WRITING
+from samehand.tasks.labelling import labelled_pages
+from samehand.tasks.record.calls import recorded
+from samehand.tasks.results import Results
+from samehand.tasks.sides import choose_model, open_sides
+
+_SAMPLES, _MATCHES = 4, 10  # In each hand, unless `top` says.
+
+
+@dataclass(frozen=True)
+class Letters(Results[Sample]):
+    """Letter by letter, the most telling first, and then hand by hand. Shapes go by likeness."""
+
+    chart: Chart = field(repr=False)
+
+
+@recorded
+def letters(
+    pages: Pages,
+    *,
+    only: str | None = None,
+    like: Source | None = None,
+    top: int | None = None,
+    without: Source | Iterable[Source] | None = None,
+    **options: Unpack[Options],
+) -> Letters:
+    """Find typical samples of each letter in each hand. A page with no writer is a hand by itself.
+
+    `like` is a region, `PAGE#xywh=…`, whose shape is looked for in place of letters. The samples
+    at the regions `without` are left out.
+    """
+    require_type("only", only, str | None, "a string")
+    require_count("top", top, 1)
+    if only is not None and like is not None:
+        raise UsageError("--only names letters and --like a shape; give one or the other")
+    wanted_letters(only)
+    log = Log()
+    sides = open_sides(options, log, pages)
+    struck = [] if without is None else _regions("--without", without)
+    shapes = [] if like is None else _regions("--like", like, whole=True)
+    if like is not None and len(shapes) != 1:
+        raise UsageError(
+            "--like takes one region of one page, as codex.pdf#page=3&xywh=90,70,40,60"
+        )
+    [listed] = labelled_pages(options, log, sides)
+    log.inputs.extend([a] for a, given in ((shapes, like), (struck, without)) if given is not None)
+    charter, hands = Charter(scanner_for(options, log)), hands_of(listed)
+    if shapes:
+        chart = charter.like(shapes[0], hands, top=top or _MATCHES, without=struck)
+        rows = sorted(chart.samples, key=lambda sample: -sample.confidence)
+    else:
+        chart = charter.letters(hands, only=only, top=top or _SAMPLES, without=struck)
+        rows = chart.samples
+    if sum(len(column.read) + len(column.unread) for column in chart.columns) == _lost(chart, log):
+        raise log.failure(NO_WRITING)
+    log.notes.extend(_notes(chart, log, len(struck)))
+    return Letters(rows, Run.of(options, log, choose_model(options, sides)), chart)
+
+
+def hands_of(pages: Iterable[Page]) -> list[Hand]:
+    """A hand for each writer, and one for each page that has none, in order of appearance.
+
+    A writer's additions and headings are left out where there is main text.
+    """
+    grouped: dict[tuple[str | None, str], list[Page]] = {}
+    for page in pages:
+        grouped.setdefault((page.writer, "" if page.writer else page.key), []).append(page)
+    return [
+        Hand(own[0].writer or own[0].name, [a for a in own if a.kind in (None, "main")] or own)
+        for own in grouped.values()
+    ]
+
+
+def _regions(option: str, given: Source | Iterable[Source], *, whole: bool = False) -> list[Page]:
+    listing = find_pages(given)
+    if listing.skipped:
+        fault = listing.skipped[0]
+        raise UsageError(f"{option} cannot use {fault.page}: {fault.cause}")
+    for page in listing.pages:
+        if page.region is None and not whole:
+            raise UsageError(f"{option} takes a sample's region, as {page.name}#xywh=90,70,40,60")
+    return listing.pages
+
+
+def _lost(chart: Chart, log: Log) -> int:
+    """How many of the chart's pages could not be read, or have no handwriting."""
+    skipped = {page.page for page in log.skipped}
+    return sum(page.name in skipped for column in chart.columns for page, _ in column.unread)
+
+
+def _notes(chart: Chart, log: Log, struck: int) -> Iterable[str]:
+    skipped, by_reason = {page.page for page in log.skipped}, dict[str, list[str]]()
+    for page, reason in (pair for column in chart.columns for pair in column.unread):
+        if page.name not in skipped:
+            by_reason.setdefault(reason, []).append(page.name)
+    for reason, names in by_reason.items():
+        advice = " --like finds a shape in any script." if reason == UNKNOWN_SCRIPT else ""
+        yield f"No letters are named on {abridged(names)}: {reason}.{advice}"
+    if long := [a.name for a in chart.columns if len(a.read) + len(a.unread) < a.pages]:
+        yield f"{PAGES_EACH} evenly spaced pages were read of each of: {abridged(long)}."
+    if (alone := sum(not page.writer for a in chart.columns for page in a.read)) > 8:
+        yield (
+            f"{counted(alone)} have no writer, so each is a column. To chart hands, label them, or "
+            "give this command the table that 'samehand cluster --csv' writes."
+        )
+    if chart.struck < struck:
+        yield f"--without names {counted(struck, 'region')}, but left out {chart.struck:,}."

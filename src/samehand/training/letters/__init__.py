@@ -1,0 +1,1 @@
+"""Training the letter network. It needs PyTorch, which nothing else does."""
