@@ -145,7 +145,7 @@ def test_thumbnails_stand_in_for_offline_originals(visit, samples, tmp_path):
 
 def test_every_page_of_an_empty_collection_opens(visit, tmp_path):
     client = visit(samehand.Collection(tmp_path / "new", create=True))
-    for path in "/", "/search", "/hands", "/books", "/audit", "/export":
+    for path in "/", "/search", "/hands", "/books", "/letters", "/audit", "/export":
         assert "no pages yet" in client.get(path).text
     assert client.get("/labels").status_code == client.get("/add").status_code == 200
 

@@ -125,6 +125,13 @@ def find(db: Transaction, page: Page) -> int | None:
     return file and db.scalar(query, file, *part_columns(page))
 
 
+def id_under(db: Transaction, region: Page) -> int | None:
+    """The id of the whole page that a region lies on, or else of a region stored there."""
+    query = f"SELECT id FROM pages WHERE file = ? AND frame = ? AND {KEPT} ORDER BY region, id"
+    found: int | None = db.scalar(query, file_at(db, region.source), region.frame or 0)
+    return found
+
+
 def file_at(db: Transaction, source: str) -> int | None:
     """The id of the file at a resolved path or a URL."""
     query = "SELECT id FROM files WHERE NOT displaced AND "

@@ -36,7 +36,7 @@ from samehand.model.run import Run
 from samehand.pages.folders import natural_key, printable
 from samehand.pages.label_export import labels_csv, write_labels
 from samehand.pages.log import Log
-from samehand.pages.page import Page
+from samehand.pages.page import Box, Page
 from samehand.pages.rows import clean_name
 
 
@@ -141,6 +141,11 @@ class Collection:
         """Like `entry` for many ids at once. Those that it does not hold are left out."""
         with self.store.reading() as db:
             return {entry.id: entry for entry in catalogue.among(db, ids)}
+
+    def id_under(self, region: Page) -> int | None:
+        """The id of the page that any region lies on: the whole image, if that is stored."""
+        with self.store.reading() as db:
+            return catalogue.id_under(db, region)
 
     def subset(self, pages: Chosen) -> Corpus:
         """Some pages with their stored vectors, for any verb to take. No original is needed."""
@@ -256,6 +261,18 @@ class Collection:
         """The ids of the pages that are said not to be by a writer."""
         with self.store.reading() as db:
             return list(decisions.decided(db, Kind.NOT_BY, _writer(writer)))
+
+    def strike_out(
+        self, samples: Iterable[tuple[int, Box]], shape: str = "", *, wanted: bool = True
+    ) -> int:
+        """Record wrong samples of letters, or of a named `shape`, each as a page's id and a box."""
+        with self.store.writing() as db:
+            return decisions.strike_out(db, samples, shape, wanted)
+
+    def struck_out(self, shape: str = "") -> list[Page]:
+        """Those samples as regions, which `letters` takes as `without`."""
+        with self.store.reading() as db:
+            return decisions.struck_out(db, shape)
 
     def revision(self) -> str:
         """A value that differs once its pages, their labels or its model have changed."""

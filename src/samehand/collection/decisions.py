@@ -1,11 +1,13 @@
 """What people have decided beside labels, such as that a page is not by some writer."""
 
+import json
 from collections.abc import Iterable, Mapping
 
 from samehand.collection.catalogue import among
 from samehand.collection.history import Kind, put_steps
 from samehand.collection.store import Store, Transaction
-from samehand.pages.page import Page
+from samehand.pages.fragments import part_of
+from samehand.pages.page import Box, Page
 
 _PUT = "REPLACE INTO decisions VALUES (?, ?, ?, ?)"
 _DROP = "DELETE FROM decisions WHERE (kind, subject, page) = (?, ?, ?)"
@@ -53,3 +55,28 @@ def rejected_pages(store: Store, writer: str) -> list[Page]:
     """The pages that are said not to be by a writer."""
     with store.reading() as db:
         return [entry.page for entry in among(db, decided(db, Kind.NOT_BY, writer))]
+
+
+def strike_out(
+    db: Transaction, samples: Iterable[tuple[int, Box]], shape: str, wanted: bool
+) -> int:
+    """Strike out samples, each a page's id and a box, or bring them back. Counts the pages."""
+    boxes = _struck(db, shape)
+    for page, box in samples:
+        own = boxes.setdefault(page, set())
+        (own.add if wanted else own.discard)(box)
+    values = {page: json.dumps(sorted(own)) if own else None for page, own in boxes.items()}
+    return decide(db, Kind.STRUCK, shape, values)
+
+
+def struck_out(db: Transaction, shape: str) -> list[Page]:
+    """The samples that are struck out, as regions."""
+    boxes = _struck(db, shape)
+    return [
+        part_of(e.page, e.page.frame, box) for e in among(db, boxes) for box in sorted(boxes[e.id])
+    ]
+
+
+def _struck(db: Transaction, shape: str) -> dict[int, set[Box]]:
+    stored = decided(db, Kind.STRUCK, shape).items()
+    return {page: {Box(*box) for box in json.loads(text)} for page, text in stored}

@@ -63,6 +63,8 @@ class Kind(StrEnum):
     """The subject is a sorting's id, and the value says which hand the page was put with."""
     RUNS = "runs"
     """The subject is the id of a book's sorting, and the value is the page's runs, as JSON."""
+    STRUCK = "struck"
+    """The subject names a shape, or is empty for letters. The value is samples' boxes, as JSON."""
     DISCARDED = "discarded"
     """The subject is a sorting's id, and the page is 0."""
 

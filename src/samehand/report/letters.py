@@ -71,15 +71,18 @@ def illustration(hands: Sequence[Hand], run: Run, *, questioned: bool = False) -
     return chart_view(chart, shared_only=len(hands) > 1)
 
 
-def chart_view(chart: Chart, *, shared_only: bool = False) -> ChartView:
-    """Lay a chart out, and cut its samples from their pages."""
+def chart_view(
+    chart: Chart, *, shared_only: bool = False, earlier: Sequence[ChartView] = ()
+) -> ChartView:
+    """Lay a chart out, and cut from their pages the samples that no `earlier` view pictures."""
     blocks, shown = [], [chart.like] if chart.like else []
     for block in blocks_of(chart, _ACROSS, shared_only=shared_only):
         if len(shown) < _MAX_SAMPLES:
             blocks.append(block)
             shown += samples_of(block)
-    tiles = cut_tiles(dict.fromkeys(shown), _TILE_ROWS)
-    pictures = {sample: embedded(tile, 72) for sample, tile in tiles.items()}
+    pictures = {a: view.pictures[a] for view in earlier for a in shown if a in view.pictures}
+    tiles = cut_tiles(dict.fromkeys(a for a in shown if a not in pictures), _TILE_ROWS)
+    pictures |= {sample: embedded(tile, 72) for sample, tile in tiles.items()}
     return ChartView(chart, blocks, pictures, numbered_pages(shown))
 
 

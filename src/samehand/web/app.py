@@ -16,7 +16,20 @@ from starlette.exceptions import HTTPException
 
 from samehand.collection.collection import Collection
 from samehand.errors import CollectionError, SamehandError
-from samehand.web import add, audit, books, export, hands, labels, more, pages, pair, search, work
+from samehand.web import (
+    add,
+    audit,
+    books,
+    export,
+    hands,
+    labels,
+    letters,
+    more,
+    pages,
+    pair,
+    search,
+    work,
+)
 from samehand.web.guard import Guard, is_loopback
 from samehand.web.jobs import FAULT
 from samehand.web.references import NotFoundError
@@ -24,12 +37,15 @@ from samehand.web.session import Session, Work
 
 _USUAL_PORT = 8470
 _GRACE = 3  # Seconds that requests may take to finish once the server is told to stop.
+_SCREENS = pages, add, search, pair, more, hands, books, letters, audit, labels, export, work
 _WORK: dict[str, Work] = {
     "add": add.read_files,
     "link": add.read_link,
     "audit": audit.check_labels,
     "sort": hands.sort_pages,
     "export": export.make_file,
+    "letters": letters.find_letters,
+    "chart": letters.save_chart,
     "book": books.read_pages,
 }
 
@@ -58,7 +74,7 @@ def create_app(collection: Collection, token: str, host: str = "127.0.0.1") -> F
         lifespan=lifespan,
     )
     app.state.session = session
-    for screen in pages, add, search, pair, more, hands, books, audit, labels, export, work:
+    for screen in _SCREENS:
         app.include_router(screen.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in SamehandError, HTTPException, RequestValidationError, Exception:

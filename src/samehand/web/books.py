@@ -12,12 +12,11 @@ from fastapi.responses import RedirectResponse, Response
 from samehand.collection.filters import Filters
 from samehand.collection.names import unaccented
 from samehand.errors import PageError
-from samehand.pages.decode import read_page
-from samehand.pages.page import Box
 from samehand.tasks.sortings.codex import Codex, Leaf, Place, read_codex
 from samehand.tasks.sortings.runs import Run
 from samehand.web.jobs import Job
 from samehand.web.labels import Writer
+from samehand.web.pages import extent_of
 from samehand.web.references import NotFoundError, pixel_reference
 from samehand.web.session import CurrentSession, Session, go_back
 from samehand.web.sortings import (
@@ -123,8 +122,7 @@ def leaf(session: CurrentSession, number: int, page: int) -> Response:
     after = [pair for pair in changes if pair[1].place.leaf > index]
     extent = None
     with suppress(PageError):
-        scan = read_page(shown.entry.page, layout=False)
-        extent = Box(*scan.origin, *scan.grey.shape[::-1])
+        extent = extent_of(shown.entry.page)
     own = {entry for run in shown.runs if (entry := shown.stored(run))}
     return session.page(
         "leaf.html",

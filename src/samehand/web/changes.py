@@ -46,6 +46,8 @@ def _step_in_words(collection: Collection, step: Step) -> str:
             return f"Moved {pages} between hands"
         case Kind.RUNS:
             return f"Corrected the hands on {pages}"
+        case Kind.STRUCK:
+            return f"{'Struck out' if step.stands else 'Brought back'} samples on {pages}"
         case Kind.DISCARDED:
             return "Discarded a sorting into hands"
 

@@ -16,10 +16,9 @@ from samehand.pages.page import Page
 from samehand.report import render_report
 from samehand.tasks.audit import audit
 from samehand.tasks.export import Format, export
-from samehand.tasks.sortings.codex import Codex
-from samehand.tasks.sortings.heap import Heap
 from samehand.web.jobs import Job
 from samehand.web.session import CurrentSession, Session
+from samehand.web.sortings import open_sorting
 from samehand.web.work import DOWNLOAD, follow
 
 router = APIRouter()
@@ -55,7 +54,7 @@ def begin(
 def make_file(session: Session, job: Job) -> dict[str, Any]:
     """The work of an export."""
     collection, to = session.collection, job.request["to"]
-    sorting = _open(session, job.request["sorting"])
+    sorting = open_sorting(session, number) if (number := job.request["sorting"]) else None
     name = sorting.title if sorting else collection.path.stem
     if to in _SUFFIXES:
         pages = [one.page for one in sorting.attributions()] if sorting else session.gallery().pages
@@ -85,12 +84,3 @@ def _write_hands(pages: list[Page], to: Format, title: str, job: Job) -> list[st
         output = Path(shutil.make_archive(str(output), "zip", output))
     output.replace(job.folder / DOWNLOAD)
     return [*(f"Left out {page.page}: {page.cause}." for page in run.skipped), *run.notes]
-
-
-def _open(session: Session, number: int) -> Heap | Codex | None:
-    for one in session.collection.sortings():
-        if one.id == number:
-            return (Codex if one.in_order else Heap)(session.collection, number)
-    if number:
-        raise UsageError("that sorting has been discarded")
-    return None

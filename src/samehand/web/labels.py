@@ -21,7 +21,7 @@ _WRITERS = 120  # Names listed at a time.
 @router.get("/labels")
 def labels(session: CurrentSession, like: str = "") -> Response:
     """The writers, the last change, and the exports."""
-    writers, change = _writers(session, like), session.collection.last_change()
+    writers, change = writers_like(session, like), session.collection.last_change()
     return session.page(
         "labels.html",
         info=session.collection.info(),
@@ -36,7 +36,7 @@ def labels(session: CurrentSession, like: str = "") -> Response:
 @router.get("/labels/names")
 def names(session: CurrentSession, like: str = "") -> list[str]:
     """Writers to suggest while a name is typed."""
-    return [writer for writer, _ in _writers(session, like)[:_WRITERS]]
+    return [writer for writer, _ in writers_like(session, like)[:_WRITERS]]
 
 
 def _typed(writer: Annotated[str, Form()] = "") -> str:
@@ -114,6 +114,7 @@ def export(session: CurrentSession) -> Response:
     )
 
 
-def _writers(session: Session, like: str) -> list[tuple[str, int]]:
+def writers_like(session: Session, like: str) -> list[tuple[str, int]]:
+    """The writers whose names hold some text, whatever its case and accents, with their pages."""
     wanted = unaccented(like.strip())
     return [pair for pair in session.collection.writers().items() if wanted in unaccented(pair[0])]

@@ -11,8 +11,8 @@ from fastapi.responses import Response
 from samehand.collection.names import unaccented
 from samehand.errors import PageError
 from samehand.ink.writing import read_scan
-from samehand.pages.decode import decoded, read_picture
-from samehand.pages.page import Page
+from samehand.pages.decode import decoded, read_page, read_picture
+from samehand.pages.page import Box, Page
 from samehand.pages.rows import clean_name
 from samehand.parallel import in_parallel
 from samehand.progress import track
@@ -114,6 +114,12 @@ def kept(session: CurrentSession, reference: str) -> Response:
     with decoded(selection.part(), layout=selection.layout) as scan:
         picture = kept_picture(sort_ink(scan, *read_scan(scan)), KEPT_SIDE)
     return Response(webp(picture), media_type="image/webp")
+
+
+def extent_of(page: Page) -> Box:
+    """What a page's picture shows, in pixels of its image. Raises `PageError`."""
+    scan = read_page(page, layout=False)
+    return Box(*scan.origin, *scan.grey.shape[::-1])
 
 
 def _writer_meant(session: Session, typed: str) -> str:

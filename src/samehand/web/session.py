@@ -20,7 +20,9 @@ from samehand.model.corpus import Corpus
 from samehand.model.model import Model
 from samehand.model.scanner import Scanner
 from samehand.pages.log import Log
+from samehand.report.letters import ChartView
 from samehand.report.templating import environment
+from samehand.tasks.charting.charter import Charter
 from samehand.tasks.features import features
 from samehand.web.changes import last_change_in_words
 from samehand.web.guard import MAX_BYTES
@@ -49,6 +51,9 @@ class Session:
         # A read-only collection can still be audited and exported.
         home = collection.path if os.access(collection.path, os.W_OK) else self.references.folder
         self.jobs = Jobs(home / "work", collection, lambda job: work[job.kind](self, job))
+        self.charter = Charter()
+        self.charts: dict[object, ChartView] = {}
+        """The last few charts of letters. It is replaced, and never changed."""
         self._message: tuple[str, int] | None = None
         self._gallery: tuple[str, Corpus] | None = None
         self._loading, self._changing = threading.Lock(), threading.Lock()

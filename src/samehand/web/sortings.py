@@ -7,6 +7,8 @@ from fastapi import Depends, Form
 from samehand.collection.filters import book_name
 from samehand.errors import UsageError
 from samehand.pages.listing import counted
+from samehand.tasks.sortings.codex import Codex
+from samehand.tasks.sortings.heap import Heap
 from samehand.tasks.sortings.sorting import Sorting
 from samehand.web.session import CurrentSession, Session
 
@@ -40,6 +42,12 @@ def _chosen(
 
 Chosen = Annotated[dict[str, Any], Depends(_chosen)]
 """A job's request: the `filters` that a form sets, and a `name` for those pages."""
+
+
+def open_sorting(session: Session, number: int) -> Sorting:
+    """A sorting of either kind."""
+    is_book = any(one.id == number and one.in_order for one in session.collection.sortings())
+    return (Codex if is_book else Heap)(session.collection, number)
 
 
 def is_kept(session: Session, number: int) -> bool:

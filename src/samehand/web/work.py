@@ -15,10 +15,15 @@ DOWNLOAD = "download"
 """In a job's folder, the file that it made. Its outcome then has a `subject` and a `suffix`."""
 
 
-def follow(job: Job) -> Response:
-    """Go to a job that has just been started."""
+def wait_for(job: Job) -> None:
+    """Give a job that has just been started a moment to finish."""
     if job.thread:
         job.thread.join(PATIENCE)
+
+
+def follow(job: Job) -> Response:
+    """Go to a job that has just been started."""
+    wait_for(job)
     made = job.state == "done" and "suffix" in job.outcome and not job.outcome.get("notes")
     return RedirectResponse(f"/work/{job.id}{'/file' if made else ''}", 303)
 

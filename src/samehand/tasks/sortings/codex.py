@@ -188,6 +188,11 @@ class Codex(Sorting):
             found += [Attribution(entry.page, entry.confirmed) for entry in drawn]
         return found
 
+    def writing_of(self, number: int) -> tuple[str, list[Page]]:
+        """What a hand is called, and the pages and regions of its main text."""
+        parts = (leaf.part(run) for leaf, run in self.runs_by_hand().get(number, ()))
+        return hand_name(number, self.names) or "No hand", list(dict.fromkeys(parts))
+
     def uncorrected(self) -> Hands:
         """Its pages read afresh, as `cluster` gives them."""
         corpus = chosen_pages(self.collection, Filters([leaf.entry.id for leaf in self.leaves]))

@@ -14,6 +14,7 @@ from samehand.collection import catalogue, sortings
 from samehand.collection.collection import Collection
 from samehand.collection.filters import Filters, passing
 from samehand.errors import UsageError
+from samehand.pages.page import Page
 from samehand.tasks.cluster import Hands, cluster
 from samehand.tasks.sortings.sorting import (
     Attribution,
@@ -136,6 +137,11 @@ class Heap(Sorting):
             Attribution(replace(page, writer=hand_name(hand, self._names)), bool(confirmed))
             for page, hand, confirmed in rows
         ]
+
+    def writing_of(self, number: int) -> tuple[str, list[Page]]:
+        """What a hand is called, and its pages."""
+        entries = self.collection.entries(self.hand(number).pages).values()
+        return hand_name(number, self._names) or "No hand", [entry.page for entry in entries]
 
     def uncorrected(self) -> Hands:
         """Its pages sorted afresh, as `cluster` gives them."""

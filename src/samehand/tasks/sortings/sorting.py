@@ -66,6 +66,10 @@ class Sorting(ABC):
         """All that it holds, in order, as corrected."""
 
     @abstractmethod
+    def writing_of(self, number: int) -> tuple[str, list[Page]]:
+        """What a hand is called, and its pages or regions."""
+
+    @abstractmethod
     def uncorrected(self) -> Hands:
         """Its pages sorted afresh, as `cluster` gives them."""
 

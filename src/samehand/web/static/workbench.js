@@ -43,7 +43,7 @@ for (const viewer of all(".viewer")) {
   const zoom = () => {
     const x = (lens.scrollLeft + lens.clientWidth / 2) / lens.scrollWidth;
     const y = (lens.scrollTop + lens.clientHeight / 2) / lens.scrollHeight;
-    one("img", lens).style.width = `${100 * 2 ** slider.value}%`;
+    lens.firstElementChild.style.width = `${100 * 2 ** slider.value}%`;
     lens.scrollTo(x * lens.scrollWidth - lens.clientWidth / 2, y * lens.scrollHeight - lens.clientHeight / 2);
   };
   slider.addEventListener("input", zoom);
@@ -53,6 +53,12 @@ for (const viewer of all(".viewer")) {
     slider.stepUp(steps);
     zoom();
   });
+  if (one("[data-draw]", lens)) { // Dragging draws here. It opens at any sample that is marked.
+    zoom();
+    const { offsetLeft = 0, offsetTop = 0 } = one(".sample", lens) ?? {};
+    lens.scrollTo(offsetLeft - lens.clientWidth / 2, offsetTop - lens.clientHeight / 2);
+    continue;
+  }
   onDrag(lens, (down) => {
     const [x, y] = [lens.scrollLeft + down.clientX, lens.scrollTop + down.clientY];
     return { move: (event) => lens.scrollTo(x - event.clientX, y - event.clientY) };
