@@ -221,7 +221,8 @@ def test_a_page_without_handwriting_gets_its_reason_and_no_name(visit, archive):
 
 def test_a_drawn_region_is_labelled_and_a_page_is_turned(visit, archive):
     client = visit(archive)
-    client.post("/labels/region", data={"q": "1@0,0,100,50", "writer": "Orm"})
+    said = client.post("/labels/region", data={"q": "1@0,0,100,50", "writer": "Orm"}).text
+    assert "<span>Labelled a region of hand01_page1.png as Orm.</span>" in said
     [region] = archive.browse(writer="Orm").entries
     assert region.page.region[:2] == (0, 0) and archive.entry(1).page.writer == "hand01"
     blank = client.post("/labels/region", data={"q": "1@0,0,1,1", "writer": "Orm"})

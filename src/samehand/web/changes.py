@@ -1,8 +1,9 @@
 """A change to the collection in words, from its own history, whoever made it and whenever."""
 
+from samehand.collection.catalogue import Entry
 from samehand.collection.collection import Collection
 from samehand.collection.history import Effect, Kind, Step
-from samehand.pages.fragments import turned
+from samehand.pages.fragments import turned, whole_of
 from samehand.pages.listing import counted
 from samehand.report.templating import short_name
 
@@ -19,21 +20,34 @@ def last_change_in_words(collection: Collection) -> str:
         steps = [pairs[0]._replace(pages=sum(step.pages for step in pairs))]
     if sum(step.kind == Kind.DISCARDED for step in steps) > 1:
         return "Sorted the pages again"
-    sentences = [_step_in_words(collection, step) for step in steps if step.kind == Kind.ADDED]
+    added = [step for step in steps if step.kind == Kind.ADDED]
+    if effects:  # A region is stored in order to be labelled, and the label says so.
+        added = [step for step in added if not _is_drawn(collection.entry(step.first))]
+    sentences = [_step_in_words(collection, step) for step in added]
     sentences += _labels_in_words(collection, effects)
     sentences += [_step_in_words(collection, step) for step in steps if step.kind != Kind.ADDED]
     return ". ".join(sentences) or "Added pages that have no handwriting"
 
 
+def _pages_in_words(collection: Collection, first: int, count: int) -> str:
+    """One page by its name, and more by their number."""
+    if count > 1 or (entry := collection.entry(first)) is None:
+        return counted(count)
+    name = short_name(whole_of(turned(entry.page, None)))
+    return f"a region of {name}" if _is_drawn(entry) else name
+
+
+def _is_drawn(entry: Entry | None) -> bool:
+    return entry is not None and entry.page.region is not None and entry.page.canvas is None
+
+
 def _step_in_words(collection: Collection, step: Step) -> str:
-    entry = collection.entry(step.first) if step.pages == 1 else None
-    pages = short_name(entry.page) if entry else counted(step.pages)
+    pages = _pages_in_words(collection, step.first, step.pages)
     match step.kind:
         case Kind.ADDED:
             return f"Added {pages}"
         case Kind.TURN:
-            whole = collection.entry(step.first)
-            return f"Turned {short_name(turned(whole.page, None)) if whole else pages}"
+            return f"Turned {pages}"
         case Kind.NOT_BY if step.stands:
             return f"Rejected {pages} as not by {step.subject}"
         case Kind.NOT_BY:
@@ -71,8 +85,7 @@ def _rank(kind: tuple[bool, bool, bool, str | None]) -> tuple[bool, bool]:
 def _in_words(collection: Collection, effects: list[Effect]) -> str:
     """Effects that differ only in the writer that their pages had."""
     first, count = effects[0], sum(effect.pages for effect in effects)
-    entry = collection.entry(first.first) if count == 1 else None
-    pages = short_name(entry.page) if entry else counted(count)
+    pages = _pages_in_words(collection, first.first, count)
     earlier = [effect.before for effect in effects if effect.before]
     were = ", ".join(earlier) if len(earlier) <= _NAMED else counted(len(earlier), "writer")
     if first.removed:

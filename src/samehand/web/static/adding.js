@@ -4,6 +4,7 @@ import { all, ask, counted, notice, one } from "./common.js";
 
 const MAX_BYTES = Number(document.body.dataset.maxBytes) - 1e6; // Less room for the form's own bytes.
 const BATCH_FILES = 40; // Files in one request.
+const HIDDEN = /^(\.|thumbs\.db$|desktop\.ini$|__MACOSX$)/i; // What systems leave in folders.
 
 const tooLarge = (file) => notice(`${file.name} is too large to upload. Use 'samehand index' for it.`);
 
@@ -25,7 +26,7 @@ async function filesIn(entry) {
   if (entry.isFile) return [withPath(await new Promise(entry.file.bind(entry)), entry.fullPath)];
   const [reader, inside] = [entry.createReader(), []];
   for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) inside.push(...some);
-  const shown = inside.filter(({ name }) => !name.startsWith("."));
+  const shown = inside.filter(({ name }) => !HIDDEN.test(name));
   shown.sort(byName);
   return (await Promise.all(shown.map(readable))).flat();
 }
@@ -41,7 +42,7 @@ function onFiles(form, take) {
   const inputs = all("[type=file]", form);
   for (const input of inputs) {
     input.addEventListener("change", () => {
-      const shown = [...input.files].filter((file) => !file.webkitRelativePath.includes("/."));
+      const shown = [...input.files].filter((file) => !file.webkitRelativePath.split("/").slice(1).some((part) => HIDDEN.test(part)));
       if (shown.length) take(shown.map((file) => withPath(file, file.webkitRelativePath)).sort(byName), input);
     });
   }
