@@ -114,7 +114,7 @@ def score_book(leaves):
     true = np.flatnonzero(np.diff([writer for _, _, writer in lines])) + 1
     starts = [
         (int(Path(run.page.source).stem), run.region.y if run.region else 0)
-        for before, run in pairwise(run for run in found if run.hand)
+        for before, run in pairwise(run for run in found.main if run.hand)
         if run.hand != before.hand
     ]
     claimed = np.array([sum(line[:2] < start for line in lines) for start in starts])

@@ -35,10 +35,14 @@ def cluster(
         pages, hands=hands, in_order=in_order, right_to_left=right_to_left, **options
     )
     header = "page", "region", "hand", "strength", *(["kind"] if in_order else []), "reason"
-    placed = [row.hand for row in results if row.hand is not None]
+    placed = [row.hand for row in results.main if row.hand is not None]
     changes = sum(before != after for before, after in pairwise(placed))
     summary = counted(results.hands, "hand")
     summary += f", with {counted(changes, 'change')}." if in_order else "."
-    if unplaced := len(results) - len(placed):
+    if unplaced := len(results.main) - len(placed):
         summary += f" {counted(unplaced, 'page')} could not be given a hand."
+    kinds = [row.kind for row in results]
+    if "addition" in kinds or "display" in kinds:
+        added, shown = counted(kinds.count("addition"), "addition"), kinds.count("display")
+        summary += f" Kept apart: {added}, and {counted(shown, 'passage')} of display script."
     outputs.deliver(results, header, summary=summary, files={"file": "page"})

@@ -12,6 +12,7 @@ from samehand.exporting.leaves import Leaf, Mark, corners
 from samehand.ink.writing import read_scan
 from samehand.io.transcript import Item
 from samehand.lines.geometry import turning_back
+from samehand.lines.kinds import sorted_lines
 from samehand.lines.order import reading_order
 from samehand.pages.folios import folio_names
 from samehand.pages.fragments import whole_of
@@ -58,14 +59,14 @@ def _marks(parts: list[Page]) -> list[Mark]:
 def with_found_lines(leaf: Leaf, scan: Scan) -> Leaf:
     """The leaf with the finder's lines, in a region for each run of one hand in a column."""
     assert leaf.transcript is not None
-    _, found = read_scan(scan, every_hand=True)
+    _, found = read_scan(scan, every_hand=True, lines_of=sorted_lines)
     columns = []
-    for block in found.blocks:
+    for block in (*found.blocks, *found.asides):
         # Lines are put in order as they would lie with the page upright.
         upright = [line.moved(turning_back(-block.turn)) for line in block.lines]
         for column in reading_order(upright, right_to_left=scan.right_to_left):
             lines = [block.lines[number] for row in column for number in row]
-            columns.append([Item(line.outline, line.baseline) for line in lines])
+            columns.append([Item(line.outline, line.baseline, kind=block.kind) for line in lines])
     transcript = replace(leaf.transcript, turn=found.blocks[0].turn if found.blocks else None)
     draft = replace(leaf, transcript=replace(transcript, regions=tuple(map(_region, columns))))
     runs = [list(run) for column in columns for _, run in groupby(column, draft.attribution)]

@@ -98,7 +98,7 @@ def _choose(items: list[Item], marks: Sequence[Mark]) -> Ints:
     far = Box(-(2**30), -(2**30), 2**31, 2**31)
     boxes = np.array([mark.region or far for mark in marks], float)
     starts, ends, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2:].prod(axis=1)
-    points = np.array([_points_of(item) for item in items])[:, :, None]  # (items, points, 1, 2)
+    points = np.array([points_along(item) for item in items])[:, :, None]  # (items, points, 1, 2)
     shares = ((points >= starts) & (points <= ends)).all(axis=3).mean(axis=1)  # (items, marks)
     least = [_BLOCK_INSIDE if item.is_region else _LINE_INSIDE for item in items]
     inside = shares > np.array(least)[:, None]
@@ -124,7 +124,7 @@ def _meant(mark: Mark, inside: Bools, added: Bools, lengths: Floats) -> Bools:
     return added if drawn_round_a_note else ~added
 
 
-def _points_of(item: Item) -> Floats:
+def points_along(item: Item) -> Floats:
     """(`_POINTS`, 2): along the middle of a line's letters, or spread over a block."""
     assert item.outline is not None
     low, high = item.outline.min(axis=0), item.outline.max(axis=0)

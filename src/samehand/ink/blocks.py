@@ -59,7 +59,7 @@ def read_block(
     coverage, contrast, blur = line_ink(grey, [a.moved(frame.matrix) for a in block.lines], height)
     if level and abs(skew) > _OWN_SLOPE:
         (coverage, frame), skew = levelled(coverage, frame, block), 0.0
-    others = [line for other in found.blocks if other is not block for line in other.lines]
+    others = [line for line in found.handwritten if line not in block.lines]
     lines = [line.moved(frame.matrix) for line in (*block.lines, *others, *found.printed)]
     inside = outlined(scan, frame)
 
@@ -70,7 +70,9 @@ def read_block(
             return None
         owners, near = nearest_lines(runs, frame.size, lines, height)
         wanted = owners < len(block.lines)
-        if found.ink is not None:
+        if block.kind != "main" and not scan.text:  # The finder's map may have missed a note.
+            wanted &= near
+        elif found.ink is not None:
             wanted &= near & likely(runs, frame.inverse, found.ink)
         marks = find_marks(runs)
         return runs, np.where(whole_marks(wanted, marks, height), owners, -1), marks

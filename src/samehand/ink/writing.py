@@ -1,5 +1,6 @@
 """The reader: from a scan to its handwriting, upright and with nothing else."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -48,6 +49,8 @@ class Writing:
     blocks: list[BlockInk]
     """What `coverage` is made of, from the top. The first is the largest."""
     found: PageLines
+    asides: tuple["Writing", ...] = ()
+    """Those of `found.asides` that hold ink, each read by itself."""
 
     @property
     def letters(self) -> float:
@@ -60,27 +63,38 @@ class Writing:
         return self.blocks[0].skew
 
 
-def find_writing(scan: Scan, *, every_hand: bool = False, exact: bool = False) -> Writing | None:
+def find_writing(
+    scan: Scan,
+    *,
+    every_hand: bool = False,
+    exact: bool = False,
+    lines_of: Callable[[Scan], PageLines] = page_lines,
+) -> Writing | None:
     """The handwriting on a page, or None where there are only pictures, print or bare paper.
 
     A short note that runs another way is left out, unless `every_hand`. With `exact`, the page's
     own pixels are kept: a large page is not reduced, and a tilted one is not levelled.
+    Any asides that `lines_of` sets apart are each read by themselves.
     """
-    return read_scan(scan, every_hand=every_hand, exact=exact)[0]
+    return read_scan(scan, every_hand=every_hand, exact=exact, lines_of=lines_of)[0]
 
 
 def read_scan(
-    scan: Scan, *, every_hand: bool = False, exact: bool = False
+    scan: Scan,
+    *,
+    every_hand: bool = False,
+    exact: bool = False,
+    lines_of: Callable[[Scan], PageLines] = page_lines,
 ) -> tuple[Writing | None, PageLines]:
     """What `find_writing` gives, and the lines, which a page without handwriting may have too."""
-    found = page_lines(scan)
+    found = lines_of(scan)
     writing = _read(scan, found, every_hand, exact)
     faint = writing.blocks[0].contrast < FAINT if writing else not found.printed
     if faint and (colour := scan.colour()) is not None:
         channel = clearest_channel(scan.grey, colour, found.handwritten)
         if channel is not None:
             scan = replace(scan, grey=channel)
-            found = page_lines(scan)
+            found = lines_of(scan)
             writing = _read(scan, found, every_hand, exact)
     return writing, found
 
@@ -103,7 +117,20 @@ def _read(scan: Scan, found: PageLines, every_hand: bool, exact: bool) -> Writin
     flaw = judge(main, first, pitch)
     if flaw in (Flaw.TOO_COARSE, Flaw.MOSTLY_LOST) and _all_scraps(main):
         return None  # Nothing shows that these are more than specks.
-    return Writing(coverage, runs, pitch, stroke, flaw, reduction, blocks, found)
+    asides = tuple(filter(None, (_read_aside(scan, found, aside) for aside in found.asides)))
+    return Writing(coverage, runs, pitch, stroke, flaw, reduction, blocks, found, asides)
+
+
+def _read_aside(scan: Scan, found: PageLines, aside: Block) -> Writing | None:
+    """A note has its own size and ink, so it gets its own threshold and its own flaw."""
+    reduction = _reduction(scan.grey, aside)
+    if (ink := read_block(scan, found, aside, reduction)) is None:
+        return None
+    stroke = measure_stroke(ink.runs)
+    if (pitch := min(measure_pitch(ink.runs), _SPARSEST * stroke)) == 0:
+        return None
+    own, flaw = PageLines([aside], [], found.ink), judge(aside, ink, pitch)
+    return Writing(ink.coverage, ink.runs, pitch, stroke, flaw, reduction, [ink], own)
 
 
 def _all_scraps(block: Block) -> bool:

@@ -48,6 +48,8 @@ class Layout:
     """Degrees clockwise that make the writing upright."""
     to_pixels: Callable[[Floats], Floats] | None = None
     """From the file's own coordinates to those of `zones`."""
+    notes: tuple[Zone, ...] = ()
+    """The marginal regions that have no lines, and so are not among `zones`."""
 
 
 def is_layout(path: str) -> bool:
@@ -80,7 +82,7 @@ def read_layout(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Layout
         turn = round(float(sheet.get("orientation") or 0) / 90) % 4 * 90
     except (ValueError, OverflowError, RecursionError) as error:
         raise refusal(path, "has coordinates that cannot be read") from error
-    if not marked and not turn:
+    if not turn and all(by_hand is None for _, by_hand in marked):
         return Layout()
     if not (width > 0 and height > 0):
         if root.findtext(".//{*}MeasurementUnit", "pixel").strip() != "pixel":
@@ -92,7 +94,7 @@ def read_layout(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Layout
         shares = upright_points(points / (width, height), orientation).clip(-1, 2)
         return np.asarray(shares * raster.square_size)
 
-    def placed(orientation: int, *, handwritten: bool) -> list[Zone]:
+    def placed(orientation: int, *, handwritten: bool | None) -> list[Zone]:
         move = partial(to_pixels, orientation=orientation)
         return [zone.moved(move) for zone, by_hand in marked if by_hand == handwritten]
 
@@ -117,11 +119,13 @@ def read_layout(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Layout
         if as_stored > _CLEARLY_MORE_INK * as_shown or turn == CLOCKWISE.get(raster.orientation):
             orientation = raster.orientation
     zones = options[orientation]
-    if marked and not zones:  # Only stamps or print are marked: any handwriting lies elsewhere.
-        zones = rest_of_page(placed(orientation, handwritten=False), raster.square_size)
+    if not zones and (others := placed(orientation, handwritten=False)):
+        # Only stamps or print are marked: any handwriting lies elsewhere.
+        zones = rest_of_page(others, raster.square_size)
     # Programs write an orientation near 0 without having looked for a page that is on its side.
     told = (turn - CLOCKWISE.get(orientation, 0)) % 360 if turn else None
-    return Layout(tuple(zones), told, partial(to_pixels, orientation=orientation))
+    notes = tuple(placed(orientation, handwritten=None))
+    return Layout(tuple(zones), told, partial(to_pixels, orientation=orientation), notes)
 
 
 def _fits(proportion: float, raster: Raster) -> bool:
@@ -131,11 +135,11 @@ def _fits(proportion: float, raster: Raster) -> bool:
 
 def _zones(
     parent: Element, tags: Tags, has_lines: bool, around: Role
-) -> Iterator[tuple[Zone, bool]]:
+) -> Iterator[tuple[Zone, bool | None]]:
     """The lines and regions below `parent`, each with whether it is handwritten.
 
-    A handwritten region counts only if no text is marked inside it. A marginal one without lines
-    does not count in a file that `has_lines`.
+    A handwritten region counts only if no text is marked inside it. A marginal one without lines,
+    in a file that `has_lines`, comes with None: it is read only as an addition.
     """
     for element in parent:
         name, role = name_of(element), around.of(element, tags)
@@ -143,11 +147,11 @@ def _zones(
             outline, baseline = outline_of(element), baseline_of(element)
             outline = baseline if outline is None else outline  # It is given a full one later.
             if outline is not None:
-                yield Zone(outline, baseline, text_of(element), role.kind), role.by_hand
+                yield Zone(outline, baseline, text_of(element), role.kind, role.note), role.by_hand
             continue
         inner = list(_zones(element, tags, has_lines, role))
         yield from inner
         outline = outline_of(element) if name in REGIONS else None
-        is_left_out = inner or (has_lines and _MARGINAL.search(types_of(element, tags)))
-        if outline is not None and not (role.by_hand and is_left_out):
-            yield Zone(outline, kind=role.kind), role.by_hand
+        if outline is not None and not (role.by_hand and inner):
+            is_note = role.by_hand and has_lines and _MARGINAL.search(types_of(element, tags))
+            yield Zone(outline, kind=role.kind, note=role.note), None if is_note else role.by_hand

@@ -34,6 +34,7 @@ _ADDITION = re.compile(
     r"|quiremark|catchword|signaturemark)"
 )
 _DISPLAY = re.compile(r"\b(?:display|heading|header|rubric|title|runningtitle)")
+_MAIN = re.compile(r"\bmain")  # Not `paragraph`, which programs write without having looked.
 _HANDWRITTEN_GRAPHICS = ("handwritten-annotation", "signature")  # Types of PAGE's GraphicRegion.
 _BY_MACHINE = ("printed", "typewritten")  # Values of PAGE's `production`.
 _CUSTOM_TYPE = re.compile(r"(?:structure\s*\{[^}]*type|hand \{(?:[^}]*; )?kind):([^;}]*)")
@@ -46,7 +47,9 @@ class Role:
 
     is_text: bool = True
     production: str = ""
-    kind: Kind = "main"
+    kind: Kind | None = None
+    note: int | None = None
+    """Tells one addition from another."""
     exported: bool = False
     """Whether the kind is by a tag that `export` wrote."""
 
@@ -57,18 +60,20 @@ class Role:
 
     def of(self, child: Element, tags: Tags) -> "Role":
         """The role of one of its children."""
-        types, kind = types_of(child, tags), self.kind
-        if _ADDITION.search(types):
-            kind = "addition"
-        elif kind == "main" and _DISPLAY.search(types):
+        types, kind, note = types_of(child, tags), self.kind, self.note
+        if kind == "addition" or _ADDITION.search(types):
+            kind, note = "addition", note or id(child)
+        elif _DISPLAY.search(types):
             kind = "display"
+        elif kind is None and _MAIN.search(types):
+            kind = "main"
         exported = self.exported or kind in labels_of(child, tags)
         if name_of(child) == "GraphicRegion" and child.get("type") in _HANDWRITTEN_GRAPHICS:
-            return Role(kind=kind, exported=exported)
+            return Role(True, "", kind, note, exported)
         # PAGE lets a line override its region, as where a printed form is filled in by hand.
         production = child.get("production") or self.production
         is_text = self.is_text and not _NOT_HANDWRITING.search(types)
-        return Role(is_text, production, kind, exported)
+        return Role(is_text, production, kind, note, exported)
 
 
 def refusal(path: str, fault: str) -> PageError:

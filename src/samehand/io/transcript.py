@@ -76,7 +76,7 @@ def read_transcript(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Tr
             element.get("ID") or element.get("id", ""),
             "" if lines else text_of(element),
             (*labels_of(element, tags), *([role.production] if role.production else [])),
-            role.kind,
+            role.kind or "main",
             role.by_hand,
             not is_line,
             name_of(element) in PICTURES and not role.by_hand and not lines,

@@ -30,8 +30,10 @@ class Zone:
     """(points, 2) as x, y, where the file gives one."""
     text: str = ""
     """The line's transcription, where the file gives one."""
-    kind: Kind = "main"
-    """`main` unless the file types it as something else."""
+    kind: Kind | None = None
+    """Where the file types it as one."""
+    note: int | None = None
+    """Equal for the lines of one addition."""
 
     def moved(self, move: Callable[[Floats], Floats]) -> "Zone":
         """The same zone with `move` applied to its points."""

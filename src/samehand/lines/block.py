@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Bools, Floats
+from samehand.io.zones import Kind
 from samehand.lines.line import Line
 
 _SAME_AXIS = 22.0  # degrees between lines that are read together
@@ -29,6 +30,7 @@ class Block:
     angle: float
     """Degrees clockwise from level and upright."""
     sureness: Sureness = Sureness.SURE
+    kind: Kind = "main"
 
     @cached_property
     def height(self) -> float:

@@ -50,7 +50,7 @@ def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
     for _ in range(_MAX_LOOKS):
         copy = source if zoom * len(grey) <= len(source) else grey
         small = resized(copy, zoom * len(grey) / len(copy))
-        small, matrix = _turned(small, angle, grey.shape)
+        small, matrix = turned_copy(small, angle, grey.shape)
         maps = run_page_network(small)
         hinted, better, slope = _hinted(maps), zoom, 0.0
         if hinted is None:
@@ -68,7 +68,7 @@ def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
     return [line.moved(back) for line in trace_lines(maps, small)], InkMap(maps.ink, matrix)
 
 
-def _turned(small: Pixels, angle: float, page: tuple[int, ...]) -> tuple[Pixels, Floats]:
+def turned_copy(small: Pixels, angle: float, page: tuple[int, ...]) -> tuple[Pixels, Floats]:
     """A copy of a page of shape `page`, turned back and with a margin, and the map to that."""
     matrix = turning_back(angle)
     corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * small.shape[::-1] @ matrix[:, :2].T

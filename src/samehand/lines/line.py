@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samehand.arrays import Floats
+from samehand.io.zones import Kind
 from samehand.lines.geometry import mapped
 
 BAND = 0.3
@@ -24,6 +25,10 @@ class Line:
     """From the top of its tall letters to the foot of its tails."""
     printed: bool = False
     """Whether the page network took it for print."""
+    kind: Kind | None = None
+    """None until a layout file, or its place on the page, has told."""
+    note: int | None = None
+    """Equal for the lines of one addition, where that is known."""
 
     @property
     def length(self) -> float:
@@ -64,6 +69,15 @@ class Line:
         above, below = self.baseline - _ASCENT * step, self.baseline + _DESCENT * step
         return np.concatenate([above, below[::-1]])
 
+    def at(self, distances: Floats) -> Floats:
+        """The points of its middle at those distances from its left end."""
+        reached = (self.middle - self.middle[0]) @ self.along
+        return np.column_stack([np.interp(distances, reached, axis) for axis in self.middle.T])
+
+    def part(self, start: float, stop: float) -> "Line":
+        """The stretch of it between two distances from its left end."""
+        return replace(self, middle=self.at(np.linspace(start, stop, len(self.middle))))
+
     def turned_over(self) -> "Line":
         """The same line, taken to be the other way up."""
         return replace(self, middle=self.middle[::-1])
@@ -71,7 +85,7 @@ class Line:
     def moved(self, matrix: Floats) -> "Line":
         """The same line after a (2, 3) map that turns, scales and shifts it."""
         zoom = float(np.hypot(*matrix[0, :2]))
-        return Line(mapped(self.middle, matrix), self.height * zoom, self.printed)
+        return replace(self, middle=mapped(self.middle, matrix), height=self.height * zoom)
 
     @staticmethod
     def on(baseline: Floats, height: float) -> "Line":

@@ -1,7 +1,7 @@
 """A page's lines, from its ALTO or PAGE file where it has one, and else from the finder."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -30,11 +30,13 @@ class PageLines:
     printed: list[Line]
     ink: InkMap | None
     """None for lines from a file."""
+    asides: list[Block] = field(default_factory=list)
+    """Each addition and each piece of display script, once those are taken out of `blocks`."""
 
     @property
     def handwritten(self) -> list[Line]:
         """The lines of every block."""
-        return [line for block in self.blocks for line in block.lines]
+        return [line for block in (*self.blocks, *self.asides) for line in block.lines]
 
 
 def page_lines(scan: Scan) -> PageLines:
@@ -95,8 +97,8 @@ def marked_line(zone: Zone) -> Line | None:
     centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     line = Line.on(zone.baseline, height)
     if (centre - zone.baseline.mean(axis=0)) @ line.down > 0:
-        return Line.on(zone.baseline[::-1], height)
-    return line
+        line = Line.on(zone.baseline[::-1], height)
+    return replace(line, kind=zone.kind, note=zone.note)
 
 
 def _within(lines: list[Line], zones: tuple[Zone, ...], ink: InkMap) -> Iterator[Line]:

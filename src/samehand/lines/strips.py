@@ -52,9 +52,8 @@ def _strips(grey: Pixels, lines: Sequence[Line], most: int) -> list[Pixels]:
 def _strip(grey: Pixels, line: Line, share: float) -> Pixels:
     """The stretch of a line that is centred `share` of the way along it, level and at one size."""
     step = line.height / STRIP_HEIGHT
-    reached = (line.middle - line.middle[0]) @ line.along
     places = share * line.length + np.array([-0.5, 0.5]) * STRIP[1] * step
-    ends = np.column_stack([np.interp(places, reached, axis) for axis in line.middle.T])
+    ends = line.at(places)
     stretch = Line(ends, line.height)
     fine = 2 if step > 1.4 else 1  # Sampled finer, to miss no thin stroke.
     axes = np.column_stack([stretch.along, stretch.down]) * step / fine

@@ -65,6 +65,7 @@ def _scan(page: Page, layout: bool, reservation: ExitStack) -> Scan:
         turn=turn,
         colour=partial(_colour, page, box),
         right_to_left=page.canvas is not None and page.canvas.right_to_left,
+        notes=marked.notes if zones else (),
     )
 
 

@@ -94,6 +94,8 @@ class Scan:
     """Decodes the same pixels again as (height, width, 3) RGB. None for a grey image."""
     right_to_left: bool = False
     """Whether its IIIF manifest says that the book is read from right to left."""
+    notes: tuple[Zone, ...] = ()
+    """The marginal regions that the XML marks without lines, and so leaves out of `text`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from samehand.pages.decode import read_page
 from samehand.pages.folios import folio_names, shared_folder
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
+from samehand.report.close_ups import close_ups
 from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures
 from samehand.tasks.charting.chart import Hand
@@ -21,8 +22,10 @@ from samehand.tasks.cluster import HandRun, Hands
 # Together these keep the report of a 600-page book in colour well under 10 MB.
 _MAX_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
 _MAX_EXCERPTS = 90
-_MAX_CHANGES, _CHANGE_SIDE = 24, 520  # changes of hand, pixels
 _MAX_CHARTED, _CHARTED_PAGES = 8, 3  # hands in the chart of letters, and pages of each
+_MAX_CHANGES, _CHANGE_SIDE = 24, 400  # changes of hand, pixels
+_CHANGE_LINES, _ASIDE_LINES = 3, 8  # in a close-up: on each side of a change, and of a note
+_MAX_ASIDES = {"addition": 48, "display": 12}
 _MAX_LISTED = 10_000  # rows
 
 _MAX_TICKS = 7  # names of pages that fit under the timeline
@@ -34,7 +37,8 @@ _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
-    rows = result[:_MAX_LISTED]
+    rows = result.main[:_MAX_LISTED]
+    folios = _folios(result) if result.in_order else {}
     placed = [row for row in rows if row.hand is not None]
     by_hand: dict[int, list[HandRun]] = {}
     for row in rows:
@@ -44,13 +48,7 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_MAX_EXCERPTS]
     typical = {hand: _surest(by_hand[hand], each) for hand in largest}
     charted = [
-        Hand(
-            f"Hand {hand}",
-            _surest(
-                [row for row in by_hand[hand] if row.kind in (None, "main")] or by_hand[hand],
-                _CHARTED_PAGES,
-            ),
-        )
+        Hand(f"Hand {hand}", _surest(by_hand[hand], _CHARTED_PAGES))
         for hand in sorted(largest[:_MAX_CHARTED])
     ]
     return {
@@ -58,7 +56,9 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         "listed": len(rows),
         "unplaced": [row for row in rows if row.hand is None],
         "pages": len({row.page.key for row in result}),
-        "folder": shared_folder([row.page for row in rows]),
+        "folder": "" if folios else shared_folder([row.page for row in rows]),
+        "folios": folios,
+        "asides": _asides(result, pictures),
         "typical": typical,
         "excerpts": pictures.excerpts(page for pages in typical.values() for page in pages),
         "thumbnails": pictures.thumbnails(
@@ -66,7 +66,7 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
         ),
         "letters": illustration(charted, result.run) if charted else None,
         "dots": _map(result),
-        "book": _book(placed, pictures) if result.in_order and placed else None,
+        "book": _book(placed, folios, pictures) if result.in_order and placed else None,
     }
 
 
@@ -78,7 +78,7 @@ def _surest(rows: list[HandRun], count: int) -> list[Page]:
 
 def _map(result: Hands) -> dict[str, Any] | None:
     """The map: a dot for each row, or for an even sample of them, and each hand's label."""
-    placed = np.flatnonzero([bool(row.hand) for row in result])
+    placed = np.flatnonzero([bool(row.hand) and row.kind in (None, "main") for row in result])
     if len(placed) < _MIN_MAPPED:
         return None
     chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAX_MAPPED).round().astype(int))]
@@ -104,7 +104,28 @@ def _tsne(vectors: Floats, metric: Metric) -> Floats:
     return np.asarray((places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9))
 
 
-def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
+def _folios(result: Hands) -> dict[str, str]:
+    """The name of each page of a book, by its key."""
+    pages = {row.page.key: row.page for row in result}
+    return dict(zip(pages, folio_names(list(pages.values())), strict=True))
+
+
+def _asides(result: Hands, pictures: PagePictures) -> dict[str, Any]:
+    """The additions and the display script in order. Those with a hand or most ink are pictured."""
+    found = {}
+    for kind, most in _MAX_ASIDES.items():
+        rows = [row for row in result if row.kind == kind]
+        chosen = sorted(rows, key=lambda r: (r.hand is None, -sum(box.w for box in r.lines)))[:most]
+        made = close_ups([(row, row.lines[:_ASIDE_LINES]) for row in chosen], pictures)
+        shown = dict(zip(map(id, chosen), made, strict=True))
+        pictured = [(row, shown[id(row)]) for row in rows if id(row) in shown]
+        found[kind] = {"count": len(rows), "pictured": pictured}
+    return found
+
+
+def _book(
+    rows: Sequence[HandRun], folios: dict[str, str], pictures: PagePictures
+) -> dict[str, Any]:
     """Runs of one hand, measured in pages from the start, and the changes between them."""
     leaves = [list(own) for _, own in groupby(rows, lambda row: row.page.key)]
     # The second of two rows on the fourth page starts at 3.5.
@@ -112,11 +133,23 @@ def _book(rows: Sequence[HandRun], pictures: PagePictures) -> dict[str, Any]:
     boundaries = [n for n in range(1, len(rows)) if rows[n].hand != rows[n - 1].hand]
     edges = [*starts, len(leaves)]
     runs = [(rows[a].hand, edges[a], edges[b]) for a, b in pairwise([0, *boundaries, len(rows)])]
-    names = folio_names([own[0].page for own in leaves])
+    names = [folios[own[0].page.key] for own in leaves]
     changes = [(rows[n - 1], rows[n], names[int(starts[n])]) for n in boundaries]
     step = math.ceil(len(leaves) / _MAX_TICKS)
     pictured = [row for before, after, _ in changes[:_MAX_CHANGES] for row in (before, after)]
+    near = close_ups(
+        [
+            side
+            for before, after, _ in changes[:_MAX_CHANGES]
+            for side in (
+                (before, before.lines[::-1][:_CHANGE_LINES]),
+                (after, after.lines[:_CHANGE_LINES]),
+            )
+        ],
+        pictures,
+    )
     return {
+        "close_ups": list(zip(near[::2], near[1::2], strict=True)),
         "length": len(leaves),
         "runs": runs,
         "ticks": list(enumerate(names))[step // 2 :: step],

@@ -25,7 +25,7 @@ class HandRun:
 
     page: Page
     region: Box | None
-    """In pixels of the upright image. None where one hand wrote the whole page."""
+    """In pixels of the upright image. None where one hand wrote all of the main text."""
     hand: int | None
     """Numbered from 1, by first appearance. None where the writing is not suitable."""
     strength: float | None
@@ -37,6 +37,8 @@ class HandRun:
     """In a book: `main`, `addition` (marginal or interlinear) or `display` (rubric, heading)."""
     lines: tuple[Box, ...] = field(default=(), repr=False)
     """In a book, the box round each of its lines, in reading order."""
+    turn: int = field(default=0, repr=False)
+    """In a book, the degrees clockwise that make those lines upright."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,14 @@ class Hands(Results[HandRun]):
     metric: Metric = field(repr=False)
 
     @property
+    def main(self) -> list[HandRun]:
+        """The rows that are neither additions nor display script."""
+        return [row for row in self.rows if row.kind in (None, "main")]
+
+    @property
     def hands(self) -> int:
-        """How many hands were found."""
-        return max((row.hand or 0 for row in self.rows), default=0)
+        """How many hands were found. In a book, those of the main text."""
+        return max((row.hand or 0 for row in self.main), default=0)
 
 
 @recorded
@@ -99,7 +106,7 @@ def cluster(
         part = parts[row]
         reason = corpus.reason(row) or part.reason
         placed = HandRun(
-            page, part.region, hand, strength, bool(brief), reason, part.kind, part.lines
+            page, part.region, hand, strength, bool(brief), reason, part.kind, part.lines, part.turn
         )
         rows.append(replace(placed, hand=None, strength=None) if reason else placed)
     run = Run.of(

@@ -16,6 +16,11 @@ from samehand.tasks.inputs import note_unsuitable
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.sides import choose_model, open_sides
 
+_NO_HAND = {
+    "addition": "additions are not compared with the main text",
+    "display": "display script is not compared with the main text",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Part:
@@ -24,6 +29,7 @@ class Part:
     region: Box | None = None
     kind: Kind | None = None
     lines: tuple[Box, ...] = ()
+    turn: int = 0
     reason: str | None = None
     """Why it has no hand, although its writing is suitable."""
 
@@ -36,16 +42,17 @@ def follow_book(
     [listed] = labelled_pages(options, log, sides, required=False)
     model, scanner = choose_model(options, sides), scanner_for(options, log)
     book = read_book(listed, model, scanner, right_to_left=right_to_left)
-    note_unsuitable(log, book.lines)
-    found, kept = Grouping.unplaced(len(book.lines)), book.lines.suitable
+    note_unsuitable(log, book.lines.where(book.main))
+    found, kept = Grouping.unplaced(len(book.lines)), book.main & book.lines.suitable
     if kept.any():
         suitable = book.lines.where(kept), book.pages[kept], book.columns[kept]
         found = follow(*suitable, hands, adapt=adapt).among(kept)
     lines, regions = zip(*book.parts(found.hands), strict=True)
     corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
-    boxes = [Box(x, y, right - x, bottom - y) for x, y, right, bottom in book.boxes.tolist()]
-    parts = [
-        Part(region, "main", tuple(boxes[own.start : own.stop]))
-        for own, region in zip(lines, regions, strict=True)
-    ]
-    return corpus, parts, found.take(np.array([part.start for part in lines]))
+    found = found.take(np.array([part.start for part in lines]))
+    parts = []
+    for own, region, hand in zip(lines, regions, found.hands, strict=True):
+        kind, boxes = book.kinds[own.start], tuple(book.region(range(n, n + 1)) for n in own)
+        reason = _NO_HAND.get(kind) if hand < 0 else None
+        parts.append(Part(region, kind, boxes, int(book.turns[own.start]), reason))
+    return corpus, parts, found
