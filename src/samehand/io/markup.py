@@ -48,7 +48,7 @@ class Role:
     is_text: bool = True
     production: str = ""
     kind: Kind | None = None
-    note: int | None = None
+    note: object = None
     """Tells one addition from another."""
     exported: bool = False
     """Whether the kind is by a tag that `export` wrote."""
@@ -62,7 +62,7 @@ class Role:
         """The role of one of its children."""
         types, kind, note = types_of(child, tags), self.kind, self.note
         if kind == "addition" or _ADDITION.search(types):
-            kind, note = "addition", note or id(child)
+            kind, note = "addition", note or object()
         elif _DISPLAY.search(types):
             kind = "display"
         elif kind is None and _MAIN.search(types):

@@ -32,8 +32,8 @@ class Zone:
     """The line's transcription, where the file gives one."""
     kind: Kind | None = None
     """Where the file types it as one."""
-    note: int | None = None
-    """Equal for the lines of one addition."""
+    note: object = None
+    """A token that the lines of one addition share."""
 
     def moved(self, move: Callable[[Floats], Floats]) -> "Zone":
         """The same zone with `move` applied to its points."""

@@ -117,16 +117,15 @@ def _with_missed_notes(lines: list[Line], grey: Pixels, found: PageLines) -> lis
         known += found.printed
     around, between = look_closer(grey, replace(block, lines=text), known)
     if around:
-        # They may show that a line has run into a note. They are marked as print for now, so that
-        # none of them joins the main text.
-        new = [replace(line, printed=True) for line in around]
-        old = [replace(line, printed=False) for line in block.lines]
+        # They may show that a line has run into a note, so all is sorted again.
+        missed = object()
+        new = [replace(line, note=missed) for line in around]
         lines = [
-            replace(line, printed=False)
-            for line in _with_kinds(old + new, block.angle, grey)
-            if not line.printed or (line.kind == "addition" and line.note is None)
+            replace(line, note=None) if line.note is missed else line
+            for line in _with_kinds(block.lines + new, block.angle, grey)
+            if line.note is not missed or line.kind == "addition"
         ]
-    return lines + [replace(line, kind="addition", note=id(line)) for line in between]
+    return lines + [replace(line, kind="addition", note=object()) for line in between]
 
 
 def _parted(block: Block, colour: Pixels | None, scan: Scan) -> tuple[list[Line], list[Block]]:
@@ -158,7 +157,7 @@ def _groups(lines: list[Line], block: Block, kind: Kind) -> list[Block]:
     across = (np.maximum.outer(left, left) - np.minimum.outer(right, right)) / height
     down = np.abs(y[:, None] - y) / height
     near = ((across < 0) & (down < _LINE_GAP)) | ((across < _WORD_GAP) & (down < 0.5))
-    notes = np.array([line.note or 0 for line in lines])
+    notes = np.array([id(line.note) if line.note else 0 for line in lines])
     together = (notes[:, None] == notes) & (near | (notes != 0))
     groups = members(connected(len(lines), *np.nonzero(together)))
     parts = ([lines[n] for n in rows] for rows in sorted(groups, key=lambda rows: y[rows].min()))

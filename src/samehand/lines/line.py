@@ -27,8 +27,8 @@ class Line:
     """Whether the page network took it for print."""
     kind: Kind | None = None
     """None until a layout file, or its place on the page, has told."""
-    note: int | None = None
-    """Equal for the lines of one addition, where that is known."""
+    note: object = None
+    """A token that the lines of one addition share, where that is known."""
 
     @property
     def length(self) -> float:

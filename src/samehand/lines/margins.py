@@ -57,7 +57,7 @@ def mark_notes(lines: list[Line], darkness: Darkness | None) -> list[Line]:
         kinds |= dict(_above_and_below(own, column))
         glosses += _between([line for line in own if line not in kinds], column)
     marked = {line: replace(line, kind=kind) for line, kind in kinds.items()}
-    marked |= {line: replace(line, kind="addition", note=id(line)) for line in glosses}
+    marked |= {line: replace(line, kind="addition", note=object()) for line in glosses}
     return [line if line.kind else marked.get(line, line) for line in lines]
 
 
