@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import samehand
 from samehand.collection.filters import Filters
 from samehand.errors import UsageError
+from samehand.pages.fragments import part_of
 from samehand.pages.page import Box
 from samehand.tasks.sortings.codex import Place, read_codex
 from samehand.tasks.sortings.heap import Heap, sort_heap
@@ -140,6 +141,17 @@ def test_labels_follow_a_change_of_hand_that_was_accepted(codex):
     assert labelled() == divided
     held.undo()
     assert labelled() == accepted and held.check() == []
+
+
+def test_a_confirmed_region_overrules_the_guess_on_its_lines(codex):
+    held, leaf = codex().collection, codex().leaves[0]
+    top = leaf.runs[0].lines[3].y
+    held.confirm(part_of(leaf.entry.page, None, Box(0, top, 5000, 5000)), "B")
+    held.confirm([2], "A")
+    held.confirm([3], "B")
+    hands = {name: str(number) for number, name in codex().names.items()}
+    assert along(codex()) == "111BBB AAAAAA BBBBBB BBBBBB".translate(str.maketrans(hands))
+    assert [run.accepted for run in codex().leaves[0].main] == [False, True]
 
 
 def test_a_run_is_cut_where_its_box_would_take_in_another_hand():

@@ -82,12 +82,14 @@ def thumbnail(session: CurrentSession, reference: str) -> Response:
 
 
 @router.get("/pictures/{reference}")
-def picture(session: CurrentSession, reference: str) -> Response:
+def picture(session: CurrentSession, reference: str, upright: bool = False) -> Response:
     """A page or a region to zoom into. The thumbnail stands in for an original that is offline."""
     selection = session.references.find(reference, pixels=True)
     with suppress(PageError):
         jpeg = io.BytesIO()
-        read_picture(selection.part(), _LARGEST_PICTURE).save(jpeg, "JPEG", quality=88)
+        turn = (selection.whole.turn or 0) if upright else 0
+        shown = read_picture(selection.part(), _LARGEST_PICTURE).rotate(-turn, expand=True)
+        shown.save(jpeg, "JPEG", quality=88)
         return Response(jpeg.getvalue(), media_type="image/jpeg")
     return thumbnail(session, reference)
 

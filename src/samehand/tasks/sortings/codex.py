@@ -17,7 +17,7 @@ from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
 from samehand.tasks.cluster import Hands, cluster
-from samehand.tasks.sortings.runs import Run, parse_runs, runs_json, with_hands
+from samehand.tasks.sortings.runs import Run, parse_runs, runs_json, with_hands, with_regions
 from samehand.tasks.sortings.sorting import (
     Attribution,
     Sorting,
@@ -61,9 +61,9 @@ class Leaf:
         return page if whole else part_of(page, page.frame, run.region)
 
     def stored(self, run: Run) -> Entry | None:
-        """That page or region, if the collection holds it."""
-        region = self.part(run).region
-        return next((e for e in (self.entry, *self.regions) if e.page.region == region), None)
+        """The run's own region or else that part, if the collection holds it."""
+        held = {entry.page.region: entry for entry in (self.entry, *self.regions)}
+        return (run.region and held.get(run.region)) or held.get(self.part(run).region)
 
 
 class Place(NamedTuple):
@@ -315,8 +315,17 @@ class Codex(Sorting):
         }
 
 
+def _cut_at_confirmed_regions(leaf: Leaf) -> Leaf:
+    """They may have been drawn by hand, or accepted from a reading that found other boxes."""
+    notes = {run.region for run in leaf.runs if not run.is_main}
+    confirmed = (entry.page.region for entry in leaf.regions if entry.confirmed)
+    regions = [box for box in confirmed if box and box not in notes]
+    return replace(leaf, runs=with_regions(leaf.runs, regions)) if regions else leaf
+
+
 def _under_names(leaves: list[Leaf]) -> tuple[list[Leaf], dict[int, str]]:
     """The leaves, with the main text that has a confirmed label in that writer's hand."""
+    leaves = list(map(_cut_at_confirmed_regions, leaves))
     rows = [(leaf, run) for leaf in leaves for run in leaf.runs]
     confirmed = {}
     for row, (leaf, run) in enumerate(rows):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from samehand.io.zones import Kind
 from samehand.pages.page import Box
@@ -62,6 +62,32 @@ def with_hands(runs: Sequence[Run], hands: Sequence[int]) -> list[Run]:
     alone = len(pieces) == 1 and not others
     main = [Run(h, "main", None if alone else _around(own), tuple(own), None) for h, own in pieces]
     return main + others
+
+
+def with_regions(runs: Sequence[Run], regions: Sequence[Box]) -> list[Run]:
+    """A page's runs, with the lines of main text that each of some regions holds as a run of it.
+
+    A line that is in a run with one of those very regions stays there.
+    """
+    keys, guesses = [], {}  # A line's key is its hand, or minus the number of its region from 1.
+    for run in (run for run in runs if run.is_main):
+        for line in run.lines:
+            holding = [n for n, box in enumerate(regions) if box == run.region]
+            holding += [n for n, box in enumerate(regions) if _holds_most(box, line)]
+            keys.append(-1 - holding[0] if holding else run.hand)
+            guesses[keys[-1]] = run.hand
+    if min(keys, default=0) >= 0:
+        return list(runs)
+    return [
+        replace(run, hand=guesses[run.hand], region=regions[-1 - run.hand]) if run.hand < 0 else run
+        for run in with_hands(runs, keys)
+    ]
+
+
+def _holds_most(box: Box, line: Box) -> bool:
+    across = min(box.x + box.w, line.x + line.w) - max(box.x, line.x)
+    down = min(box.y + box.h, line.y + line.h) - max(box.y, line.y)
+    return across > 0 and across * down > line.w * line.h / 2
 
 
 def _around(boxes: Sequence[Box]) -> Box:
