@@ -10,9 +10,11 @@ import pytest
 from PIL import Image
 
 import samehand
+from samehand.lines.block import Block
 from samehand.lines.display import is_title, mark_headings
 from samehand.lines.line import Line
 from samehand.lines.margins import mark_notes
+from samehand.lines.strays import is_on_leaf
 from samehand.report import write_report
 from samehand.synthetic.pages import draw_page
 
@@ -160,3 +162,11 @@ def test_the_report_has_close_ups_and_the_folio_names_of_a_pdf(tmp_path):
     assert "at the start of <bdi>&lt;b&gt;12v</bdi>" in html
     pictured = re.findall(r'<img src="data:[^>]*alt="Writing on (.*?)"', html)
     assert pictured == ["12r", "&lt;b&gt;12v", "12r"]
+
+
+@pytest.mark.parametrize(("between", "on_leaf"), [(240, True), (20, False)])
+def test_what_lies_beyond_a_dark_background_is_no_note(between, on_leaf):
+    grey = np.full((1000, 1600), 240, np.uint8)
+    grey[:, 300:400] = between
+    note, text = Block([line(50, 250, 300)], 0.0), Block(column(), 0.0)
+    assert is_on_leaf(note, text, grey) == on_leaf

@@ -9,6 +9,7 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats
 from samehand.io.zones import Kind
+from samehand.lines.geometry import turning_back
 from samehand.lines.line import Line
 
 _SAME_AXIS = 22.0  # degrees between lines that are read together
@@ -74,6 +75,12 @@ def mean_angle(lines: Sequence[Line]) -> float:
     first = lines[0].angle
     offsets = [wrapped(line.angle - first) for line in lines]
     return wrapped(first + weighted_median(offsets, [line.length**2 for line in lines]))
+
+
+def extents(lines: Sequence[Line], angle: float) -> Floats:
+    """(3, lines): the left, right and y of each line, once that angle is levelled."""
+    middles = [line.moved(turning_back(angle)).middle for line in lines]
+    return np.reshape([(m[:, 0].min(), m[:, 0].max(), m[:, 1].mean()) for m in middles], (-1, 3)).T
 
 
 def weighted_median(values: Sequence[float] | Floats, weights: Sequence[float] | Floats) -> float:

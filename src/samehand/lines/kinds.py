@@ -8,7 +8,7 @@ import numpy as np
 from samehand.arrays import Floats, Pixels
 from samehand.groups import connected, members
 from samehand.io.zones import Kind, Zone
-from samehand.lines.block import Block, Sureness, mean_angle
+from samehand.lines.block import Block, Sureness, extents, mean_angle
 from samehand.lines.closer import handwritten, look_closer
 from samehand.lines.display import is_title, mark_headings, mark_rubrics
 from samehand.lines.geometry import inverted, turning_back
@@ -17,6 +17,7 @@ from samehand.lines.margins import mark_notes
 from samehand.lines.order import reading_order
 from samehand.lines.page import PageLines, page_lines
 from samehand.lines.profiles import densities
+from samehand.lines.strays import dark_enough, is_on_leaf, on_this_page
 from samehand.pages.page import Scan
 
 _MOST_NOTES = 0.5  # of a page's writing; with more outside its columns it is a table or a form
@@ -24,14 +25,10 @@ _FORM = 0.08  # of the main text's length, where a page has more print than that
 _SECOND_TEXT = 0.5  # of the main text's size; less that runs another way is an addition
 _COLUMN_LINES = 11  # a "note" with this many lines is a column of the text,
 _COLUMN_HEIGHT, _COLUMN_WIDTH = 0.88, 0.25  # unless they are lower or shorter than this share
-_SLIVER_LINES = 7  # that one side of the image cuts off, for them to be of the facing page,
-_SLIVER_SPACING = 0.85  # unless they are closer than this share of the text's spacing
 _SURELY_WRITTEN = 5.0  # the logit that a line needs if it runs another way than the text
-_FAINTEST = 0.25  # of the density of the main text's ink
 # In heights of their own lines:
 _LINE_GAP, _WORD_GAP = 1.9, 1.5  # between two lines of one note, and two pieces of one line
 _SHORTEST, _NARROWEST = 2.5, 1.2  # all of a note's lines together, and its longest
-_AT_EDGE = 1.5  # from the edge of the image
 
 
 def sorted_lines(scan: Scan) -> PageLines:
@@ -61,8 +58,8 @@ def sort_lines(scan: Scan, found: PageLines) -> PageLines:
                 lines = handwritten(scan.grey, lines, _SURELY_WRITTEN)
             lines = [replace(line, kind=line.kind or "addition") for line in lines]
         text, own = _parted(replace(block, lines=lines), colour, scan)
+        asides += own if scan.text else [a for a in own if is_on_leaf(a, first, scan.grey)]
         blocks += [replace(block, lines=text)] if text else []
-        asides += own
     blocks.sort(key=lambda block: (block.sureness is not Sureness.SURE, -block.size))
     if not any(block.sureness is Sureness.SURE for block in blocks):
         if not asides:
@@ -134,9 +131,9 @@ def _parted(block: Block, colour: Pixels | None, scan: Scan) -> tuple[list[Line]
     asides = []
     added = [line for line in block.lines if line.kind == "addition"]
     if not scan.text:
-        added = _inked(added, text, scan.grey)
+        added = dark_enough(added, text, scan.grey)
     notes = _groups(added, block, "addition")
-    for note in notes if scan.text else _on_this_page(notes, text, block, scan.grey.shape):
+    for note in notes if scan.text else on_this_page(notes, text, block, scan.grey.shape):
         if _is_column(note, block):
             text += [replace(line, kind=None) for line in note.lines]
         else:
@@ -151,7 +148,7 @@ def _groups(lines: list[Line], block: Block, kind: Kind) -> list[Block]:
     """Each note or heading of a block, from the top: its lines of one kind that lie together."""
     if not lines:
         return []
-    left, right, y = _extents(lines, block.angle)
+    left, right, y = extents(lines, block.angle)
     heights = np.array([line.height for line in lines])
     height = np.maximum.outer(heights, heights)
     across = (np.maximum.outer(left, left) - np.minimum.outer(right, right)) / height
@@ -170,53 +167,6 @@ def _is_column(note: Block, page: Block) -> bool:
         return False
     width, usual = (np.percentile([a.length for a in block.lines], 75) for block in (note, page))
     return bool(note.height > _COLUMN_HEIGHT * page.height and width > _COLUMN_WIDTH * usual)
-
-
-def _inked(notes: list[Line], text: list[Line], grey: Pixels) -> list[Line]:
-    """The lines that are dark enough not to be ruling, or writing on the back of the leaf."""
-    if not notes or not text:
-        return notes
-
-    def darkness(line: Line) -> float:
-        return float(np.percentile(densities(grey, line), 70))
-
-    usual = np.median([darkness(line) for line in text[:: len(text) // 8 + 1]])
-    return [line for line in notes if darkness(line) > _FAINTEST * usual]
-
-
-def _on_this_page(
-    notes: list[Block], text: list[Line], page: Block, shape: tuple[int, ...]
-) -> list[Block]:
-    """Without the strip of the facing page that a photograph takes in at one side."""
-    if not notes:
-        return notes
-
-    def cut_off(note: Block) -> Floats:
-        """(4,): how many of its lines end at the left, top, right and bottom of the image."""
-        ends = np.array([line.middle[[0, -1]] for line in note.lines])
-        room = np.hstack([ends.min(axis=1), shape[::-1] - ends.max(axis=1)])
-        return np.asarray(np.sum(room < _AT_EDGE * page.height, axis=0))
-
-    counts = np.array([cut_off(note) for note in notes])
-    spacing = _spacing(text, page.angle)
-    like_text = [_spacing(note.lines, page.angle) > _SLIVER_SPACING * spacing for note in notes]
-    facing = counts[like_text].sum(axis=0) >= _SLIVER_LINES
-    return [note for note, own in zip(notes, counts, strict=True) if not own[facing].any()]
-
-
-def _spacing(lines: list[Line], angle: float) -> float:
-    """The usual distance from a line to the next below it. 0 for a single row."""
-    left, right, y = _extents(lines, angle)
-    steps = y[:, None] - y
-    overlap = np.maximum.outer(left, left) < np.minimum.outer(right, right)
-    nearest = np.where(overlap & (steps > 0), steps, np.inf).min(axis=0, initial=np.inf)
-    return float(np.median(found)) if len(found := nearest[np.isfinite(nearest)]) else 0.0
-
-
-def _extents(lines: list[Line], angle: float) -> Floats:
-    """(3, lines): the left, right and y of each line, once that angle is levelled."""
-    middles = [line.moved(turning_back(angle)).middle for line in lines]
-    return np.reshape([(m[:, 0].min(), m[:, 0].max(), m[:, 1].mean()) for m in middles], (-1, 3)).T
 
 
 def _is_writing(aside: Block) -> bool:
