@@ -66,7 +66,7 @@ def colour_histograms(pages):
 def main():
     heading(f"{ICDAR}, each page against the rest")
     gallery = corpus(ICDAR)
-    both_ways("Shipped model", gallery, 99.4, 92)
+    both_ways("Shipped model", gallery, 99.7, 97)
     if not TUNING:
         model = scratch() / "icdar.model"
         if not model.exists():

@@ -28,7 +28,8 @@ def all_pairs(pages, *, shipped=False):
     evidence = choose_evidence(samehand.Model.load(), None, *([] if shipped else [pages]))
     first, second = np.triu_indices(len(pages), 1)
     hands = np.array([evidence.hand_of(page) for page in pages.pages])
-    ratios = evidence.weigh(Specimens.of(pages), hands, first, second)
+    sides = list(np.arange(len(pages))[:, None])
+    ratios = evidence.weigh(Specimens.of(pages), sides, hands, first, second)
     given = ratios.supported & pages.suitable[first] & pages.suitable[second]
     return first, second, np.where(given, ratios.log10_lr, np.nan)
 
@@ -47,7 +48,7 @@ def report(name, pages, chosen=lambda first, second: first >= 0, target=None, sh
     row(f"{name}: different writers, ratio ≥ 10", misled, at_most=3, unit="%", digits=2)
 
 
-def open_set(name, pages, usable=lambda query, known: True, repeats=5, target=85):
+def open_set(name, pages, usable=lambda query, known: True, repeats=5, target=90):
     """Half of the writers are known, from all their pages that are `usable` but the query."""
     names, (writers,) = encode(pages.writers)
     named, wrongly = [], []
@@ -64,7 +65,7 @@ def open_set(name, pages, usable=lambda query, known: True, repeats=5, target=85
             else:
                 wrongly.append(answer.outcome == "named")
     row(f"{name}: present writers named rightly", 100 * np.mean(named), at_least=target, unit="%")
-    row(f"{name}: absent writers named", 100 * np.mean(wrongly), at_most=5, unit="%")
+    row(f"{name}: absent writers named", 100 * np.mean(wrongly), at_most=3, unit="%")
 
 
 def main():

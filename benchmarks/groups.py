@@ -1,6 +1,7 @@
 """Sorting pages into hands, following hands through a book, and auditing labels.
 
 `python benchmarks/groups.py [hands] [books] [audit] [large]` runs some parts, or all of them.
+With `tune` it uses pages on which settings may be chosen.
 """
 
 import sys
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import corpus, heading, python, row
+from adapting import lines
+from common import altered, corpus, heading, python, row
 from sklearn.metrics import adjusted_rand_score
 
 import samehand
@@ -24,6 +26,8 @@ from samehand.pages.decode import decoded
 from samehand.pages.page import Page
 
 SETS = "icdar2013/test", "trial/wills", "trial/medieval", "trial/ruled"
+if "tune" in sys.argv:
+    SETS = "icdar2013/train", "open/medieval"
 
 
 def writers_of(pages):
@@ -45,12 +49,14 @@ def hands():
         writers = writers_of(pages)
         count = int(writers.max()) + 1
         index, found = agreement(pages)
-        row(f"ARI, {name}", index, at_least=0.85, digits=2, detail=f"{found} hands for {count}")
+        row(f"ARI, {name}", index, at_least=0.9, digits=2, detail=f"{found} hands for {count}")
         row(f"ARI, {name}, number given", agreement(pages, hands=count)[0], digits=2)
         for few in 1, 3, 10:
             drawn = (np.isin(writers, rng.permutation(count)[:few]) for _ in range(20))
             indices = [agreement(pages.take(np.flatnonzero(rows)))[0] for rows in drawn]
             row(f"ARI, {name}, 20 draws of {few}", np.mean(indices), digits=2)
+    index, found = agreement(altered(SETS[0], "two-lines", lines(0, 1)))
+    row(f"ARI, {SETS[0]}, cut to two lines", index, at_least=0.9, digits=2, detail=f"{found} hands")
     for name in SETS[1:3]:
         index = agreement(corpus(name, "olbp"), model="olbp")[0]
         row(f"ARI, {name}, `--model olbp`", index, digits=2)
@@ -128,7 +134,7 @@ def score_book(leaves):
 def books():
     heading("Books assembled from real pages")
     rng = np.random.default_rng(0)
-    for name, sizes in zip(SETS, [(8, 12, 20), (24,), (14,), (28,)], strict=True):
+    for name, sizes in zip(SETS, [(8, 12, 20), (24,), (14,), (28,)], strict=False):
         scores = (score_book(assemble(corpus(name), scribes, rng)) for scribes in sizes)
         changes, hits, false, pages = sum(scores)
         row(
@@ -142,31 +148,49 @@ def books():
         row(f"False changes in 50 pages, {name}", 50 * false / pages, at_most=1, detail=detail)
 
 
-def swapped(pages, rng):
-    """The pages with 5% of their labels changed to another writer's, and which those are."""
-    names, labelled = sorted(set(pages.writers)), list(pages.pages)
-    rows = rng.choice(len(pages), round(0.05 * len(pages)), replace=False)
-    for number in rows:
-        other = rng.choice([name for name in names if name != labelled[number].writer])
-        labelled[number] = replace(labelled[number], writer=str(other))
-    return pages.relabelled(labelled), {labelled[number].key for number in rows}
+def mislabelled(pages, rng, swap):
+    """The pages with 5% of their labels changed, or two swapped, and which pages those are."""
+    writers, labelled = writers_of(pages), list(pages.pages)
+    rows = rng.choice(len(pages), 1 if swap else round(0.05 * len(pages)), replace=False)
+    others = [rng.choice(np.flatnonzero(writers != writers[number])) for number in rows]
+    changes = dict(zip(rows, others, strict=True)) | ({others[0]: rows[0]} if swap else {})
+    for number, other in changes.items():
+        labelled[number] = replace(labelled[number], writer=pages.writers[other])
+    return pages.relabelled(labelled), {labelled[number].key for number in changes}
 
 
 def audit():
-    heading("5% of labels changed")
     rng = np.random.default_rng(0)
-    for name, trials in zip(SETS, (3, 20, 20, 20), strict=True):
-        pages = corpus(name)
-        # Named apart from their files, so that each trial does not look for rescans again.
-        pages = pages.relabelled([replace(p, source=p.source + "!") for p in pages.pages])
-        wrong = found = findings = 0
-        for _ in range(trials):
-            relabelled, planted = swapped(pages, rng)
-            flagged = [finding.page.key for finding in samehand.audit(relabelled)]
-            wrong, findings = wrong + len(planted), findings + len(flagged)
-            found += len(planted & set(flagged))
-        row(f"Found, {name}", 100 * found / wrong, at_least=90, unit="%", detail=f"of {wrong}")
-        row(f"Findings right, {name}", 100 * found / findings, at_least=80, unit="%")
+    for swap in False, True:
+        heading("Two pages' labels swapped" if swap else "5% of labels changed")
+        for name, trials in zip(SETS, (20 if swap else 3, 20, 20, 20), strict=False):
+            pages = corpus(name)
+            pages = pages.take(np.arange(min(len(pages), 100 if swap else len(pages))))
+            # Named apart from their files, so that each trial does not look for rescans again.
+            pages = pages.relabelled([replace(p, source=p.source + "!") for p in pages.pages])
+            wrong, found, right, near = 0, 0, [], []
+            for _ in range(trials):
+                relabelled, planted = mislabelled(pages, rng, swap)
+                findings = samehand.audit(relabelled)
+                wrong += len(planted)
+                found += len(planted & {finding.page.key for finding in findings})
+                right += [finding.page.key in planted for finding in findings]
+                near += [bool({f.page.key, f.other.key} & planted) for f in findings]
+            target, either = None if swap else 90, f"{np.mean(near):.0%} with the page beside it"
+            row(
+                f"Found, {name}",
+                100 * found / wrong,
+                at_least=target,
+                unit="%",
+                detail=f"of {wrong}",
+            )
+            row(
+                f"Findings right, {name}",
+                100 * np.mean(right),
+                at_least=85,
+                unit="%",
+                detail=either,
+            )
 
 
 def archive(count):
@@ -223,5 +247,5 @@ if __name__ == "__main__":
         run_large(*sys.argv[2:])
     else:
         for part in hands, books, audit, large:
-            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            if part.__name__ in sys.argv or set(sys.argv[1:]) <= {"tune"}:
                 part()

@@ -46,3 +46,9 @@ def test_a_large_set_is_fitted_on_a_sample(monkeypatch):
     adaptation, adapted = adapting.adapt(vectors)
     assert np.array_equal(adaptation(vectors), adapted)
     assert mean_precision(adapted, codes) > mean_precision(vectors, codes) + 5
+
+
+def test_different_pages_never_become_one_point(known):
+    adapted = known.adapted[1]
+    apart = distances(adapted, adapted, "views")[np.triu_indices(len(known), 1)]
+    assert apart.min() > 0.002

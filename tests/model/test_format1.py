@@ -33,10 +33,14 @@ def test_it_opens_whole_and_is_saved_whole(method):
     stored = np.load(FILES[method])
     opened = samehand.Model.load(FILES[method])
     for model in opened, samehand.Model.from_bytes(opened.to_bytes(), "saved again"):
-        parts = [*model.encoder.projections.values(), *filter(None, [model.calibration])]
-        arrays = [array for part in parts for array in astuple(part)]
-        for key, array in zip(list(stored)[1:], arrays, strict=True):
+        arrays = [array for part in model.encoder.projections.values() for array in astuple(part)]
+        for key, array in zip(list(stored)[1:], arrays, strict=False):
             assert np.array_equal(stored[key], array), key
+        if calibration := model.calibration:
+            for name in "writers", "vectors", "letters", "hands":
+                assert np.array_equal(stored[f"calibration.{name}"], getattr(calibration, name))
+            assert calibration.outlier_distance == stored["calibration.strange"]
+            assert model.variation.shortness == pytest.approx(stored["calibration.noise"])
         assert (model.method, model.outdated) == (method, False)
         assert model.trained_on["writers"] == {"default": 60, "olbp": 8}[method]
         assert model.fingerprint.startswith(FINGERPRINTS[method])
@@ -53,6 +57,11 @@ def test_it_takes_new_pages(method, samples):
     (answer,) = samehand.identify(draw_page(2, 9), known, model=FILES[method])
     assert answer.candidates[0].writer == "hand02"
     assert (answer.candidates[0].log10_lr is None) == (method == "olbp")
+
+
+def test_it_sorts_pages_into_hands(method):
+    pages = [draw_page(1, 1), draw_page(1, 2), draw_page(3, 1), draw_page(3, 2)]
+    assert [run.hand for run in samehand.cluster(pages, model=FILES[method])] == [1, 1, 2, 2]
 
 
 def test_vectors_of_the_untrained_method_stay_comparable():

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import alterations
 import numpy as np
@@ -52,6 +53,20 @@ def findings(corpus):
 )
 def test_finds_what_was_planted(clean, writers, expected):
     assert findings(labelled(clean, writers)) == expected
+
+
+def test_a_swap_accuses_no_right_page_and_no_third_writer(clean):
+    for a, b in combinations(range(0, 18, 3), 2):
+        writers = list("AAABBBCCCDDDEEEFFF")
+        writers[a], writers[b] = writers[b], writers[a]
+        expected = [(a, "wrong_label", writers[b]), (b, "wrong_label", writers[a])]
+        assert findings(labelled(clean, "".join(writers))) == expected
+
+
+def test_a_swap_between_writers_of_two_pages_is_said_to_be_undecided(clean):
+    found = samehand.audit(labelled(clean, "AB- BA- CC- DD- EE- FF-"))
+    assert sorted(sorted((int(f.page.name), int(f.other.name))) for f in found) == [[0, 1], [3, 4]]
+    assert all(f.strength <= 0.25 and "may be the wrong one" in f.explanation for f in found)
 
 
 def test_pages_of_one_document_do_not_vouch_for_each_other(clean):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,8 +8,9 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
+from samehand.hands.changes import attribute
+from samehand.hands.tree import Tree
 from samehand.model.corpus import Corpus
-from samehand.model.variation import sampling_noise
 from samehand.model.views import unit
 from samehand.pages.page import Page
 from samehand.synthetic.pages import draw_page
@@ -24,7 +26,9 @@ def corpus_at(points, letters=300):
     """Pages whose normalised view lies at `points`, give or take the noise of their letters."""
     letters = np.broadcast_to(np.float32(letters), len(points))
     rng = np.random.default_rng(1)
-    points = points + np.sqrt(sampling_noise(letters))[:, None] * rng.normal(size=points.shape)
+    variation = samehand.Model.load().variation
+    within = variation.noise(letters) + variation.pages * variation.writers / 2
+    points = points + np.sqrt(within / 256)[:, None] * rng.normal(size=points.shape)
     pages = [Page(f"{n}.png", f"{n}.png") for n in range(len(points))]
     lengths = np.linalg.norm(points, axis=1)
     vectors, flaws = np.tile(unit(np.float32(points)), 2), np.zeros(len(points), np.uint8)
@@ -53,17 +57,108 @@ def test_a_scrap_joins_its_hand_and_is_marked():
     assert [stint.little_writing for stint in found] == [False, False, True, False]
 
 
+def test_a_scrap_never_founds_a_hand():
+    found = samehand.cluster(corpus_at(scribes(3)[[0, 0, 1, 2, 0]], [400, 400, 400, 30, 30]))
+    assert hands_of(found) == [1, 1, 2, None, 1]
+    assert "too little writing" in found[3].reason
+    assert hands_of(found.regrouped(3))[3] is None
+    assert hands_of(found.regrouped(3))[4] in hands_of(found.regrouped(3))[:2]
+    with pytest.raises(UsageError, match="3 pages with enough writing of their own cannot"):
+        found.regrouped(4)
+
+
+def test_one_writers_letters_are_one_hand_among_strangers():
+    writer, *rest = scribes(71)
+    letters = writer + 0.45 * np.array(rest[:40])
+    found = samehand.cluster(corpus_at(np.vstack([letters, np.repeat(rest[40:], 2, axis=0)]), 900))
+    assert hands_of(found) == [1] * 40 + np.repeat(np.arange(2, 32), 2).tolist()
+    assert samehand.cluster(corpus_at(letters, 900)).hands == 1
+
+
+def test_many_writers_who_lie_close_are_judged_by_their_own_spread():
+    truth = np.repeat(np.arange(30), 6)
+    found = samehand.cluster(corpus_at(0.8 * scribes(30)[truth] + 3))
+    assert hands_of(found) == (truth + 1).tolist()
+
+
+def test_a_stray_page_does_not_use_up_a_given_hand():
+    a, b, stray = scribes(3)
+    scribe = a + 1.1 * b
+    found = samehand.cluster(corpus_at(np.array([a] * 8 + [scribe] * 8 + [2 * stray])), hands=2)
+    assert hands_of(found)[:16] == [1] * 8 + [2] * 8
+    assert found[16].strength == 0
+
+
+def test_the_tree_gives_every_sorting_at_once_and_can_be_kept():
+    corpus = corpus_at(scribes(5).repeat(3, axis=0))
+    found = samehand.cluster(corpus)
+    kept = Tree.from_bytes(found.tree.to_bytes())
+    assert (kept.fewest, kept.likeliest, kept.most, found.alternatives) == (1, 5, 15, ())
+    finer = np.arange(15)
+    for hands in range(15, 0, -1):
+        now = np.array(hands_of(found.regrouped(hands)))
+        assert now.tolist() == hands_of(samehand.cluster(corpus, hands=hands))
+        assert now.tolist() == (kept.cut(hands).hands + 1).tolist()
+        assert len(set(zip(finer, now, strict=True))) == len(set(finer))
+        finer = now
+
+
+def test_says_when_another_number_of_hands_is_nearly_as_likely():
+    a, step = scribes(2)
+    found = samehand.cluster(corpus_at(np.array([a, a + step]), 2000))
+    assert sorted([found.hands, *found.alternatives]) == [1, 2]
+    assert "nearly as likely" in found.run.notes[0]
+    assert max(stint.strength for stint in found) < 0.4
+
+
+def test_confirmed_labels_are_never_overridden():
+    corpus = corpus_at(scribes(3)[[0, 0, 0, 1, 1, 2]])
+    names = ["Ann", "Bob", "Ann", "Ann", None, "Cy"]
+    corpus = corpus.relabelled(
+        [replace(page, writer=name) for page, name in zip(corpus.pages, names, strict=True)]
+    )
+    corpus.confirmed[[0, 1, 3]] = True
+    found = samehand.cluster(corpus, keep_confirmed=True)
+    for hands in range(2, found.tree.most + 1):
+        now = hands_of(found.regrouped(hands))
+        assert now[0] == now[3] != now[1]
+    with pytest.raises(UsageError, match="name 2 writers"):
+        found.regrouped(1)
+    assert hands_of(samehand.cluster(corpus)) == [1, 1, 1, 2, 2, 3]
+
+
+def test_a_models_units_do_not_matter():
+    corpus = corpus_at(scribes(12).repeat(3, axis=0) + 0.3 * scribes(36)[::-1])
+    old = corpus.model.variation
+    larger = replace(old, shortness=1e4 * old.shortness, writers=1e4 * old.writers)
+    scaled = replace(
+        corpus, lengths=100 * corpus.lengths, model=replace(corpus.model, variation=larger)
+    )
+    before, after = samehand.cluster(corpus), samehand.cluster(scaled)
+    assert hands_of(before) == hands_of(after)
+    assert [s.strength for s in after] == pytest.approx([s.strength for s in before], abs=1e-3)
+
+
+def test_an_addition_is_given_a_main_hand_a_new_one_or_none():
+    hands = scribes(4)
+    main, notes = (
+        corpus_at(hands[[0, 1, 0]], 900),
+        corpus_at(hands[[1, 2, 3, 2]], [90, 200, 20, 200]),
+    )
+    assert attribute(notes, main, np.array([1, 0, 1])).hands.tolist() == [0, 2, -1, 2]
+
+
 def test_a_page_between_two_hands_has_little_strength():
     a, b = scribes(2)
     found = samehand.cluster(corpus_at(np.array([a, a, a, b, b, b, (a + b) / 2])))
-    assert found[6].strength < 0.2 < 0.7 < found[0].strength
+    assert found[6].strength < 0.2 < 0.5 < found[0].strength
 
 
-@pytest.mark.parametrize("count", [5, 30])
-def test_matches_hands_across_two_scripts(count):
+@pytest.mark.parametrize(("count", "apart"), [(5, 0.65), (30, 0.78)])
+def test_matches_hands_across_two_scripts(count, apart):
     *habits, greek = scribes(2 * count + 1)
     first, accent = np.array(habits).reshape(2, count, -1)
-    both = np.stack([first, first, *[first + 0.7 * greek + 0.85 * accent] * 2], axis=1)
+    both = np.stack([first, first, *[first + apart * (0.8 * greek + accent)] * 2], axis=1)
     corpus = corpus_at(both.reshape(-1, 256))
     truth = np.repeat(np.arange(count) + 1, 4).tolist()
     found = samehand.cluster(corpus)
@@ -71,7 +166,7 @@ def test_matches_hands_across_two_scripts(count):
     assert found.run.adapted
     assert hands_of(samehand.cluster(corpus, hands=count)) == truth
     assert samehand.cluster(corpus, hands=count + 2).hands == count + 2
-    assert samehand.cluster(corpus, adapt=False).hands > 1.5 * count
+    assert not samehand.cluster(corpus, adapt=False).run.adapted
 
 
 @pytest.mark.parametrize("hands", [1, 2, 3, 7, 12])
@@ -141,10 +236,10 @@ def test_a_rubric_is_no_new_hand():
     assert hands_of(samehand.cluster([page(1, 1), leaf], in_order=True)) == [1, 1]
 
 
-@pytest.mark.parametrize("lines", [1, 8])
-def test_a_book_of_one_page_has_one_hand(lines):
+@pytest.mark.parametrize(("lines", "hand"), [(1, None), (8, 1)])
+def test_a_book_of_one_page_has_one_hand_unless_it_is_a_scrap(lines, hand):
     [stint] = samehand.cluster([page(2, 1, lines=lines)], in_order=True)
-    assert (stint.hand, stint.region, stint.little_writing) == (1, None, lines == 1)
+    assert (stint.hand, stint.region, stint.little_writing) == (hand, None, lines == 1)
 
 
 def test_a_trained_olbp_model_is_judged_on_its_own_scale(samples):

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.model.copies import CopyIndex, counted_once
-from samehand.model.corpus import joined
-from samehand.model.variation import Samples, near_identical, sampling_noise
+from samehand.model.copies import CopyIndex, copy_limit, counted_once, whole_copies
+from samehand.model.corpus import Corpus, joined
+from samehand.pages.page import Page
 
 
 def rows(corpus, *numbers):
@@ -119,12 +119,16 @@ def test_near_vectors_are_found_as_the_obvious_way_finds_them():
     rng = np.random.default_rng(0)
     first = rng.normal(size=(1, 256)) + rng.uniform(0, 0.4, (40, 1)) * rng.normal(size=(40, 256))
     letters, lengths = rng.uniform(30, 3000, 40), np.linalg.norm(first, axis=1)
-    squares = ((first[:, None] - first) ** 2).mean(axis=2)
-    noise = sampling_noise(letters)
-    expected = squares < np.minimum(0.2 * (noise[:, None] + noise), 0.1)
-    assert 0.1 < expected.mean() < 0.9
-    samples = Samples(first / lengths[:, None], lengths, letters)
-    assert np.array_equal(near_identical(samples, samples), expected)
+    model, squares = samehand.Model.load(), ((first[:, None] - first) ** 2).sum(axis=2)
+    noise = model.variation.noise(letters)
+    expected = squares < copy_limit(noise[:, None] + noise, model.variation)
+    assert 0.05 < expected.mean() < 0.9
+    pages, vectors = [Page(str(n), str(n)) for n in range(40)], np.tile(first / lengths[:, None], 2)
+    corpus = Corpus(pages, vectors, letters, lengths, model, flaws=np.zeros(40, np.uint8))
+    assert CopyIndex(corpus).find(corpus) == [np.flatnonzero(row).tolist() for row in expected]
+    assert np.array_equal(
+        whole_copies(corpus) == np.arange(40), expected.argmax(1) == np.arange(40)
+    )
 
 
 @pytest.mark.parametrize("batch", [1, 4, 100])

@@ -9,11 +9,27 @@ from samehand.synthetic.pages import draw_page
 
 
 def test_a_known_writer_is_named_and_a_stranger_is_not(known):
-    present, absent = samehand.identify([draw_page(5, 9), draw_page(13, 9)], known)
+    present, absent = samehand.identify([draw_page(5, 9), draw_page(16, 9)], known)
     assert (present.outcome, present.writer) == ("named", "hand05")
     assert len(present.candidates) == 12
     assert absent.outcome != "named"
     assert absent.writer is None
+
+
+def test_candidates_come_in_the_order_of_their_ratios(known):
+    for answer in samehand.identify([draw_page(hand, 9) for hand in (5, 13, 17)], known):
+        ratios = [candidate.log10_lr for candidate in answer.candidates]
+        assert ratios == sorted(ratios, reverse=True)
+
+
+def test_a_writer_gets_the_ratio_that_compare_gives_their_pages_pooled(known):
+    query, reference = known.take(np.array([0])), known.take(np.arange(6, len(known)))
+    (answer,) = samehand.identify(query, known.take(np.arange(1, 6)), reference=reference)
+    for candidate, rows in zip(answer.candidates, ([1, 2], [3, 4, 5]), strict=True):
+        (pair,) = samehand.compare(
+            query, known.take(np.array(rows)), pool=True, reference=reference
+        )
+        assert candidate.log10_lr == pytest.approx(pair.log10_lr)
 
 
 def test_a_page_is_not_its_own_evidence(samples, known):

@@ -53,8 +53,8 @@ def comparison_lines(pairs: Sequence["Comparison"]) -> Iterator[str]:
     for pair in pairs:
         verdict = pair.verdict + (marks[pair.reason] if pair.reason else "")
         ratio = ratio_text(pair.log10_lr, pair.bound)
-        rows.append((pair.a.name, pair.b.name, pair.distance, ratio, verdict))
-    yield from aligned(("a", "b", "distance", "likelihood ratio", "verdict"), rows)
+        rows.append((pair.a.name, pair.b.name, ratio, verdict))
+    yield from aligned(("a", "b", "likelihood ratio", "verdict"), rows)
     yield ""
     for population in dict.fromkeys(pair.population for pair in pairs if pair.population):
         yield f"Ratios are relative to {population}."

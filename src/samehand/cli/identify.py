@@ -76,14 +76,11 @@ def identification_lines(answers: Sequence["Identification"], shown: int | None)
         yield f"  {answer.reason}"
         for page in answer.copies:
             yield f"  {page} is a copy of this page, and so no evidence. It was left out."
-        rows = [
-            (c.writer, c.distance, ratio_text(c.log10_lr, c.bound))
-            for c in answer.candidates[:shown]
-        ]
+        rows = [(c.writer, ratio_text(c.log10_lr, c.bound)) for c in answer.candidates[:shown]]
         if rows:
             if answer.candidates[0].log10_lr is None:
                 yield "  Some writer is always the nearest: without a ratio, that is no evidence."
-            table = aligned(("writer", "distance", "likelihood ratio"), rows)
+            table = aligned(("writer", "likelihood ratio"), rows)
             yield from (f"    {line}" for line in table)
         yield ""
     for population in dict.fromkeys(answer.population for answer in answers if answer.population):

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.evidence.specimens import Specimens, pool_vectors
+from samehand.evidence.specimens import Specimens
 from samehand.groups import members
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import distances, nearest
 from samehand.pages.page import Page
+
+_AMPLE = 200  # A writer with more pages is weighed by this many, evenly spread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,7 @@ class KnownWriters:
         groups = members(self._codes)
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
         self._specimens: WeakKeyDictionary[Pool, Specimens] = WeakKeyDictionary()
-        self._vectors = pool_vectors(searched, gallery.letters, groups, gallery.model.encoder)
+        self._vectors = gallery.pooled_vectors(groups, searched)
 
     def shortlists(self, queries: Corpus, vectors: Floats, top: int) -> Iterator[Shortlist]:
         """For each query the `top` nearest writers, by its row of `vectors`, which may be adapted.
@@ -83,13 +86,16 @@ class KnownWriters:
             left_out = [self._gallery.pages[row] for row in own]
             yield Shortlist(writers[:top], left_out, untried + self._unsuitable)
 
-    def specimens(self, pools: Sequence[Pool]) -> Specimens:
-        """One specimen for each pool, in which each piece of writing counts once."""
+    def specimens(self, pools: Sequence[Pool]) -> list[Specimens]:
+        """The pages of each pool, in which each piece of writing counts once."""
         new = [pool for pool in pools if pool not in self._specimens]
-        for pool, rows in zip(new, counted_once(self._gallery, [p.rows for p in new]), strict=True):
-            pages = Specimens.of(self._gallery.take(rows))
-            self._specimens[pool] = pages.pooled([np.arange(len(rows))])
-        return Specimens.joined([self._specimens[pool] for pool in pools])
+        if new:
+            some = [pool.rows[:: -(-len(pool.rows) // _AMPLE)] for pool in new]
+            groups = counted_once(self._gallery, some)
+            pages = Specimens.of(self._gallery.take(np.concatenate(groups)))
+            spans = pairwise(np.cumsum([0, *map(len, groups)]).tolist())
+            self._specimens |= {p: pages[a:b] for p, (a, b) in zip(new, spans, strict=True)}
+        return [self._specimens[pool] for pool in pools]
 
     def _copies_among(self, queries: Corpus, codes: Ints) -> list[list[int]]:
         """The rows that hold each query's writing. Only those writers' pages need be searched."""
@@ -99,11 +105,8 @@ class KnownWriters:
         return [rows[own].tolist() for own in CopyIndex(self._gallery.take(rows)).find(queries)]
 
     def _contender(self, query: Floats, pool: Pool) -> Contender:
-        gallery, rows = self._gallery, pool.rows
-        whole = [np.arange(len(rows))]
-        vector = pool_vectors(
-            self._searched[rows], gallery.letters[rows], whole, gallery.model.encoder
-        )
+        gallery = self._gallery
+        vector = gallery.pooled_vectors([pool.rows], self._searched)
         return Contender(distances(query[None], vector, gallery.model.metric).item(), pool)
 
 

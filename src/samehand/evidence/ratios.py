@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.evidence.gaps import FAMILIAR, gap_table, nearest_gap, pair_gaps, sureness_of, terms
-from samehand.evidence.population import FEWEST_HANDS, MOST_PAGES, Population
+from samehand.evidence.likelihood import TRUST, likelihoods
+from samehand.evidence.population import FAMILIAR, MOST_PAGES, Population
 from samehand.evidence.specimens import Specimens
+from samehand.evidence.survey import FEWEST_HANDS, survey
 from samehand.model.calibration import Calibration
 from samehand.model.copies import CopyIndex, originals
 from samehand.model.corpus import Corpus, encode
 from samehand.model.model import Model
+from samehand.model.variation import Variation
 from samehand.pages.listing import counted
 from samehand.pages.page import Page
 
@@ -28,9 +30,11 @@ VERBAL_SCALE = (
 )
 """The words for ratios below each limit, after the example scale in ENFSI's guideline."""
 
-# Against a population that the user chose, the score's log10 ratio may exceed the gap's by this.
-_GAP_SLACK = 1.5
-_ONE_HAND = 0.5  # Unlabelled pages count as one hand if their gap gives a log10 ratio above this.
+_OWN_TRUST = 0.15  # The say of the model's own population, which nobody chose for this writing.
+# One writer may have two hands, such as a slanted and an upright one. This share of a writer's
+# pairs is taken to be hardly more alike than strangers are, so no unlikeness excludes a writer.
+_OTHER_STYLE = 0.1
+_HOPELESS = -0.5  # Below this log10 ratio, two pooled sides are not tried page by page.
 _PAGES_PER_WRITER = 8  # The most in a sampled population, so that there is room for many writers.
 _SUPPLY = (
     f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
@@ -43,6 +47,7 @@ class Ratios:
     """Each array is (pairs,). Ratios are in log10, and mean nothing unless `supported`."""
 
     score: Floats
+    """The cosine of the two sides, once the population is allowed for."""
     unbounded: Floats
     bound: Floats
     supported: Bools
@@ -69,35 +74,65 @@ class Evidence:
         """The hand to leave out when this page is compared, or -1."""
         return (self.members or {}).get(page.key, self.writers.get(page.writer or "", -1))
 
-    def weigh(self, specimens: Specimens, hands: Ints, first: Ints, second: Ints) -> Ratios:
-        """The ratio for each pair of rows. `hands` holds each specimen's `hand_of`."""
-        calibration = self.calibration
-        sureness = sureness_of(specimens, first, second)
-        score = self.population.scores(specimens, hands, first, second)
-        gaps = pair_gaps(specimens, first, second, calibration.noise)
-        by_score = terms(score, sureness) @ calibration.score_weights
-        by_gap = terms(gaps, sureness) @ calibration.gap_weights
-        familiar = self._gaps(specimens) <= self._outlier_distance
-        # Two pages that are both unlike the population get a high score for that alone. The gap
-        # has no such fault, so its ratio is the ceiling, unless both resemble a chosen population.
-        chosen = self.members is not None
-        apt = familiar[first] & familiar[second] & chosen
-        unbounded = np.minimum(by_score, by_gap + _GAP_SLACK * apt)
-        supported = familiar[first] | familiar[second] | chosen
-        return Ratios(score, unbounded, calibration.bound(sureness), supported)
+    def weigh(
+        self, pages: Specimens, sides: Sequence[Ints], hands: Ints, first: Ints, second: Ints
+    ) -> Ratios:
+        """The ratio for sides `first[n]` and `second[n]`, for each n.
 
-    def _gaps(self, specimens: Specimens) -> Floats:
-        population = self.population
-        return nearest_gap(
-            specimens, population.specimens, population.hands, self.calibration.noise
-        )
+        Each of `sides` is some rows of `pages`, which are pooled. `hands` holds its `hand_of`.
+        """
+        chosen, specimens = self.members is not None, pages.pooled(sides)
+        weigh = partial(log10_ratios, self.population, trust=TRUST if chosen else _OWN_TRUST)
+        score, unbounded = weigh(specimens, hands, first, second)
+        # A writer's documents may differ so much that their mean hides a match with one of them.
+        # So the nearest two pages count too, divided by the number of pairs that were tried.
+        sizes = np.array([len(rows) for rows in sides])
+        tried = sizes[first] * sizes[second]
+        if len(again := np.flatnonzero((tried > 1) & (unbounded > _HOPELESS))):
+            ends = np.array([first[again], second[again]])
+            nearest = pages.nearest_pairs(sides, *ends, self.population.variation).ravel()
+            rows = np.arange(len(again))
+            alone = weigh(pages[nearest], hands[ends.ravel()], rows, len(rows) + rows)[1]
+            unbounded[again] = np.maximum(unbounded[again], alone - np.log10(tried[again]))
+        reliability = self.population.variation.reliability(pair_letters(specimens, first, second))
+        supported = np.ones(len(first), bool)
+        if not chosen:
+            familiar = self.familiar(specimens)
+            supported = familiar[first] | familiar[second]
+        return Ratios(score, unbounded, self.calibration.bound(reliability), supported)
+
+    def familiar(self, specimens: Specimens) -> Bools:
+        """Which specimens resemble the population."""
+        return self.population.nearest_gap(specimens) <= self._outlier_distance
 
     @cached_property
     def _outlier_distance(self) -> float:
         """The gap from the nearest hands beyond which writing is unlike the population."""
         if self.members is None:
             return self.calibration.outlier_distance
-        return float(np.quantile(self._gaps(self.population.specimens), FAMILIAR))
+        return float(np.quantile(self.population.nearest_gap(self.population.specimens), FAMILIAR))
+
+
+def log10_ratios(
+    population: Population,
+    specimens: Specimens,
+    hands: Ints,
+    first: Ints,
+    second: Ints,
+    trust: float = TRUST,
+) -> tuple[Floats, Floats]:
+    """Each pair's score, and its unbounded log10 ratio for one writer against two."""
+    relative = population.measure(specimens, hands, first, second)
+    found = likelihoods(specimens, first, second, population.variation, relative, trust)
+    # The ratio of two normal densities that lie one standard deviation apart.
+    other_style = np.exp(np.clip(found.nearness, -2, 1) - 0.5)
+    ratios = (1 - _OTHER_STYLE) * np.exp(found.log_ratios()) + _OTHER_STYLE * other_style
+    return relative.cosines, np.log10(ratios)
+
+
+def pair_letters(specimens: Specimens, first: Ints, second: Ints) -> Floats:
+    """How much writing each pair has to go on: a harmonic mean, in which the shorter side rules."""
+    return np.asarray(2 / (1 / specimens.letters[first] + 1 / specimens.letters[second]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +145,7 @@ class Basis:
     hands: tuple[int, int] = (-1, -1)
     """`evidence.population.cohort(*hands)` is what the two sides were scored against."""
     score: float | None = None
+    log10_lr: float | None = None
 
 
 UNFAMILIAR = (
@@ -152,8 +188,8 @@ def choose_evidence(
             evidence = _from_pages(calibration, pages, "the other pages given", others, pooled)
             if evidence.population.size >= FEWEST_HANDS:
                 return evidence
-    own = Specimens(calibration.vectors.astype(np.float32), calibration.letters)
-    population = Population(own, calibration.hands)
+    own = Specimens.single(calibration.vectors, calibration.letters, model.variation)
+    population = Population(own, calibration.hands, model.variation)
     description = f"the {population.size} writers that the model was trained on"
     return Evidence(calibration, population, description, None, {})
 
@@ -182,6 +218,9 @@ class _Members(NamedTuple):
     copies: CopyIndex
     rows: dict[str, int]
     """By key, the row of each page, or of the page that it is a copy of."""
+    hands: Ints
+    """Each row's hand: its writer where that is known, and otherwise a guess."""
+    variation: Variation
 
 
 _drawn: WeakKeyDictionary[Corpus, _Members] = WeakKeyDictionary()
@@ -197,10 +236,8 @@ def _from_pages(
     """A population of the user's pages, which `what` names in results."""
     if corpus not in _drawn:
         _drawn[corpus] = _draw(corpus)
-    sample, index, rows = _drawn[corpus]
+    sample, index, rows, hands, variation = _drawn[corpus]
     rows = dict(rows)
-    specimens = Specimens.of(sample)
-    hands = _guess_hands(specimens, encode(sample.writers)[1][0], calibration)
     # A compared page that stayed in the population would make its own writer's likeness look usual.
     by_writer: dict[str, list[int]] = {}
     for side in compared:
@@ -216,7 +253,7 @@ def _from_pages(
     for group in (*by_writer.values(), *groups):
         hands = _one_hand(hands, group)
     hands = np.unique(hands, return_inverse=True)[1]
-    population = Population(specimens, hands)
+    population = Population(Specimens.of(sample), hands, variation)
     certain = "" if all(sample.writers) else "about "
     return Evidence(
         calibration,
@@ -234,7 +271,9 @@ def _draw(corpus: Corpus) -> _Members:
     kept, places = np.unique(originals(sample), return_inverse=True)
     rows = {page.key: row for page, row in zip(sample.pages, places.tolist(), strict=True)}
     sample = sample.take(kept)
-    return _Members(sample, CopyIndex(sample), rows)
+    writers = encode(sample.writers)[1][0]
+    variation, hands = survey(Specimens.of(sample), writers, corpus.model.variation)
+    return _Members(sample, CopyIndex(sample), rows, hands, variation)
 
 
 def _one_hand(hands: Ints, rows: list[int]) -> Ints:
@@ -258,24 +297,3 @@ def _sample(corpus: Corpus) -> Ints:
             if len(rows) == MOST_PAGES:
                 break
     return np.array(rows)
-
-
-def _guess_hands(specimens: Specimens, hands: Ints, calibration: Calibration) -> Ints:
-    """Give each page of no known writer the hand of a close page, or a new one.
-
-    This is leader clustering, in one pass. Without it, forty pages by one scribe would pass
-    for forty writers.
-    """
-    hands = hands.copy()
-    gaps = gap_table(specimens, specimens, calibration.noise)
-    for row in np.flatnonzero(hands < 0):
-        placed = np.flatnonzero(hands >= 0)
-        hands[row] = hands.max() + 1
-        if len(placed):
-            counts = np.bincount(hands[placed])
-            mean_gaps = np.bincount(hands[placed], gaps[row, placed]) / counts
-            closest = int(np.argmin(mean_gaps))
-            sureness = sureness_of(specimens, np.array([row]), np.array([row]))
-            if terms(mean_gaps[[closest]], sureness) @ calibration.gap_weights > _ONE_HAND:
-                hands[row] = closest
-    return hands

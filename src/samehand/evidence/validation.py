@@ -54,7 +54,8 @@ def validate(
     rows, local = np.unique(pairs, return_inverse=True)
     paired = corpus.take(rows)
     hands = np.array([evidence.hand_of(page) for page in paired.pages])
-    ratios = evidence.weigh(Specimens.of(paired), hands, *local.reshape(2, -1))
+    sides = list(np.arange(len(paired))[:, None])
+    ratios = evidence.weigh(Specimens.of(paired), sides, hands, *local.reshape(2, -1))
     same = (writers[pairs[0]] == writers[pairs[1]])[ratios.supported]
     if same.all() or not same.any():
         return None

@@ -1,32 +1,29 @@
 """Where the writing contradicts the labels.
 
-Each page is classified by its mean gap to each writer, leaving out its own *source*: the page with
-its document and its duplicates. The labels are then set against the hands found without them.
+The pages are first sorted into hands without their labels. Each name is then given the hand that
+is its *home*, by a maximum-weight matching, so that as many pages as possible keep their labels.
+Pages outside their name's home are weighed against it, and against the name whose hand they are in.
+Only pages that keep their labels are witnesses, and never for a page of the same *source*: their
+own document, or their duplicate.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.evidence.merging import Setting
+from samehand.evidence.specimens import Specimens
 from samehand.groups import members
-from samehand.model.variation import Groups
-from samehand.neighbours import nearest
+from samehand.hands.tree import strength_of
 
-# These limits are gaps, as `model.variation` defines them.
-_MARGIN = 0.6  # Another writer must be this much nearer than the page's own to be suggested.
-# They must also be this near, in three rounds. Correcting the plain cases first clears up others.
-_RIVAL_WITHIN = (0.6, 0.95, 1.3)
-_WITNESS_WITHIN = 0.8  # And one of their pages, the witness, must be this near.
-_STRANGERS = 2.4  # The usual gap between two writers.
-_TWO_HANDS = 1.7  # One writer's pages are never further apart, even in two scripts.
-_TWO_NAMES = 0.3  # Two writers' pages do not come nearer by chance.
-
-_WEAKEST = 0.2  # The strength of a finding that only just passes its limit.
-_RIVALS = 6  # The nearest writers that are tried for each page.
-_WITNESSES = 200  # The most pages of one writer that are tried as witnesses.
+# The natural log odds against each kind of mistake, before the writing is seen. A mistake that
+# involves one other writer is that many times less likely again as there are writers.
+_WRONG_LABEL, _TWO_NAMES, _STRANGER = 2.0, 3.5, 2.5
+_WITNESSES = 200  # The most pages of one writer that are weighed.
+_CONFIRMED = 0.75  # What confirming adds to a label's weight in finding its name's home.
+_EITHER_WAY = 0.25  # The greatest strength of a finding that could as well be about the other page.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,125 +36,94 @@ class Doubt:
     other: int
     """The page that speaks most for the doubt."""
     strength: float
-
-
-class _Writers:
-    """The mean of each writer's pages, from which any one source can be taken out again."""
-
-    def __init__(self, points: Groups, writers: Ints, sources: Ints) -> None:
-        self.points, self.sources = points, sources
-        self.present, codes = np.unique(writers, return_inverse=True)
-        self.whole = points.merged(codes)
-        self.rows = dict(zip(self.present.tolist(), members(codes), strict=True))
-        self._keys, cells = np.unique(sources * len(self.present) + codes, return_inverse=True)
-        self._cells = points.merged(cells)
-
-    def gaps(self, rows: Ints, writers: Ints) -> Floats:
-        """From each page to the matching writer's pages from other sources; infinite if none."""
-        codes = np.searchsorted(self.present, writers)
-        keys = self.sources[rows] * len(self.present) + codes
-        cells = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
-        weight = self.whole.weights[codes]
-        own = np.where(self._keys[cells] == keys, self._cells.weights[cells], 0)
-        total = weight * self.points.gaps(rows, self.whole, codes)
-        total -= own * self.points.gaps(rows, self._cells, cells)
-        left = weight - own
-        return np.asarray(np.where(left > 1e-6, total / np.maximum(left, 1e-6), np.inf))
-
-    def witness(self, row: int, among: Ints) -> tuple[int, float]:
-        """The nearest of some pages that is from another source, and its gap."""
-        among = among[:: 1 + len(among) // _WITNESSES]
-        gaps = self.points.gaps(among, self.points, np.full(len(among), row))
-        gaps[self.sources[among] == self.sources[row]] = np.inf
-        return int(among[gaps.argmin()]), float(gaps.min())
+    either_way: bool = False
+    """Whether two names are swapped so evenly that `other` may be the mislabelled page."""
 
 
 def find_doubts(
-    points: Groups, writers: Ints, hands: Ints, sources: Ints, confirmed: Bools
+    specimens: Specimens,
+    setting: Setting,
+    writers: Ints,
+    hands: Ints,
+    sources: Ints,
+    confirmed: Bools,
 ) -> list[Doubt]:
     """Check labelled pages against their `writers`, and the `hands` found without labels.
 
-    Each array is (pages,). `confirmed` labels are not doubted.
+    Each array is (pages,). `confirmed` labels are not doubted, nor are scraps that have no hand.
     """
-    doubts: dict[int, Doubt] = {}
-    writers, known = writers.copy(), _Writers(points, writers, sources)
-    for within in _RIVAL_WITHIN:
-        open_rows = np.setdiff1d(np.flatnonzero(~confirmed), list(doubts)).astype(np.intp)
-        found = {doubt.row: doubt for doubt in _misplaced(known, writers, open_rows, within)}
-        if found:
-            doubts |= found
-            writers[list(found)] = np.array([doubt.suggested for doubt in found.values()])
-            del known  # Before its successor is built, since each is as large as the points.
-            known = _Writers(points, writers, sources)
-    homes = {}
-    for writer, rows in known.rows.items():
-        parts = members(np.unique(hands[rows], return_inverse=True)[1])
-        home, *others = sorted((rows[part] for part in parts), key=lambda p: (-len(p), p[0]))
-        homes[writer] = home
-        for doubt in _strangers(known, home, others):
-            doubts.setdefault(doubt.row, doubt)
-    for doubt in _aliases(known, homes, hands):
-        doubts.setdefault(doubt.row, doubt)
-    return [doubt for row, doubt in doubts.items() if not confirmed[row]]
+    placed = np.flatnonzero(hands >= 0)
+    if len(placed) == 0:
+        return []
+    # A cell is the pages of one name in one hand.
+    (names, places), numbers = np.unique([writers[placed], hands[placed]], False, True, axis=1)
+    cells = [placed[rows] for rows in members(numbers.ravel())]
+    sizes = np.array([len(rows) for rows in cells])
+    weights = sizes + _CONFIRMED * np.bincount(numbers.ravel(), confirmed[placed])
+    at_home = _match(names, places, weights)
+    homes = dict(zip(names[at_home].tolist(), at_home.tolist(), strict=True))
+    owners = dict(zip(places[at_home].tolist(), at_home.tolist(), strict=True))
+    away = np.setdiff1d(np.arange(len(cells)), at_home).tolist()
+
+    def witnesses(cell: int, others: int | None) -> Ints:
+        rows = cells[others] if others is not None and others != cell else placed[:0]
+        rows = rows[~np.isin(sources[rows], sources[cells[cell]])]
+        return rows[:: 1 + len(rows) // _WITNESSES]
+
+    ours = [witnesses(cell, homes.get(names[cell])) for cell in away]
+    own = _weigh(specimens, setting, [cells[cell] for cell in away], ours)
+    # A hand that is no name's home is a second hand of the name that it fits best.
+    for number in np.argsort(-own).tolist():
+        if own[number] > -_STRANGER:
+            owners.setdefault(places[away[number]], away[number])
+    theirs = [witnesses(cell, owners.get(places[cell])) for cell in away]
+    rival = _weigh(specimens, setting, [cells[cell] for cell in away], theirs)
+
+    doubts, among = [], np.log(len(np.unique(names)))
+    swaps = set(zip(names.tolist(), places.tolist(), strict=True))
+    for number, cell in enumerate(away):
+        rows, home, owner = cells[cell], homes.get(names[cell]), owners.get(places[cell])
+        kind: Literal["wrong_label", "two_names", "two_hands"] = "wrong_label"
+        against, suggested, either_way = ours[number], None, False
+        odds = -own[number] - _STRANGER
+        if owner is not None and rival[number] > 0:
+            against, suggested = theirs[number], int(names[owner])
+            if len(ours[number]):
+                odds = max(odds, rival[number] - own[number] - among - _WRONG_LABEL)
+            else:
+                kind, odds = "two_names", rival[number] - among - _TWO_NAMES
+            if home is not None and weights[cell] == weights[owner] == weights[home]:
+                either_way = (suggested, places[home]) in swaps
+        elif home is not None and not len(rows) == 1 < sizes[home]:
+            kind = "two_hands"
+        if odds > 0:
+            strength = min(float(strength_of(odds)), _EITHER_WAY if either_way else 1)
+            for row in rows[~confirmed[rows]].tolist():
+                other = against[specimens.squares(np.full(len(against), row), against).argmin()]
+                doubts.append(Doubt(row, kind, suggested, int(other), strength, either_way))
+    return doubts
 
 
-def _misplaced(known: _Writers, writers: Ints, rows: Ints, within: float) -> Iterator[Doubt]:
-    """Pages that are far from their own writer and `within` reach of another."""
-    own = known.gaps(rows, writers[rows])
-    far = np.isfinite(own) & (own > _MARGIN)
-    rows, own = rows[far], own[far]
-    if len(rows) == 0:
-        return
-    centres = known.points.centres[rows]
-    rivals = known.present[nearest(centres, known.whole.centres, known.whole.metric, _RIVALS)[0]]
-    gaps = np.column_stack([known.gaps(rows, rival) for rival in rivals.T])
-    best, rival = gaps.min(axis=1), rivals[np.arange(len(rows)), gaps.argmin(axis=1)]
-    margins = own - np.maximum(best, 0)
-    # A stray page under the rival's name widens the gap to it by a share of a stranger's.
-    reach = within * np.maximum(1, own / _STRANGERS)
-    for n in np.flatnonzero((best < reach) & (margins > _MARGIN)):
-        other, gap = known.witness(rows[n], known.rows[rival[n]])
-        if gap < _WITNESS_WITHIN:
-            strength = _strength(_MARGIN / float(margins[n]))
-            yield Doubt(int(rows[n]), "wrong_label", int(rival[n]), other, strength)
+def _match(names: Ints, hands: Ints, weights: Floats) -> Ints:
+    """The cells of most weight together, no two of which share a name or a hand."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    names = np.unique(names, return_inverse=True)[1]
+    count, width = names.max() + 1, hands.max() + 1
+    # Each name may go without a home, in a column of its own. Ties go to the earlier name and hand.
+    rows, columns = np.r_[names, np.arange(count)], np.r_[hands, width + np.arange(count)]
+    earlier = (count - names) * (width - hands) / (2 * count * width)
+    table = csr_array((np.r_[1 + weights + earlier, np.ones(count)], (rows, columns)))
+    homes = min_weight_full_bipartite_matching(table, maximize=True)[1]
+    return np.flatnonzero(homes[names] == hands)
 
 
-def _strangers(known: _Writers, home: Ints, others: list[Ints]) -> Iterator[Doubt]:
-    """Pages under a name that are unlike its main hand. One alone among several is mislabelled."""
-    if not others:
-        return
-    sizes = [len(part) for part in (home, *others)]
-    parts = np.repeat(np.arange(len(sizes)), sizes)
-    hands = known.points.take(np.concatenate([home, *others])).merged(parts)
-    numbers = np.arange(1, len(sizes))
-    # Little writing must differ by more: its spread is negative by the noise that it may have.
-    gaps = hands.gaps(numbers, hands, 0 * numbers) + np.minimum(hands.spreads[1:], 0) / 2
-    typical = int(home[known.points.gaps(home, hands, 0 * home).argmin()])
-    for rows, gap in zip(others, gaps.tolist(), strict=True):
-        if gap > _TWO_HANDS:
-            lone, strength = len(rows) == 1 < len(home), _strength(_TWO_HANDS / gap)
-            for row in rows.tolist():
-                yield Doubt(row, "wrong_label" if lone else "two_hands", None, typical, strength)
-
-
-def _aliases(known: _Writers, homes: dict[int, Ints], hands: Ints) -> Iterator[Doubt]:
-    """Writers whose main hand is that of another, who has more pages or comes first."""
-    owners: dict[int, list[int]] = {}
-    for writer in sorted(homes, key=lambda writer: -len(homes[writer])):
-        rows = homes[writer]
-        earlier = owners.setdefault(int(hands[rows[0]]), [])
-        for owner in earlier[:_RIVALS]:
-            # A writer in two scripts is far from half of their own pages, so the nearest count.
-            others, gaps = zip(*(known.witness(row, homes[owner]) for row in rows), strict=True)
-            if (gap := float(np.median(gaps))) < _TWO_NAMES:
-                strength = _strength(max(gap, 0) / _TWO_NAMES)
-                for row, other in zip(rows.tolist(), others, strict=True):
-                    yield Doubt(row, "two_names", owner, other, strength)
-                break
-        else:
-            earlier.append(writer)
-
-
-def _strength(nearness: float) -> float:
-    """From how near a finding comes to its limit: 1 is at it, and 0 as far from it as can be."""
-    return 1 - (1 - _WEAKEST) * nearness
+def _weigh(specimens: Specimens, setting: Setting, ours: list[Ints], theirs: list[Ints]) -> Floats:
+    """The natural log ratio of each of our groups of rows and its match. NaN if that is empty."""
+    ratios = np.full(len(ours), np.nan)
+    if found := [number for number, rows in enumerate(theirs) if len(rows)]:
+        pooled = specimens.pooled([side[number] for side in (ours, theirs) for number in found])
+        first = np.arange(len(found))
+        ratios[found] = setting.log_ratios(pooled, first, len(found) + first)
+    return ratios

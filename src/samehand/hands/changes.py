@@ -1,10 +1,10 @@
 """Where the hand changes in a sequence of lines.
 
 One line says little, so the answer is built up in steps. Each page is cut wherever its lines might
-differ. Neighbouring pieces are joined into runs unless they are too far apart for one hand. Each
-join that is left moves to the line that suits both sides best. Last, the runs are sorted into
-hands as pages would be, which recognises a hand that returns. Rubrics, signatures and faded lines
-come out as small hands of their own; they are set aside, and the steps repeated without them.
+differ. Neighbouring pieces are joined into runs unless the model of variation finds two hands
+likelier. Each join that is left moves to the line that suits both sides best. Last, the runs are
+sorted into hands as pages would be, which recognises a hand that returns. Signatures and faded
+lines come out as small hands of their own; they are set aside, and the steps repeated without them.
 """
 
 from dataclasses import replace
@@ -13,20 +13,23 @@ from itertools import pairwise
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.evidence.likelihood import SEPARATE, SEPARATE_IN_A_BOOK
+from samehand.evidence.merging import Merges, Setting
+from samehand.evidence.specimens import Specimens
 from samehand.groups import by_appearance, connected, means
-from samehand.hands.grouping import Grouping, group, place
-from samehand.hands.linkage import link_pairs
+from samehand.hands.grouping import ONE_SCRIPT, sort_units
+from samehand.hands.tree import Grouping, Tree
+from samehand.linkage import link
 from samehand.model.corpus import Corpus
-from samehand.model.variation import Groups, sampling_noise
+from samehand.model.variation import per_letter
 
 _CUT_PENALTY = 1.9  # A cut must explain this much variance, where chance would explain 1.
 _COLUMN_BONUS = 1.0  # In the same units. Hands change between columns more often than within one.
 _SHORTEST_RUN = 40  # Fewer letters than this say too little to be a piece of their own.
-# The widest gap at which two neighbouring pieces are still one run:
-_SAME_RUN = 1.05  # as a rule;
-_STRAY = 1.2  # where one of them resembles nothing else in the book;
-_SAME_SCRIPT = 0.5  # while a hand's two scripts are kept apart, to be matched later;
-_SURELY_SAME = 0.25  # and once only `_RUNS_FOR_A_HAND` runs are left for each hand that was given.
+# The least natural log ratio at which two neighbouring pieces are still one run:
+_SAME_RUN = 0.0  # as a rule;
+_STRAY = -1.5  # where one of them resembles nothing else in the book;
+_SURELY_SAME = 5.0  # and once only `_RUNS_FOR_A_HAND` runs are left for each hand that was given.
 _RUNS_FOR_A_HAND = 3
 # A hand is only an aside, such as a rubric, unless one of its runs has this many lines and letters,
 # or fills this share of a page.
@@ -40,8 +43,8 @@ def follow(
     found = _sort(lines, pages, columns, None, adapt)
     main = _established(found.hands, pages, lines.letters)
     if len(np.unique(found.hands[main])) < (hands or 1):
-        main[:] = True
-    if main.all() and hands is None:
+        main = np.greater_equal(found.hands, 0) | (hands is not None)
+    if hands is None and (main.all() or not main.any()):
         return found
     rows = np.flatnonzero(main)
     found = _sort(lines.take(rows), pages[rows], columns[rows], hands, adapt)
@@ -51,48 +54,79 @@ def follow(
     return found.take(np.where(pages[rows[before]] == pages, before, after))
 
 
+def attribute(additions: Corpus, main: Corpus, hands: Ints) -> Grouping:
+    """The hand of each of a book's `additions`, given the `hands` of its `main` writing.
+
+    That is a main hand, or one numbered after them, or -1 where there is too little to tell.
+    """
+    rows = np.flatnonzero(hands >= 0)
+    count = int(hands.max(initial=-1)) + 1
+    parts = main.take(rows), additions
+    columns = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("vectors", "letters", "lengths", "flaws")
+    }
+    both = Corpus([*parts[0].pages, *additions.pages], model=main.model, **columns)
+    units = np.r_[hands[rows], count + np.arange(len(additions))]
+    tree, _ = sort_units(both, units, np.arange(count), SEPARATE, adapt=False)
+    found = tree.cut()
+    # The main hands come first, so `by_appearance` has only renumbered them among themselves.
+    numbers = np.arange(found.hands.max() + 2)
+    numbers[found.hands[: len(rows)]], numbers[-1] = hands[rows], -1
+    return replace(found, hands=numbers[found.hands]).take(len(rows) + np.arange(len(additions)))
+
+
 def _established(hands: Ints, pages: Ints, letters: Floats) -> Bools:
     """Which lines are in a hand that somewhere writes more than a rubric or a signature."""
     runs = np.cumsum(np.diff(hands, prepend=hands[0]) != 0)
     share = np.bincount(runs, letters / np.bincount(pages, letters)[pages])
     long = (np.bincount(runs) >= _ASIDE_LINES) & (np.bincount(runs, letters) >= _ASIDE_LETTERS)
-    return np.isin(hands, hands[(long | (share >= _ASIDE_SHARE))[runs]])
+    return np.isin(hands, hands[(long | (share >= _ASIDE_SHARE))[runs]]) & (hands >= 0)
 
 
 def _sort(lines: Corpus, pages: Ints, columns: Ints, hands: int | None, adapt: bool) -> Grouping:
-    points = place(lines).centres
+    points = Specimens.of(lines).vectors
     weights = _weights(points, lines.letters)
     starts = np.zeros(len(lines), bool)
     for start, stop in _spans(pages):
         page = slice(start, stop)
         starts[page][_cuts(points[page], weights[page], lines.letters[page])] = True
     pieces = np.cumsum(starts) - 1
-    placed = place(pooled(lines, pieces))
-    neighbours = np.arange(len(placed) - 1)[:, None] + np.arange(2)
+    setting = Setting(lines.model.variation, separate=SEPARATE_IN_A_BOOK)
+    specimens = Specimens.of(pooled(lines, pieces))
+    chain = Merges.of(specimens, link(*setting.points(specimens), in_order=True), setting)
 
-    def sorted_runs(limit: float) -> Grouping:
-        limits = np.full(len(placed) + 1, limit)
-        limits[: _RUNS_FOR_A_HAND * (hands or 0) + 1] = _SURELY_SAME
-        runs = link_pairs(placed, neighbours, limits, hands or 1)[pieces]
+    def sorted_runs(least: float) -> Grouping:
+        cut, count = chain.above(least, setting), len(specimens)
+        if hands:
+            spared = max(count - _RUNS_FOR_A_HAND * hands, chain.above(_SURELY_SAME, setting).kept)
+            cut = cut._replace(kept=max(0, min(cut.kept, spared, count - hands)))
+        runs = cut.groups(count)[pieces]
         runs = _settled(runs, points, weights, columns)
-        corpus = pooled(lines, runs)
-        whole = place(corpus)
-        found = group(corpus, whole, hands, adapt=adapt)
-        return (found if hands else _with_strays(found, whole)).take(runs)
+        # What each run holds of each page is one sample of it.
+        parts = np.cumsum(np.diff(runs + pages, prepend=runs[0] + pages[0]) != 0)
+        corpus, units = pooled(lines, parts), runs[np.unique(parts, return_index=True)[1]]
+        tree, _ = sort_units(corpus, units, np.empty(0, np.intp), setting.separate, adapt=adapt)
+        if hands:
+            return tree.cut(hands).take(parts)
+        return _with_strays(tree, Specimens.of(corpus), units, setting).take(parts)
 
-    if adapt and (found := sorted_runs(_SAME_SCRIPT)).two_scripts:
+    if adapt and (found := sorted_runs(ONE_SCRIPT)).two_scripts:
         return found
     return sorted_runs(_SAME_RUN)
 
 
-def _with_strays(found: Grouping, runs: Groups) -> Grouping:
+def _with_strays(tree: Tree, parts: Specimens, runs: Ints, setting: Setting) -> Grouping:
     """A run that is a hand by itself joins its nearer neighbour, if it could well be theirs."""
-    own = np.arange(len(runs))
-    gaps = np.concatenate([[np.inf], runs.gaps(own[:-1], runs, own[1:]), [np.inf]])
-    neighbour = own + np.where(gaps[:-1] < gaps[1:], -1, 1)
-    stray = (np.bincount(found.hands)[found.hands] == 1) & (np.fmin(gaps[:-1], gaps[1:]) < _STRAY)
-    joined = connected(len(runs), found.hands[stray], found.hands[neighbour[stray]])
-    return replace(found, hands=by_appearance(joined[found.hands]))
+    found, count = tree.cut(), runs[-1] + 1
+    hands, own = found.hands[np.unique(runs, return_index=True)[1]], np.arange(count)
+    ratios = setting.log_ratios(parts.merged(runs), own[:-1], own[1:])
+    ratios = np.r_[-np.inf, np.where((hands[:-1] < 0) | (hands[1:] < 0), -np.inf, ratios), -np.inf]
+    neighbour = own + np.where(ratios[:-1] > ratios[1:], -1, 1)
+    stray = (np.bincount(hands + 1)[hands + 1] == 1) & (np.fmax(ratios[:-1], ratios[1:]) > _STRAY)
+    joined, placed = connected(count, hands[stray], hands[neighbour[stray]]), found.hands >= 0
+    found.hands[placed] = by_appearance(joined[found.hands[placed]])
+    return found
 
 
 def pooled(lines: Corpus, runs: Ints) -> Corpus:
@@ -112,7 +146,7 @@ def _spans(numbers: Ints) -> list[tuple[int, int]]:
 
 def _weights(points: Floats, letters: Floats) -> Floats:
     """One over each line's noise, whose level is estimated from the steps between lines."""
-    expected = sampling_noise(letters)
+    expected = per_letter(letters)
     steps = np.diff(points, axis=0)
     seen = np.vecdot(steps, steps) / (expected[1:] + expected[:-1])
     level = np.median(seen[seen > 0]) if seen.any() else 1

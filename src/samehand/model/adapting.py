@@ -30,6 +30,7 @@ _ROUNDS = 3  # Of pairing and refitting. Each round finds pairs that the last co
 _WCCN_PAIRS = 3, 1.5
 # Query expansion takes the very nearest first, so that no looser pair can come between them.
 _EXPANSION_PAIRS = (1, 1.5), (3, 0.0)
+_OWN_SHARE = 0.5  # Of a page's own vector, added back so that two pages never become one point.
 # A small set is centred and whitened less, as if it also held this many featureless pages.
 _CENTRE_PRIOR, _SPREAD_PRIOR = 20, 400
 # The arguments of `_whitening`. A power of 0.5 whitens fully.
@@ -98,7 +99,8 @@ def convincing_pairs(vectors: Floats, within: int, margin: float) -> tuple[Ints,
     return first, neighbours[first, rank], found[first, rank]
 
 
-def _expanded(vectors: Floats) -> Floats:
+def _expanded(adapted: Floats) -> Floats:
+    vectors = adapted
     for rule in _EXPANSION_PAIRS:
         first, second, apart = convincing_pairs(vectors, *rule)
         pull = np.maximum(1 - apart, 0)[:, None] ** 2
@@ -106,7 +108,7 @@ def _expanded(vectors: Floats) -> Floats:
         np.add.at(drawn, first, pull * vectors[second])
         np.add.at(drawn, second, pull * vectors[first])
         vectors = views.join(views.stack(drawn))
-    return vectors
+    return views.join(views.stack(vectors + np.float32(_OWN_SHARE) * adapted))
 
 
 def _sample(count: int) -> Ints:

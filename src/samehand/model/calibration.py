@@ -1,41 +1,70 @@
-"""From a pair's score to a likelihood ratio that the calibration data can support."""
+"""What a model keeps from its training to give ratios, and to say how often they mislead."""
 
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
-from samehand.arrays import Floats, Ints
+from samehand.arrays import Bools, Floats, Ints
+from samehand.metrics import equal_weights, ratio_figures
 
-SCORE_EDGES = np.linspace(-4, 12, 65)
-"""The bins of the held-out scores that a model keeps for its reports."""
+
+class PairKind(IntEnum):
+    """What two samples have in common. Model files store these numbers."""
+
+    STRANGERS = 0
+    HALVES = 1
+    """The upper and the lower half of one page, for a writer who has no other."""
+    PAGES = 2
+    """Two pages of one document, or of documents that are not known."""
+    DOCUMENTS = 3
+    """Pages of two documents."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutPairs:
+    """Pairs that were weighed by a projection that had not seen their writers. Each is (pairs,)."""
+
+    log10_lrs: Floats
+    kinds: Ints
+    """Each pair's `PairKind`."""
+    letters: Floats
+    """The harmonic mean of the two sides' amounts of writing."""
+    owners: Ints
+    """The number of the first side's writer."""
+
+    @property
+    def same(self) -> Bools:
+        """Which pairs are by one writer."""
+        return np.not_equal(self.kinds, PairKind.STRANGERS)
+
+    @property
+    def weights(self) -> Floats:
+        """Under which every writer counts alike."""
+        return equal_weights(self.owners.astype(np.intp), self.same)
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        """Cllr, the equal error rate and the rates of misleading evidence."""
+        return ratio_figures(self.log10_lrs, self.same, self.weights)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Calibration:
-    """What was learnt from writers who were held out of the projection."""
+    """A model has this if it was trained on enough writers to support ratios."""
 
     writers: int
-    """How many there were. No ratio passes this number or its reciprocal."""
-    score_weights: Floats
-    gap_weights: Floats
-    """(3,) each: the weights of `gaps.terms` that turn a score, or a gap, into a log10 ratio."""
-    noise: float
-    """The squared distance that sampling adds to a specimen, times its letters."""
+    """How many were held out in turn. No ratio passes this number or its reciprocal."""
     outlier_distance: float
     """The gap from the nearest hands beyond which a page does not resemble the population."""
     vectors: Floats
     letters: Floats
     hands: Ints
     """The model's own population, its training pages: (pages, k), (pages,) and (pages,)."""
-    same_scores: Floats
-    different_scores: Floats
-    """The share of held-out pairs in each bin of `SCORE_EDGES`."""
-    cllr: float
-    equal_error_rate: float
-    misleading_same: float
-    misleading_different: float
-    """On those pairs, rates in percent: ratios under 1 for one writer, and over 1 for two."""
+    held_out: HeldOutPairs | None = None
+    """None in a model from release 0.1, whose figures were for ratios that are no longer used."""
 
-    def bound(self, sureness: Floats) -> Floats:
+    def bound(self, reliability: Floats) -> Floats:
         """The greatest size of log10 ratio that may be reported."""
-        return np.asarray(sureness * np.log10(self.writers))
+        return np.asarray(reliability * np.log10(self.writers))

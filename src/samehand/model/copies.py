@@ -12,20 +12,28 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
-from samehand.arrays import Ints
+from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import members
 from samehand.io.formats import hash_of
 from samehand.model.corpus import Corpus
-from samehand.model.variation import Samples
+from samehand.model.variation import Variation
 from samehand.pages.fragments import is_local
 from samehand.pages.page import Page
 
 _BLOCK = 1024  # Pages of each side that are compared at a time, which bounds memory.
 _BATCH = 128  # Small groups are searched together, about this many pages at a time.
 _AMPLE = 500  # In a group of more pages, repeats cannot change how reliable it is.
+# A page and its copy in another format lie within this share of their noise, plus this share of the
+# gap between writers, and never beyond the last share of that gap. A writer who repeats a text in
+# one sitting is three times as far away.
+_OF_NOISE, _OF_WRITERS, _AT_MOST = 0.22, 0.003, 0.04
+
+_Samples: TypeAlias = tuple[Floats, Floats]
+"""Points, (n, k), as the model of variation measures them, and their letters, (n,)."""
 
 
 class FileIndex:
@@ -78,7 +86,7 @@ class CopyIndex:
         found = [set(self._files.overlapping(page)) for page in others.pages]
         for start, first in _blocks(others):
             for offset, second in _blocks(self._corpus):
-                same = self._corpus.model.encoder.same_ink(first, second)
+                same = _same_ink(first, second, self._corpus.model.variation)
                 for row, copy in np.argwhere(same).tolist():
                     found[start + row].add(offset + copy)
         return [sorted(rows) for rows in found]
@@ -98,6 +106,27 @@ def originals(corpus: Corpus, groups: Ints | None = None) -> Ints:
         standing_for[row] = min(kept.intersection(earlier), default=row)
         kept.add(int(standing_for[row]))
     return standing_for
+
+
+def whole_copies(corpus: Corpus) -> Ints:
+    """For each row, the first that has practically the same vector: itself, unless it is a copy.
+
+    In a large corpus only rows whose vectors begin alike are compared.
+    """
+    standing_for, order = np.arange(len(corpus)), np.argsort(corpus.vectors[:, 0], kind="stable")
+    for rows in map(np.sort, np.array_split(order, 1 + len(order) // _BLOCK)):
+        samples = _samples(corpus, rows)
+        same = _same_ink(samples, samples, corpus.model.variation) | np.eye(len(rows), dtype=bool)
+        standing_for[rows] = rows[same.argmax(axis=1)]
+    while (standing_for[standing_for] != standing_for).any():  # A copy of a copy.
+        standing_for = standing_for[standing_for]
+    return standing_for
+
+
+def copy_limit(noise: Floats, variation: Variation) -> Floats:
+    """The squared distance within which two samples with this much noise together are copies."""
+    limit = _OF_NOISE * noise + _OF_WRITERS * variation.writers
+    return np.asarray(np.minimum(limit, _AT_MOST * variation.writers))
 
 
 def counted_once(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
@@ -120,10 +149,27 @@ def originals_within(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
     return found
 
 
-def _blocks(corpus: Corpus) -> Iterator[tuple[int, Samples]]:
+def _same_ink(first: _Samples, second: _Samples, variation: Variation) -> Bools:
+    """Which of n samples and m others, (n, m), are too near to be of different writing."""
+    (ours, our_letters), (theirs, their_letters) = first, second
+    squares = ours @ (-2 * theirs.T)
+    squares += np.vecdot(ours, ours)[:, None]
+    squares += np.vecdot(theirs, theirs)
+    near = squares < _AT_MOST * variation.writers
+    rows, columns = near.nonzero()
+    noise = variation.noise(our_letters[rows]) + variation.noise(their_letters[columns])
+    near[rows, columns] = squares[rows, columns] < copy_limit(noise, variation)
+    return np.asarray(near)
+
+
+def _samples(corpus: Corpus, rows: Ints | slice) -> _Samples:
+    points = corpus.model.encoder.weighed(corpus.vectors[rows], corpus.lengths[rows])
+    return points, corpus.letters[rows]
+
+
+def _blocks(corpus: Corpus) -> Iterator[tuple[int, _Samples]]:
     for start in range(0, len(corpus), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        yield start, Samples(corpus.vectors[rows], corpus.lengths[rows], corpus.letters[rows])
+        yield start, _samples(corpus, slice(start, start + _BLOCK))
 
 
 def _size(page: Page) -> int:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.groups import means
 from samehand.ink.suitability import Flaw
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.adapting import Adaptation, adapt
@@ -103,6 +104,19 @@ class Corpus:
         if self.confirmations is not None:
             columns["confirmations"] = self.confirmations[rows]
         return type(self)(self._pages_at(rows), model=self.model, **columns)
+
+    def pooled_vectors(self, groups: Sequence[Ints], vectors: Floats | None = None) -> Floats:
+        """For each group of rows, one vector that can be ranked as a page's is.
+
+        It is the mean of the pages' own, or of their rows of `vectors`, which may be adapted.
+        """
+        rows, sizes = np.concatenate([np.empty(0, np.intp), *groups]), [len(g) for g in groups]
+        chosen = np.asarray((self.vectors if vectors is None else vectors)[rows], np.float32)
+        if len(rows) == len(groups):
+            return chosen
+        weights = self.model.variation.reliability(self.letters[rows])
+        pooled = means(chosen, np.repeat(np.arange(len(groups)), sizes), weights)
+        return self.model.encoder.scaled(pooled)[0]
 
     def where(self, chosen: Bools) -> "Corpus":
         """The pages that are `chosen`. Nothing is copied if that is all of them."""

@@ -1,11 +1,12 @@
 """The two methods behind one interface: how each turns a scan into a vector, and treats vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from samehand.arrays import Bools, Floats, Pixels
+from samehand.arrays import Floats, Pixels
 from samehand.descriptors.fused import describe
 from samehand.descriptors.olbp import DEFAULT_RADIUS, FEATURE_NAMES, olbp_features
 from samehand.ink.binarise import inked
@@ -15,8 +16,7 @@ from samehand.ink.unaltered import binarise, visible_ink
 from samehand.ink.writing import find_writing
 from samehand.model import views
 from samehand.model.projection import Projection
-from samehand.model.variation import Groups, Samples, near_identical, place_by_l1, place_normalised
-from samehand.neighbours import Metric, distances
+from samehand.neighbours import Metric
 from samehand.pages.page import Scan
 
 
@@ -81,13 +81,9 @@ class Encoder:
         """`vectors` with their `lengths` restored, ready to be averaged and `scaled` again."""
         return vectors
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
-        """The vectors as points on the scale that hands are told apart on."""
-        raise NotImplementedError
-
-    def same_ink(self, first: Samples, second: Samples) -> Bools:
-        """Which of n samples and m others, (n, m), are a page and its copy."""
-        return np.zeros((len(first.vectors), len(second.vectors)), bool)
+    def weighed(self, vectors: Floats, lengths: Floats) -> Floats:
+        """What the model of variation measures of `vectors`: points, (n, k), for L2 distances."""
+        return vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +121,8 @@ class DefaultEncoder(Encoder):
         parts = views.split(vectors)
         return np.hstack(parts._replace(normalised=parts.normalised * lengths[:, None]))
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
-        return place_normalised(views.split(vectors).normalised, lengths, letters)
-
-    def same_ink(self, first: Samples, second: Samples) -> Bools:
-        sides = (s._replace(vectors=views.split(s.vectors).normalised) for s in (first, second))
-        return near_identical(*sides)
+    def weighed(self, vectors: Floats, lengths: Floats) -> Floats:
+        return views.split(vectors).normalised * lengths[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,11 +158,16 @@ class OlbpEncoder(Encoder):
     def encode(self, coverage: Pixels, skew: float, letters: float) -> Reading:
         return Reading(self._vector(inked(coverage)), letters, np.nan)
 
-    def place(self, vectors: Floats, lengths: Floats, letters: Floats) -> Groups:
-        return place_by_l1(vectors, self.component)
+    def weighed(self, vectors: Floats, lengths: Floats) -> Floats:
+        """The square roots of the features (the Hellinger map), with any training undone."""
+        if self.component:
+            vectors = vectors @ self._inverse + self.component.mean
+        return np.asarray(np.sqrt(np.maximum(vectors, 0)), np.float32)
 
-    def same_ink(self, first: Samples, second: Samples) -> Bools:
-        return np.equal(distances(first.vectors, second.vectors, self.metric), 0)
+    @cached_property
+    def _inverse(self) -> Floats:
+        assert self.component is not None
+        return np.linalg.pinv(self.component.weights)
 
     def _vector(self, ink: Pixels) -> Floats:
         features = olbp_features(ink, self.radius)

@@ -1,4 +1,4 @@
-"""The model: how a page becomes a vector, and how a likeness becomes a ratio."""
+"""The model: how a page becomes a vector, and how far vectors vary."""
 
 import hashlib
 import os
@@ -13,6 +13,7 @@ from samehand.files import atomic_write
 from samehand.model import storage
 from samehand.model.calibration import Calibration
 from samehand.model.encoders import Encoder, OlbpEncoder
+from samehand.model.variation import OLBP_VARIATION, Variation
 from samehand.neighbours import Metric
 
 Method: TypeAlias = Literal["default", "olbp"]
@@ -27,6 +28,7 @@ class Model:
     encoder: Encoder = field(repr=False)
     descriptor: int | None
     """The version of the descriptor that it was made for. None for vectors from elsewhere."""
+    variation: Variation = field(default=OLBP_VARIATION, repr=False)
     calibration: Calibration | None = field(default=None, repr=False)
     trained_on: dict[str, Any] = field(default_factory=dict)
     name: str = "unsaved model"
@@ -65,7 +67,9 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
-        return storage.pack(self.encoder, self.descriptor, self.calibration, self.trained_on)
+        return storage.pack(
+            self.encoder, self.descriptor, self.variation, self.calibration, self.trained_on
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file, whole or not at all."""

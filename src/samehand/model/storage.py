@@ -16,9 +16,10 @@ import numpy as np
 
 from samehand.descriptors.versions import DESCRIPTOR_VERSIONS
 from samehand.errors import ModelError
-from samehand.model.calibration import SCORE_EDGES, Calibration
+from samehand.model.calibration import Calibration, HeldOutPairs
 from samehand.model.encoders import DefaultEncoder, Encoder, OlbpEncoder
 from samehand.model.projection import Projection
+from samehand.model.variation import OLBP_VARIATION, Variation
 from samehand.version import __version__
 
 FORMAT = 2
@@ -50,27 +51,37 @@ _PROJECTION: _Schema = {
     "{}.matrix": ("matrix", ("features", "width")),
     "{}.scale": ("scale", ("width",)),
 }
+_VARIATION: _Schema = {
+    "variation.shortness": ("shortness", ()),
+    "variation.writers": ("writers", ()),
+    "variation.writers_spread": ("writers_spread", ()),
+    "variation.pages": ("pages", ()),
+    "variation.pages_spread": ("pages_spread", ()),
+    "variation.documents": ("documents", ()),
+    "variation.documents_spread": ("documents_spread", ()),
+}
 _CALIBRATION: _Schema = {
     "calibration.writers": ("writers", ()),
-    "calibration.score_weights": ("score_weights", (3,)),
-    "calibration.gap_weights": ("gap_weights", (3,)),
-    "calibration.noise": ("noise", ()),
     "population.outlier_distance": ("outlier_distance", ()),
     "population.vectors": ("vectors", ("pages", "width")),
     "population.letters": ("letters", ("pages",)),
     "population.hands": ("hands", ("pages",)),
-    "held_out.same_scores": ("same_scores", (len(SCORE_EDGES) - 1,)),
-    "held_out.different_scores": ("different_scores", (len(SCORE_EDGES) - 1,)),
-    "held_out.cllr": ("cllr", ()),
-    "held_out.equal_error_rate": ("equal_error_rate", ()),
-    "held_out.misleading_same": ("misleading_same", ()),
-    "held_out.misleading_different": ("misleading_different", ()),
 }
+_HELD_OUT: _Schema = {
+    "held_out.log10_lrs": ("log10_lrs", ("pairs",)),
+    "held_out.kinds": ("kinds", ("pairs",)),
+    "held_out.letters": ("letters", ("pairs",)),
+    "held_out.owners": ("owners", ("pairs",)),
+}
+# In a format 1 model the gap between writers is about this many times its `calibration.noise`, and
+# this large where it has none.
+_FORMAT_1_NOISE_TO_WRITERS, _FORMAT_1_WRITERS = 1 / 18, 630.0
 
 
 def pack(
     encoder: Encoder,
     descriptor: int | None,
+    variation: Variation,
     calibration: Calibration | None,
     trained_on: dict[str, Any],
 ) -> bytes:
@@ -85,19 +96,25 @@ def pack(
         "radius": encoder.radius,
         "projections": list(encoder.projections),
         "calibrated": calibration is not None,
+        "held_out": calibration is not None and calibration.held_out is not None,
         "trained_on": trained_on,
     }
     arrays = {"header": np.array(json.dumps(header, sort_keys=True))}
     for part, projection in encoder.projections.items():
-        arrays |= {key.format(part): getattr(projection, a) for key, (a, _) in _PROJECTION.items()}
+        arrays |= _arrays(projection, _PROJECTION, part)
+    arrays |= _arrays(variation, _VARIATION)
     if calibration is not None:
-        arrays |= {key: getattr(calibration, a) for key, (a, _) in _CALIBRATION.items()}
+        arrays |= _arrays(calibration, _CALIBRATION)
+        if calibration.held_out is not None:
+            arrays |= _arrays(calibration.held_out, _HELD_OUT)
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 
-def unpack(file: bytes, name: str) -> tuple[Encoder, int, Calibration | None, dict[str, Any]]:
+def unpack(
+    file: bytes, name: str
+) -> tuple[Encoder, int, Variation, Calibration | None, dict[str, Any]]:
     """The arguments that `pack` was given, from a file of this or any earlier format."""
     try:
         with zipfile.ZipFile(io.BytesIO(file)) as packed:
@@ -111,8 +128,8 @@ def unpack(file: bytes, name: str) -> tuple[Encoder, int, Calibration | None, di
             content = _MIGRATIONS[version](content)
         descriptor, latest = content["descriptor"], DESCRIPTOR_VERSIONS.get(content["method"])
         _refuse_newer(content, name, latest is None or descriptor > latest)
-        calibration = Calibration(**_read(content, _CALIBRATION)) if content["calibrated"] else None
-        return _encoder(content), descriptor, calibration, content["trained_on"]
+        learnt = _variation(content), _calibration(content), content["trained_on"]
+        return _encoder(content), descriptor, *learnt
     except ARCHIVE_ERRORS as error:
         raise ModelError(
             f"{name} is not a samehand model, or is damaged. Copy it again, or train a new one."
@@ -134,6 +151,25 @@ def _encoder(content: _Content) -> Encoder:
     return DefaultEncoder(parts["normalised"], parts["scanned"])
 
 
+def _variation(content: _Content) -> Variation:
+    values = _read(content, _VARIATION)
+    if min(values.values()) <= 0:
+        raise ValueError("a variation is not positive")
+    return Variation(**values)
+
+
+def _calibration(content: _Content) -> Calibration | None:
+    if not content["calibrated"]:
+        return None
+    held_out = HeldOutPairs(**_read(content, _HELD_OUT)) if content["held_out"] else None
+    return Calibration(**_read(content, _CALIBRATION), held_out=held_out)
+
+
+def _arrays(owner: object, schema: _Schema, part: str = "") -> dict[str, Any]:
+    """The attributes that a schema names, by their names in the file."""
+    return {key.format(part): np.asarray(getattr(owner, a)) for key, (a, _) in schema.items()}
+
+
 def _read(content: _Content, schema: _Schema, part: str = "") -> dict[str, Any]:
     """A schema's arrays by attribute, once they prove to be finite and of the right shapes."""
     sizes: dict[int | str, int] = {}
@@ -151,7 +187,10 @@ def _read(content: _Content, schema: _Schema, part: str = "") -> dict[str, Any]:
 
 
 def _from_format_1(old: _Content) -> _Content:
-    """Format 1 numbered its projections, and kept the population and figures in `calibration`."""
+    """Format 1 numbered its projections, and had regressions in place of a model of variation.
+
+    The noise that it measured gives the scale of its vectors. The rest of the variation is usual.
+    """
     parts = ["component"] if old["method"] == "olbp" else ["normalised", "scanned"]
     parts = parts[: old["projections"]]
     renamed = {"extraction": "descriptor", "calibration.strange": "population.outlier_distance"}
@@ -159,11 +198,14 @@ def _from_format_1(old: _Content) -> _Content:
         renamed |= {f"projection{number}.{a}": f"{part}.{a}" for a in ("mean", "matrix", "scale")}
     for key in "vectors", "letters", "hands":
         renamed[f"calibration.{key}"] = f"population.{key}"
-    rates = "equal_error_rate", "misleading_same", "misleading_different"
-    for key in "same_scores", "different_scores", "cllr", *rates:
-        renamed[f"calibration.{key}"] = f"held_out.{key}"
     new = {renamed.get(key, key): value for key, value in old.items()}
-    return new | {"projections": parts, "calibrated": "calibration.writers" in old}
+    variation = OLBP_VARIATION
+    if old["method"] != "olbp":
+        measured = _FORMAT_1_NOISE_TO_WRITERS * float(old.get("calibration.noise", 0))
+        writers = measured or _FORMAT_1_WRITERS
+        variation = Variation(writers / _FORMAT_1_NOISE_TO_WRITERS, writers)
+    header = {"projections": parts, "calibrated": "calibration.writers" in old, "held_out": False}
+    return new | _arrays(variation, _VARIATION) | header
 
 
 _MIGRATIONS: dict[int, Callable[[_Content], _Content]] = {1: _from_format_1}

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samehand.arrays import Floats
+from samehand.evidence.ratios import ratio_text
 from samehand.evidence.validation import Validation
-from samehand.model.calibration import SCORE_EDGES, Calibration
+from samehand.model.calibration import HeldOutPairs
 from samehand.report.templating import number
 from samehand.tasks.explaining.strokes import HEADINGS, SLANTS, Directions
 
 _RANKS = (1, 2, 5, 10, 20, 50, 100)
 _RATES = (0.1, 1, 10, 100)  # percent
+_RATIO_EDGES = np.linspace(-3, 3, 25)  # log10
 
 
 class Axis(NamedTuple):
@@ -54,20 +56,24 @@ class Chart:
         return _points(self.x.place(curve.x), 100 - self.y.place(curve.y))
 
 
-def score_chart(calibration: Calibration, score: float) -> Chart:
-    """One pair's score among those of the pairs that calibrated the model."""
-    middles = (SCORE_EDGES[1:] + SCORE_EDGES[:-1]) / 2
-    different, same = calibration.different_scores, calibration.same_scores
-    ticks = {float(edge): number(edge) for edge in SCORE_EDGES[::8] if edge.is_integer()}
+def ratio_chart(pairs: HeldOutPairs, log10_lr: float) -> Chart:
+    """One pair's ratio among those that the model gave to writers it had not seen."""
+    ratios, weights = np.clip(pairs.log10_lrs.astype(float), -3, 3), pairs.weights
+    different, same = (
+        np.histogram(ratios[kind], _RATIO_EDGES, weights=weights[kind], density=True)[0]
+        for kind in (~pairs.same, pairs.same)
+    )
+    middles = (_RATIO_EDGES[1:] + _RATIO_EDGES[:-1]) / 2
+    ticks = {float(power): ratio_text(power, np.inf) for power in range(-2, 3)}
     return Chart(
-        Axis("Score", SCORE_EDGES[0], SCORE_EDGES[-1], ticks),
+        Axis("Likelihood ratio", -3, 3, ticks),
         Axis("Share of pairs", 0, 1.2 * max(different.max(), same.max()), {}),
         [
             Curve("Different writers", "differ", middles, different),
             Curve("Same writer", "agree", middles, same),
         ],
         filled=True,
-        mark=(score, f"This pair: {number(score, 1)}"),
+        mark=(log10_lr, f"This pair: {ratio_text(log10_lr, np.inf)}"),
     )
 
 

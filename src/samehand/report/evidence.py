@@ -5,7 +5,7 @@ from typing import Any
 
 from samehand.evidence.ratios import Basis
 from samehand.progress import track
-from samehand.report.charts import rose, score_chart, slant_chart
+from samehand.report.charts import ratio_chart, rose, slant_chart
 from samehand.report.drawing import ScaledPages, full_colour
 from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures, embedded
@@ -46,8 +46,8 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
         n: side.directions for n, side in zip("AB", sides, strict=True) if side.directions
     }
     scores = None
-    if basis.evidence is not None and basis.score is not None:
-        scores = score_chart(basis.evidence.calibration, basis.score)
+    if basis.evidence and basis.evidence.calibration.held_out and basis.log10_lr is not None:
+        scores = ratio_chart(basis.evidence.calibration.held_out, basis.log10_lr)
     return {
         "sides": sides,
         "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],

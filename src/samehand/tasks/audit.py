@@ -9,14 +9,14 @@ import numpy as np
 from samehand.arrays import Floats, Ints
 from samehand.collection.decisions import kept_pairs
 from samehand.collection.store import Store
+from samehand.evidence.specimens import Specimens
 from samehand.groups import connected
 from samehand.hands.audit import Doubt, find_doubts
-from samehand.hands.grouping import group, place
+from samehand.hands.grouping import sort_pages
 from samehand.model.copies import FileIndex
 from samehand.model.corpus import Corpus, encode
 from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.run import Run
-from samehand.model.variation import Groups
 from samehand.neighbours import Metric
 from samehand.pages.listing import counted
 from samehand.pages.log import Log
@@ -64,7 +64,7 @@ def audit(pages: Pages, *, adapt: bool = True, **options: Unpack[Options]) -> Fi
     """Find labels that the writing contradicts, and pages that are there twice."""
     log = Log()
     [corpus] = read_inputs(options, log, pages, need_writers=True)
-    duplicates = find_duplicates(corpus, place(corpus), scanner_for(options, log))
+    duplicates = find_duplicates(corpus, scanner_for(options, log))
     findings = _without_kept_pairs(list(_duplicates(corpus, duplicates)), log)
     sources = _sources(corpus, list(duplicates))[corpus.suitable]
     doubts, checked, adapted = _check_labels(corpus.where(corpus.suitable), sources, log, adapt)
@@ -85,12 +85,10 @@ def _check_labels(
             "Writers come from --labels FILE, --writer-pattern REGEX or --writers-from-folders."
         )
         return [], 0, False
-    points = place(corpus)
-    found = group(corpus, points, None, adapt=adapt)
-    if learnt := found.two_scripts and corpus.adapted:
-        points = _as_points(learnt[1])
+    tree, setting = sort_pages(corpus, adapt=adapt)
+    specimens = Specimens.of(corpus)
     if len(rows) < len(corpus):
-        points = points.take(rows)
+        specimens = specimens[rows]
         log.notes.append(
             f"{counted(len(corpus) - len(rows), 'page')} without a label could only be checked "
             "for duplicates; 'samehand identify' suggests writers."
@@ -102,14 +100,9 @@ def _check_labels(
             f"On {counted(unchecked, 'page')} a wrong label would not show, since no other "
             "document has that writer's name."
         )
-    doubts = find_doubts(points, writers, found.hands[rows], sources, confirmed)
+    doubts = find_doubts(specimens, setting, writers, tree.cut().hands[rows], sources, confirmed)
     checked = int(np.count_nonzero(~alone & ~confirmed))
-    return [_worded(doubt, corpus, rows, names) for doubt in doubts], checked, bool(learnt)
-
-
-def _as_points(adapted: Floats) -> Groups:
-    """Adapted pages, which have lost their script, scaled so that strangers have a gap of 2."""
-    return Groups(adapted * 0.5**0.5, np.zeros(len(adapted)), np.ones(len(adapted)), "l2")
+    return [_worded(doubt, corpus, rows, names) for doubt in doubts], checked, tree.two_scripts
 
 
 def _sources(corpus: Corpus, duplicates: list[tuple[int, int]]) -> Ints:
@@ -158,4 +151,6 @@ def _worded(doubt: Doubt, corpus: Corpus, rows: Ints, names: list[str]) -> Findi
     else:
         why = f"It is labelled {page.writer}, but looks more like the pages of {suggested}"
     why += f", such as {other}." if doubt.kind != "two_hands" else f" in {other}."
+    if doubt.either_way:
+        why += " The two names are swapped between two hands, so that label may be the wrong one."
     return Finding(page, doubt.kind, suggested, page.writer, other, doubt.strength, why)

@@ -3,10 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Unpack
 
+import numpy as np
+
 from samehand.arrays import Floats
 from samehand.errors import UsageError
-from samehand.hands.grouping import Grouping, group, place
+from samehand.hands.grouping import sort_pages
+from samehand.hands.tree import Tree
 from samehand.io.zones import Kind
+from samehand.model.corpus import Corpus, encode
 from samehand.model.options import Options, Pages, require_count
 from samehand.model.run import Run
 from samehand.neighbours import Metric
@@ -18,6 +22,8 @@ from samehand.tasks.inputs import read_inputs
 from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
+_SCRAP = "there is too little writing to make a hand, and it is not like any of the others"
+
 
 @dataclass(frozen=True, slots=True)
 class HandRun:
@@ -27,7 +33,7 @@ class HandRun:
     region: Box | None
     """In pixels of the upright image. None where one hand wrote all of the main text."""
     hand: int | None
-    """Numbered from 1, by first appearance. None where the writing is not suitable."""
+    """Numbered from 1, by first appearance. None where the writing cannot be placed."""
     strength: float | None
     """From 0, where another answer fits as well, to 1. It is not a probability."""
     little_writing: bool
@@ -50,6 +56,8 @@ class Hands(Results[HandRun]):
     vectors: Floats = field(repr=False)
     """The model's vector for each row, to be measured by `metric`."""
     metric: Metric = field(repr=False)
+    tree: Tree | None = field(default=None, repr=False)
+    """Every coarser and finer sorting of the same rows. None for a book."""
 
     @property
     def main(self) -> list[HandRun]:
@@ -61,6 +69,23 @@ class Hands(Results[HandRun]):
         """How many hands were found. In a book, those of the main text."""
         return max((row.hand or 0 for row in self.main), default=0)
 
+    @property
+    def alternatives(self) -> tuple[int, ...]:
+        """Other numbers of hands that are nearly as likely as the likeliest."""
+        return self.tree.alternatives if self.tree else ()
+
+    def regrouped(self, hands: int) -> "Hands":
+        """The same pages in that many hands, at once: nothing is read or compared again."""
+        require_count("hands", hands, 1)
+        if self.tree is None:
+            raise UsageError("a book cannot be regrouped: give `hands` to `cluster` instead")
+        if trouble := _out_of_reach(hands, self.tree):
+            raise UsageError(trouble)
+        found = self.tree.cut(hands)
+        answers = zip(self.rows, found.hands.tolist(), found.strengths.tolist(), strict=True)
+        rows = [replace(r, hand=h + 1, strength=s) if r.hand else r for r, h, s in answers]
+        return replace(self, rows=rows)
+
 
 @recorded
 def cluster(
@@ -69,29 +94,34 @@ def cluster(
     hands: int | None = None,
     in_order: bool = False,
     right_to_left: bool = False,
+    keep_confirmed: bool = False,
     adapt: bool = True,
     **options: Unpack[Options],
 ) -> Hands:
     """Sort pages into hands, finding how many there are unless `hands` says.
 
-    With `in_order` they are read as a book, and a page may be divided between hands.
+    With `in_order` they are read as a book, and a page may be divided between hands. With
+    `keep_confirmed`, pages whose labels were confirmed in a collection are one hand for each name.
     """
     require_count("hands", hands, 1)
     if right_to_left and not in_order:
         raise UsageError("--right-to-left says how a book is read, so it needs --in-order")
-    log = Log()
+    if keep_confirmed and in_order:
+        raise UsageError("confirmed labels cannot be kept in a book that is read in order")
+    log, tree = Log(), None
     if in_order:
         corpus, parts, found = follow_book(options, log, pages, hands, right_to_left, adapt)
     else:
         [corpus] = read_inputs(options, log, pages)
         parts = [Part()] * len(corpus)
-        found = Grouping.unplaced(len(corpus))
-        if suitable := corpus.where(corpus.suitable):
-            found = group(suitable, place(suitable), hands, adapt=adapt, copies=True)
-            found = found.among(corpus.suitable)
-    count = int(found.hands.max()) + 1
-    if hands is not None and count < hands:
-        few = counted(count, "distinct run" if in_order else "page")
+        tree = _sort(corpus, keep_confirmed, adapt)
+        if hands is not None and (trouble := _out_of_reach(hands, tree)):
+            raise log.failure(trouble)
+        found = tree.cut(hands)
+        if hands is None and tree.alternatives:
+            log.notes.append(_alternatives(tree))
+    if hands is not None and (count := int(found.hands.max()) + 1) < hands:
+        few = counted(count, "distinct run")
         raise log.failure(f"{few} cannot be sorted into {hands:,} hands; ask for fewer.")
     if found.two_scripts:
         log.notes.append(
@@ -104,7 +134,7 @@ def cluster(
     for row, (page, brief) in enumerate(zip(corpus.pages, corpus.little_writing, strict=True)):
         hand, strength = int(found.hands[row]) + 1, float(found.strengths[row])
         part = parts[row]
-        reason = corpus.reason(row) or part.reason
+        reason = corpus.reason(row) or part.reason or (None if hand else _SCRAP)
         placed = HandRun(
             page, part.region, hand, strength, bool(brief), reason, part.kind, part.lines, part.turn
         )
@@ -112,4 +142,35 @@ def cluster(
     run = Run.of(
         options, log, corpus.model, [] if in_order else [corpus], adapted=found.two_scripts
     )
-    return Hands(rows, run, in_order, corpus.vectors, corpus.model.metric)
+    return Hands(rows, run, in_order, corpus.vectors, corpus.model.metric, tree)
+
+
+def _sort(corpus: Corpus, keep_confirmed: bool, adapt: bool) -> Tree:
+    if not (suitable := corpus.where(corpus.suitable)):
+        return Tree.empty(len(corpus))
+    confirmed = None
+    if keep_confirmed:
+        writers = encode(corpus.writers)[1][0]
+        confirmed = np.where(corpus.confirmed, writers, -1)[corpus.suitable]
+    return sort_pages(suitable, confirmed, adapt=adapt)[0].among(corpus.suitable)
+
+
+def _out_of_reach(hands: int, tree: Tree) -> str | None:
+    """Why the pages cannot be sorted into that many hands, if they cannot."""
+    if hands < tree.fewest:
+        return f"the confirmed labels name {tree.fewest:,} writers, so there cannot be fewer hands."
+    if hands > tree.most:
+        few = counted(tree.most, "page")
+        if tree.most < len(tree.leaves):
+            few += " with enough writing of their own"
+        return f"{few} cannot be sorted into {hands:,} hands; ask for fewer."
+    return None
+
+
+def _alternatives(tree: Tree) -> str:
+    *first, last = (f"{count:,}" for count in tree.alternatives)
+    numbers = f"{', '.join(first)} or {last}" if first else last
+    return (
+        f"Another number of hands is nearly as likely as {tree.likeliest:,}: {numbers}. "
+        "To see that sorting, give --hands."
+    )

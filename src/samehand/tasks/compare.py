@@ -16,7 +16,7 @@ from samehand.evidence.ratios import (
     choose_evidence,
     verdict,
 )
-from samehand.evidence.specimens import Specimens, pool_vectors
+from samehand.evidence.specimens import Specimens
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, joined
@@ -131,14 +131,14 @@ def _weigh(
 ) -> list[Comparison]:
     shown = [_as_one(pages) for pages in members]
     counted = counted_once(corpus, groups)
-    vectors = pool_vectors(corpus.vectors, corpus.letters, counted, corpus.model.encoder)
+    vectors = corpus.pooled_vectors(counted)
     distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
     brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in counted]
     flaws = [_flaw(corpus, int(rows[0])) for rows in groups]
     copies = _copies(corpus, groups, first, second)
     if isinstance(evidence, Evidence):
         hands = np.array([max(map(evidence.hand_of, pages)) for pages in members])
-        ratios = evidence.weigh(Specimens.of(corpus).pooled(counted), hands, first, second)
+        ratios = evidence.weigh(Specimens.of(corpus), counted, hands, first, second)
         log10_lrs = ratios.log10_lr.tolist()
 
     comparisons = []
@@ -156,7 +156,7 @@ def _weigh(
         else:
             log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
             population, score = evidence.description, float(ratios.score[pair])
-            basis = Basis(members[x], members[y], evidence, (hands[x], hands[y]), score)
+            basis = Basis(members[x], members[y], evidence, (hands[x], hands[y]), score, log10_lr)
         words = "no ratio" if log10_lr is None else verdict(log10_lr)
         findings = distances[pair], log10_lr, words, population, reason, bound
         comparisons.append(Comparison(shown[x], shown[y], *findings, brief[x] or brief[y], basis))

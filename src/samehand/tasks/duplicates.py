@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from samehand.arrays import Ints
-from samehand.hands.graph import nearest_others
+from samehand.evidence.specimens import Specimens
+from samehand.graph import nearest_others
 from samehand.ink.overlay import Tracing, coincidence, trace
 from samehand.ink.writing import find_writing
+from samehand.model.copies import copy_limit
 from samehand.model.corpus import Corpus
 from samehand.model.scanner import Scanner, scan_page
-from samehand.model.variation import Groups
 from samehand.pages.listing import counted
 from samehand.pages.page import Page, Scan
 from samehand.parallel import in_parallel
@@ -21,28 +22,25 @@ MOST_OVERLAID = 1000
 """Pairs whose images are read again and laid over each other, the most alike first."""
 
 _NEIGHBOURS = 3
-_IDENTICAL = 0.002  # squared distance; the same pixels, give or take rounding
-_SURE = 0.25, 0.1  # at most this share of two pages' noise, and this distance: no writer is so even
-_RESCANNING = 0.4  # the squared distance that a poor rescan adds
+_RESCANNING = 0.19  # what a poor rescan adds, as a share of the gap between writers
 _SUSPECT = 0.7, 1.6  # times that and the noise: for any neighbour, and for the very nearest
 _COINCIDING = 0.75  # rescans correlate above 0.85, and one writer's repeats of a text up to 0.5
 _BATCH = 64  # pairs whose tracings are held at once
 
 
-def find_duplicates(
-    corpus: Corpus, points: Groups, scanner: Scanner
-) -> dict[tuple[int, int], float]:
+def find_duplicates(corpus: Corpus, scanner: Scanner) -> dict[tuple[int, int], float]:
     """Each pair of rows that show one page, the earlier first, and how strongly they do."""
-    near = nearest_others(points.centres, _NEIGHBOURS)
-    own = np.broadcast_to(np.arange(len(points))[:, None], near.shape)
-    chance = -points.spreads[own] - points.spreads[near]
-    squares = points.gaps(own.ravel(), points, near.ravel()).reshape(near.shape) + chance
+    specimens, variation = Specimens.of(corpus), corpus.model.variation
+    near = nearest_others(specimens.vectors, _NEIGHBOURS)
+    own = np.broadcast_to(np.arange(len(corpus))[:, None], near.shape)
+    noise = variation.noise(corpus.letters[own]) + variation.noise(corpus.letters[near])
+    squares = specimens.squares(own.ravel(), near.ravel()).reshape(near.shape)
     pairs = np.stack([np.minimum(own, near), np.maximum(own, near)], axis=-1)
-    sure = squares < np.minimum(_IDENTICAL + _SURE[0] * chance, _SURE[1])
-    strengths = np.clip(1 - squares[sure], 0, 1).tolist()
+    sure = squares < copy_limit(noise, variation)
+    strengths = (1 - squares[sure] / variation.writers).tolist()
     found = {(a, b): s for (a, b), s in zip(pairs[sure].tolist(), strengths, strict=True)}
 
-    unlike = squares / (chance + _RESCANNING)
+    unlike = squares / (noise + _RESCANNING * variation.writers)
     suspect = ~sure & (unlike < np.where(np.arange(near.shape[1]), *_SUSPECT))
     ranked = pairs[suspect][np.argsort(unlike[suspect], kind="stable")]
     ranked = ranked[np.sort(np.unique(ranked, axis=0, return_index=True)[1])]

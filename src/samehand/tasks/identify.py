@@ -29,17 +29,14 @@ from samehand.tasks.results import Results
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
 
 _MOST_CANDIDATES = 500_000  # If a result would have more rows, only the nearest writers are listed.
-_CONTENDERS = 8  # This many of the nearest writers are weighed, however few are listed.
+_CONTENDERS = 16  # This many of the nearest writers are weighed, however few are listed.
 _BATCH = 2048  # Queries that are handled at a time, which bounds memory.
 
-# The outcome rests on the nearest writer's *odds*: the log10 ratio, less log10 of the number of
-# writers tried (an even prior), plus a bonus of _LEAD * (1 - distance / the runner-up's distance).
-# These were chosen on held-out writers, with 4 to 50 known and half of the queries' writers absent.
-_LEAD = 5.0
-_STRANGER = 0.75  # The next writer counts as no further than this, a usual distance for a stranger.
-_NAMING_ODDS, _DISMISSING_ODDS = 0.9, -0.7
-_NAMING_RATIO = 0.5  # Below this log10 ratio no bonus names a writer, so a shared pen cannot.
-_NAMING_MARGIN = 0.3  # The log10 ratio must also exceed every other writer's by this.
+# The outcome follows Bayes's rule. It is taken to be as likely as not that the writer is among the
+# known ones, and each of them is as likely as another.
+_NAMING_CHANCE = 0.8  # A writer is named if this probable, and if their ratio is at least this.
+_NAMING_RATIO = 10.0
+_ABSENT_CHANCE = 0.8  # The outcome is `none` if it is this probable that no known writer wrote it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +52,7 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Identification:
-    """The answer for one page, with the known writers, the nearest first."""
+    """The answer for one page, with the known writers, the likeliest first."""
 
     query: Page
     outcome: Outcome
@@ -155,8 +152,11 @@ def _weigh(
     if isinstance(evidence, Evidence) and pools:
         hands = [evidence.hand_of(page) for page in queries.pages]
         hands += [evidence.hand_of(pool.pages[0]) for pool in pools.values()]
-        specimens = Specimens.joined([Specimens.of(queries), writers.specimens([*pools.values()])])
-        ratios = evidence.weigh(specimens, np.array(hands), first, second)
+        known = writers.specimens([*pools.values()])
+        pages = Specimens.joined([Specimens.of(queries), *known])
+        ends = np.cumsum([1] * len(queries) + [len(own) for own in known])
+        sides = np.split(np.arange(len(pages)), ends[:-1])
+        ratios = evidence.weigh(pages, sides, np.array(hands), first, second)
         log10_lrs = ratios.log10_lr.tolist()
         supported = ratios.supported & queries.suitable[first]
 
@@ -168,12 +168,19 @@ def _weigh(
             log10_lr, bound, unbounded = None, None, np.nan
             if ratios is not None and isinstance(evidence, Evidence) and supported[pair]:
                 both = hands[number], hands[second[pair]]
-                basis = Basis((query,), pool.pages, evidence, both, float(ratios.score[pair]))
                 log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
+                score = float(ratios.score[pair])
+                basis = Basis((query,), pool.pages, evidence, both, score, log10_lr)
                 unbounded = float(ratios.unbounded[pair])
             weighed.append((Candidate(pool.writer, distance, log10_lr, bound, basis), unbounded))
             pair += 1
-        yield weighed
+        yield sorted(weighed, key=_likeliest_first)
+
+
+def _likeliest_first(weighed: tuple[Candidate, float]) -> tuple[float, float]:
+    """By the ratio that is shown, then the unbounded one. Without ratios, the order stays."""
+    candidate, unbounded = weighed
+    return (np.inf, 0) if candidate.log10_lr is None else (-candidate.log10_lr, -unbounded)
 
 
 def _decide(
@@ -187,24 +194,20 @@ def _decide(
     lacking = f"every known page of {untried} is unsuitable, or is the query itself"
     if not weighed:
         return "inconclusive", lacking
-    nearest, ratio = weighed[0]
-    if nearest.log10_lr is None:
+    first = weighed[0][0]
+    if first.log10_lr is None:
         why = evidence if isinstance(evidence, str) else UNFAMILIAR
-        return "inconclusive", f"{nearest.writer} is the nearest, but there is no ratio: {why}"
-    others = [(other, candidate.writer) for candidate, other in weighed[1:] if not np.isnan(other)]
-    rival_ratio, rival = max(others, default=(-np.inf, None))
+        return "inconclusive", f"{first.writer} is the nearest, but there is no ratio: {why}"
+    ratios = np.nan_to_num(10 ** np.array([ratio for _, ratio in weighed]))
+    # The writers who were not weighed are further away, so their ratios are at most the least.
+    total = tried + ratios.sum() + (tried - len(ratios)) * min(ratios.min(), 1 / tried)
     among = f"among {counted(tried, 'known writer')}"
-    next_distance = min([_STRANGER, *(candidate.distance for candidate, _ in weighed[1:2])])
-    lead = _LEAD * max(0.0, 1 - nearest.distance / max(next_distance, 1e-6))
-    odds = ratio - np.log10(tried) + lead
-    if max(odds, rival_ratio - np.log10(tried)) < _DISMISSING_ODDS:
+    if tried / total > _ABSENT_CHANCE:
         chance = f"no likeness is greater than chance would give {among}"
         return ("inconclusive", f"{chance}, but {lacking}") if untried else ("none", chance)
-    if ratio - rival_ratio < _NAMING_MARGIN:
-        return "inconclusive", f"the evidence does not separate {nearest.writer} from {rival}"
-    if odds < _NAMING_ODDS or ratio < _NAMING_RATIO:
-        return (
-            "inconclusive",
-            f"{nearest.writer} is the nearest, but too weakly to stand out {among}",
-        )
-    return "named", f"{nearest.writer} stands out {among}, with {verdict(nearest.log10_lr)}"
+    if ratios[0] / total > _NAMING_CHANCE and ratios[0] >= _NAMING_RATIO:
+        return "named", f"{first.writer} stands out {among}, with {verdict(first.log10_lr)}"
+    if len(ratios) > 1 and ratios[1:].max() > tried:
+        rival = weighed[1 + int(ratios[1:].argmax())][0].writer
+        return "inconclusive", f"the evidence does not separate {first.writer} from {rival}"
+    return "inconclusive", f"{first.writer} is the likeliest, but too weakly to stand out {among}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.hands.changes import follow, pooled
-from samehand.hands.grouping import Grouping
+from samehand.hands.tree import Grouping
 from samehand.io.zones import Kind
 from samehand.model.corpus import Corpus
 from samehand.model.options import Options, Pages, scanner_for

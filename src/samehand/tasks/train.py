@@ -11,7 +11,7 @@ import numpy as np
 from samehand.arrays import Floats, Ints
 from samehand.descriptors.olbp import DEFAULT_RADIUS
 from samehand.errors import UsageError
-from samehand.evidence.population import FEWEST_HANDS
+from samehand.evidence.survey import FEWEST_HANDS
 from samehand.ink.suitability import Flaw
 from samehand.ink.writing import find_writing
 from samehand.model.corpus import encode

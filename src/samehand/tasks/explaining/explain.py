@@ -10,7 +10,7 @@ from samehand.arrays import Floats, Ints
 from samehand.descriptors.fused import describe
 from samehand.errors import PageError
 from samehand.evidence.ratios import Basis
-from samehand.evidence.specimens import Specimens, reliability
+from samehand.evidence.specimens import Specimens
 from samehand.model.copies import CopyIndex
 from samehand.model.corpus import Corpus
 from samehand.model.run import Run
@@ -58,7 +58,7 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """The measure is the basis's score or, without a ratio, 1 minus the normalised distance."""
+    """The measure is the basis's score or, without a ratio, the plain cosine of the two sides."""
 
     sides: tuple[Side, Side]
     unmapped: str | None
@@ -107,10 +107,10 @@ def _pooled(corpus: Corpus) -> Floats:
 
 def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
     """How alike each of `vectors` is to the one row of `other`."""
-    if basis.evidence is None:
-        return np.asarray(unit(vectors) @ unit(other)[0])
-    cohort, rows = basis.evidence.population.cohort(*basis.hands), np.arange(len(vectors))
-    return cohort.scores(np.vstack([vectors, other]), rows, np.full(len(rows), len(rows)))
+    if basis.evidence is not None:
+        cohort = basis.evidence.population.cohort(*basis.hands)
+        vectors, other = cohort.place(vectors), cohort.place(other)
+    return np.asarray(unit(vectors) @ unit(other)[0])
 
 
 def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None) -> Leaf:
@@ -134,7 +134,7 @@ def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] 
     vectors = run.model.encoder.projections["normalised"](
         describe_without_each(exhibit.view, pieces)
     )
-    weights = reliability(side.letters)
+    weights = Specimens.of(side).weights
     values = measure(_pooled(side) + weights[row] / weights.sum() * (vectors - vectors[0]))
     return Leaf(page, exhibit, None, pieces, values[0] - values)
 
