@@ -77,12 +77,12 @@ def test_a_comparison_states_what_an_examiner_must(samples, corpus):
         pair.verdict[1:],
         f"capped at {ratio_text(-pair.bound, 99)}",
         pair.population,
-        f"{model.calibration.misleading_different:.1f}%",
+        f"{model.calibration.held_out.figures['misleading_different']:.1f}%",
         *(hashlib.sha256(path.read_bytes()).hexdigest() for path in (a, b)),
         samehand.__version__,
         model.fingerprint,
         "Disguise and forgery are not detected",
-        f"This pair: {pair.basis.score:.1f}",
+        f"This pair: {ratio_text(pair.log10_lr, 99)}",
     ):
         assert words in page
     assert page.count('alt="Map of') == 2

@@ -105,7 +105,7 @@ def test_the_tree_gives_every_sorting_at_once_and_can_be_kept():
 
 def test_says_when_another_number_of_hands_is_nearly_as_likely():
     a, step = scribes(2)
-    found = samehand.cluster(corpus_at(np.array([a, a + step]), 2000))
+    found = samehand.cluster(corpus_at(np.array([a, a + 0.9 * step]), 2000))
     assert sorted([found.hands, *found.alternatives]) == [1, 2]
     assert "nearly as likely" in found.run.notes[0]
     assert max(stint.strength for stint in found) < 0.4

@@ -24,9 +24,11 @@ PAGE = draw_page(3, 9)
         alterations.dot,
     ],
 )
-def test_its_writer_is_named(known, alter):
+def test_its_writer_comes_first_with_support(known, alter):
     white = np.minimum(PAGE * (255 / PAGE[0, 0]), 255).astype(np.uint8)
-    assert samehand.identify(alter(white, np.random.default_rng(0)), known)[0].writer == "hand03"
+    (answer,) = samehand.identify(alter(white, np.random.default_rng(0)), known)
+    first, second, *_ = answer.candidates
+    assert (first.writer, first.log10_lr > 1 > second.log10_lr) == ("hand03", True)
 
 
 def test_mirrored_writing_gets_no_ratio_even_with_a_reference(known):

@@ -82,6 +82,7 @@ class Evidence:
         Each of `sides` is some rows of `pages`, which are pooled. `hands` holds its `hand_of`.
         """
         chosen, specimens = self.members is not None, pages.pooled(sides)
+        variation = self.population.variation
         weigh = partial(log10_ratios, self.population, trust=TRUST if chosen else _OWN_TRUST)
         score, unbounded = weigh(specimens, hands, first, second)
         # A writer's documents may differ so much that their mean hides a match with one of them.
@@ -90,11 +91,11 @@ class Evidence:
         tried = sizes[first] * sizes[second]
         if len(again := np.flatnonzero((tried > 1) & (unbounded > _HOPELESS))):
             ends = np.array([first[again], second[again]])
-            nearest = pages.nearest_pairs(sides, *ends, self.population.variation).ravel()
+            nearest = pages.nearest_pairs(sides, ends[0], ends[1], variation).ravel()
             rows = np.arange(len(again))
             alone = weigh(pages[nearest], hands[ends.ravel()], rows, len(rows) + rows)[1]
             unbounded[again] = np.maximum(unbounded[again], alone - np.log10(tried[again]))
-        reliability = self.population.variation.reliability(pair_letters(specimens, first, second))
+        reliability = variation.reliability(pair_letters(specimens, first, second))
         supported = np.ones(len(first), bool)
         if not chosen:
             familiar = self.familiar(specimens)

@@ -7,6 +7,7 @@ Only pages that keep their labels are witnesses, and never for a page of the sam
 own document, or their duplicate.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,7 @@ from samehand.hands.tree import strength_of
 # The natural log odds against each kind of mistake, before the writing is seen. A mistake that
 # involves one other writer is that many times less likely again as there are writers.
 _WRONG_LABEL, _TWO_NAMES, _STRANGER = 2.0, 3.5, 2.5
+_RIVALS = 6  # The most names in one hand that are tried for a page.
 _WITNESSES = 200  # The most pages of one writer that are weighed.
 _CONFIRMED = 0.75  # What confirming adds to a label's weight in finding its name's home.
 _EITHER_WAY = 0.25  # The greatest strength of a finding that could as well be about the other page.
@@ -76,13 +78,28 @@ def find_doubts(
     for number in np.argsort(-own).tolist():
         if own[number] > -_STRANGER:
             owners.setdefault(places[away[number]], away[number])
-    theirs = [witnesses(cell, owners.get(places[cell])) for cell in away]
+    # A name with no home may be a writer whom the sorting took for another. Their pages are
+    # witnesses too, for a page whose name has a home elsewhere.
+    homeless = defaultdict(list)
+    for cell in away:
+        if names[cell] not in homes:
+            homeless[places[cell]].append(cell)
+
+    def rival_of(cell: int) -> int | None:
+        if (owner := owners.get(places[cell])) is None or names[cell] not in homes:
+            return owner
+        rivals = [owner, *homeless[places[cell]][:_RIVALS]]
+        ends = np.array([cells[other][0] for other in (cell, *rivals)])
+        return rivals[specimens.squares(ends[:1].repeat(len(rivals)), ends[1:]).argmin()]
+
+    rivals = [rival_of(cell) for cell in away]
+    theirs = list(map(witnesses, away, rivals))
     rival = _weigh(specimens, setting, [cells[cell] for cell in away], theirs)
 
     doubts, among = [], np.log(len(np.unique(names)))
     swaps = set(zip(names.tolist(), places.tolist(), strict=True))
     for number, cell in enumerate(away):
-        rows, home, owner = cells[cell], homes.get(names[cell]), owners.get(places[cell])
+        rows, home, owner = cells[cell], homes.get(names[cell]), rivals[number]
         kind: Literal["wrong_label", "two_names", "two_hands"] = "wrong_label"
         against, suggested, either_way = ours[number], None, False
         odds = -own[number] - _STRANGER

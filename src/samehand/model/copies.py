@@ -31,6 +31,7 @@ _AMPLE = 500  # In a group of more pages, repeats cannot change how reliable it 
 # gap between writers, and never beyond the last share of that gap. A writer who repeats a text in
 # one sitting is three times as far away.
 _OF_NOISE, _OF_WRITERS, _AT_MOST = 0.22, 0.003, 0.04
+_ROUNDING = 1e-4  # Where letters were not counted, only this share of that gap is allowed.
 
 _Samples: TypeAlias = tuple[Floats, Floats]
 """Points, (n, k), as the model of variation measures them, and their letters, (n,)."""
@@ -125,7 +126,7 @@ def whole_copies(corpus: Corpus) -> Ints:
 
 def copy_limit(noise: Floats, variation: Variation) -> Floats:
     """The squared distance within which two samples with this much noise together are copies."""
-    limit = _OF_NOISE * noise + _OF_WRITERS * variation.writers
+    limit = _OF_NOISE * noise + np.where(noise > 0, _OF_WRITERS, _ROUNDING) * variation.writers
     return np.asarray(np.minimum(limit, _AT_MOST * variation.writers))
 
 
