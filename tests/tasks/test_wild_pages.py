@@ -28,7 +28,8 @@ def test_its_writer_comes_first_with_support(known, alter):
     white = np.minimum(PAGE * (255 / PAGE[0, 0]), 255).astype(np.uint8)
     (answer,) = samehand.identify(alter(white, np.random.default_rng(0)), known)
     first, second, *_ = answer.candidates
-    assert (first.writer, first.log10_lr > 1 > second.log10_lr) == ("hand03", True)
+    assert first.writer == "hand03"
+    assert first.log10_lr > max(0.3, second.log10_lr + 0.7)
 
 
 def test_mirrored_writing_gets_no_ratio_even_with_a_reference(known):

@@ -90,7 +90,7 @@ def find_doubts(
             return owner
         rivals = [owner, *homeless[places[cell]][:_RIVALS]]
         ends = np.array([cells[other][0] for other in (cell, *rivals)])
-        return rivals[specimens.squares(ends[:1].repeat(len(rivals)), ends[1:]).argmin()]
+        return int(rivals[specimens.squares(ends[:1].repeat(len(rivals)), ends[1:]).argmin()])
 
     rivals = [rival_of(cell) for cell in away]
     theirs = list(map(witnesses, away, rivals))
