@@ -243,6 +243,12 @@ def test_sorting_a_heap_and_finding_more_by_keyboard(tab, archive):
         page.get_by_label(f"Tick {name}.png").check()
     page.get_by_role("button", name="Sort into hands").click()
     expect(page.locator("h1")).to_have_text("3 hands, we think")
+    page.get_by_role("slider").press("ArrowLeft")
+    expect(page.locator("h1")).to_have_text("2 hands, we think")
+    expect(page.get_by_role("slider")).to_be_focused()
+    page.get_by_role("button", name="Finer").click()
+    expect(page.locator("h1")).to_have_text("3 hands, we think")
+    page.wait_for_load_state()
     for number in 2, 3:
         page.get_by_label(f"Tick hand {number}").check()
     page.keyboard.press("Enter")

@@ -50,6 +50,20 @@ def test_corrections_change_no_label_and_are_undone(heap, archive):
     assert groups(heap()) == found and heap().saved.name == "Twelve"
 
 
+def test_a_coarser_or_finer_grouping_keeps_what_people_decided(heap, archive):
+    heap().merge([hand_of(heap(), 1), hand_of(heap(), 4)])
+    heap().move([12], None)
+    heap().regroup(99)
+    assert groups(heap()) == [[1, 2, 3, 4, 5, 6], *([n] for n in range(7, 13))]
+    heap().regroup(1)
+    assert groups(heap()) == [list(range(1, 12)), [12]]
+    archive.confirm(7, "Ada")
+    archive.confirm(8, "Bea")
+    assert [7] in groups(heap()) and [8] in groups(heap())
+    sort_heap(archive, "Again", heap().filters, heap())
+    assert heap().tree.fewest == 2
+
+
 def test_what_is_confirmed_or_rejected_is_never_overridden(heap, archive):
     archive.label(2, "Ulf")
     heap().name(hand_of(heap(), 1), "Orm")

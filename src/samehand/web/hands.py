@@ -111,6 +111,13 @@ def one_hand(session: CurrentSession, number: int, hand: int, at: Screen = 1) ->
     )
 
 
+@router.post("/hands/{number}/cut")
+def regroup(session: CurrentSession, number: int, hands: Number) -> Response:
+    """Make the grouping coarser or finer."""
+    Heap(session.collection, number).regroup(hands)
+    return RedirectResponse(f"/hands/{number}", 303)
+
+
 @router.post("/hands/{number}/name")
 def name(
     session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samehand.arrays import Floats, Ints
+from samehand.arrays import Ints
 from samehand.collection import catalogue, sortings
 from samehand.collection.collection import Collection
 from samehand.collection.filters import Filters, passing
 from samehand.errors import UsageError
+from samehand.hands.tree import Tree
 from samehand.pages.page import Page
 from samehand.tasks.cluster import Hands, cluster
 from samehand.tasks.sortings.sorting import (
@@ -44,14 +45,11 @@ def sort_heap(
 ) -> int:
     """Sort pages and store that, with the corrections of an `earlier` sorting. Returns its id."""
     corpus = chosen_pages(collection, filters, earlier.ids.tolist() if earlier else ())
-    found = cluster(corpus, model=collection.model)
+    found = cluster(corpus, keep_confirmed=True, model=collection.model)
+    assert found.tree is not None
     if earlier:  # It may have been corrected while this ran.
         earlier = Heap(collection, earlier.saved.id)
-    arrays = {
-        "ids": corpus.pages.ids,
-        "hands": np.array([row.hand or 0 for row in found], np.int32),
-        "strengths": np.array([row.strength or 0 for row in found], np.float32),
-    }
+    arrays = {"ids": corpus.pages.ids, "tree": np.frombuffer(found.tree.to_bytes(), np.uint8)}
     return save_sorting(
         *(collection, name, filters, found.run),
         pages=len(found),
@@ -74,8 +72,10 @@ class Heap(Sorting):
             writers, rejected = sortings.confirmed_writers(db), sortings.rejections(db)
             self._held = ~np.isin(self.ids, sortings.removed_pages(db))
         self._sorted = np.argsort(self.ids)
-        cut, self._strengths = self._cut()
-        self._guessed = self._with_corrections(_largest_first(cut)) * self._held
+        self.tree = Tree.from_bytes(self._guesses["tree"].tobytes())
+        cut = self.tree.cut(self.saved.hands)
+        self._strengths = cut.strengths
+        self._guessed = self._with_corrections(_largest_first(cut.hands + 1)) * self._held
         confirmed = {
             row: writer
             for row, writer in zip(
@@ -146,7 +146,13 @@ class Heap(Sorting):
     def uncorrected(self) -> Hands:
         """Its pages sorted afresh, as `cluster` gives them."""
         corpus = chosen_pages(self.collection, Filters(self.ids.tolist()))
-        return cluster(corpus, model=self.collection.model)
+        hands = None if self.saved.hands == self.tree.likeliest else self.saved.hands
+        return cluster(corpus, hands=hands, keep_confirmed=True, model=self.collection.model)
+
+    def regroup(self, hands: int) -> None:
+        """Cut the tree into that many hands from now on, or as near as can be."""
+        with self.collection.store.writing() as db:
+            sortings.set_hands(db, self.saved.id, min(max(hands, self.tree.fewest), self.tree.most))
 
     def name(self, number: int, writer: str) -> int:
         """Accept a hand as a writer's, by confirming its pages. Those of other writers stay so."""
@@ -191,9 +197,6 @@ class Heap(Sorting):
                 "another writer, or remove their labels first"
             )
         return self._join(pages, target)
-
-    def _cut(self) -> tuple[Ints, Floats]:
-        return self._guesses["hands"], self._guesses["strengths"]
 
     def _rows(self, pages: Sequence[int]) -> Ints:
         """The row of each page, or -1."""

@@ -104,6 +104,8 @@ for (const input of all("[list=names]")) {
   input.addEventListener("input", suggest);
 }
 
+for (const input of all("[data-submit]")) input.addEventListener("change", () => input.form.requestSubmit());
+
 addEventListener("submit", (event) => {
   const { sure } = event.submitter?.dataset ?? {};
   if (sure && !confirm(sure)) event.preventDefault();
@@ -111,7 +113,7 @@ addEventListener("submit", (event) => {
 });
 // The second half of a double click would send a change again, or press what has taken its place.
 addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest("form[method=post] button:not(.grain *)")) event.preventDefault();
 });
 one("[data-back]")?.addEventListener("click", () => history.back());
 
@@ -142,7 +144,7 @@ if (left.screen === location.pathname + location.search && places.length) {
   let moved = false;
   const scroll = () => moved || scrollBy(0, place.getBoundingClientRect().top - left.top);
   for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => (moved = true));
-  const tick = one("[type=checkbox]", place);
+  const tick = one("[type=checkbox], [type=range]", place) ?? one(".grain button:enabled", place);
   if (!tick) place.tabIndex = -1;
   (tick ?? place).focus({ preventScroll: true });
   scroll();
