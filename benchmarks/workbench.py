@@ -145,7 +145,9 @@ def made_up_book(collection):
     """Store a reading of the first pages, since their files are empty: 40 lines, and ten hands."""
     lines = tuple(Box(100, 50 * line, 1500, 45) for line in range(40))
     ids = range(1, min(BOOK, len(collection)) + 1)
-    leaves = [(n, None, runs_json([Run(1 + n // 20 % 10, "main", None, lines, None)])) for n in ids]
+    leaves = [
+        (n, (None, 0), runs_json([Run(1 + n // 20 % 10, "main", None, lines, None)])) for n in ids
+    ]
     return save_sorting(
         *(collection, "A book", Filters(list(ids)), samehand.features(collection).run),
         pages=len(ids),

@@ -82,12 +82,15 @@ def thumbnail(session: CurrentSession, reference: str) -> Response:
 
 
 @router.get("/pictures/{reference}")
-def picture(session: CurrentSession, reference: str, upright: bool = False) -> Response:
+def picture(
+    session: CurrentSession,
+    reference: str,
+    turn: Annotated[int, Query(ge=0, le=270, multiple_of=90)] = 0,
+) -> Response:
     """A page or a region to zoom into. The thumbnail stands in for an original that is offline."""
     selection = session.references.find(reference, pixels=True)
     with suppress(PageError):
         jpeg = io.BytesIO()
-        turn = (selection.whole.turn or 0) if upright else 0
         shown = read_picture(selection.part(), _LARGEST_PICTURE).rotate(-turn, expand=True)
         shown.save(jpeg, "JPEG", quality=88)
         return Response(jpeg.getvalue(), media_type="image/jpeg")

@@ -70,6 +70,6 @@ def require_unchanged(sorting: Sorting, seen: str) -> None:
 
 
 def notes(sorting: Sorting) -> list[str]:
-    """The run's notes, but for those that the screen shows beside the pages concerned."""
+    """The run's notes, but for what the screen shows in its own way."""
     shown = "Not suitable", "Little writing", "ALTO or PAGE", "One page is one hand"
-    return [note for note in sorting.notes if not note.startswith(shown)]
+    return [note for note in sorting.notes if not note.startswith(shown) and "--hands" not in note]

@@ -43,6 +43,8 @@ class Leaf:
     """Those that are stored on it."""
     turned: bool
     """Whether it has been turned since the book was read."""
+    turn: int
+    """The degrees clockwise that make it upright, as the user has said or else as was found."""
 
     @cached_property
     def main(self) -> list[Run]:
@@ -103,9 +105,9 @@ def read_codex(
         model=collection.model,
     )
     runs: dict[int, list[Run]] = defaultdict(list)
-    turns = {}
+    turns: dict[int, tuple[int | None, int]] = {}
     for row in found:
-        turns[number := ids[row.page.key]] = row.page.turn
+        turns.setdefault(number := ids[row.page.key], (row.page.turn, row.turn))
         runs[number].append(
             Run(row.hand or 0, row.kind or "main", row.region, row.lines, row.reason)
         )
@@ -143,9 +145,10 @@ class Codex(Sorting):
                 entry,
                 parse_runs(self._corrections.get(page, runs)),
                 regions[entry.page.source, entry.page.frame],
-                entry.page.turn != turn,
+                entry.page.turn != given,
+                found if entry.page.turn is None else entry.page.turn,
             )
-            for page, turn, runs in self._facts["leaves"]
+            for page, (given, found), runs in self._facts["leaves"]
             if (entry := entries.get(page))
         ]
         self.leaves, self.names = _under_names(leaves)
