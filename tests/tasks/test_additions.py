@@ -80,11 +80,11 @@ def test_a_title_is_centred_and_verse_is_not():
 
 
 @cache
-def annotated():
-    """A page with a small note by another hand in its left margin, and the note's box."""
-    text = page(1, 2)
+def annotated(scribe=1, annotator=3):
+    """A page with a small note in its left margin, and the note's box."""
+    text = page(scribe, 2)
     note = cv2.resize(
-        page(3, 1, lines=4)[:, :620], None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA
+        page(annotator, 1, lines=4)[:, :620], None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA
     )
     leaf = np.pad(text, ((0, 0), (note.shape[1] + 20, 0)), constant_values=np.median(text))
     leaf[200 : 200 + len(note), : note.shape[1]] = note
@@ -112,6 +112,14 @@ def test_a_marginal_note_has_its_own_row_and_is_exported(cli, tmp_path):
     tags = re.findall(r'<TextLine [^>]*custom="(.*?)"', file.read_text(encoding="utf-8"))
     assert [tag == "hand {name:1;}" for tag in tags] == [True] * len(tags[:-4]) + [False] * 4
     assert all("kind:addition" in tag for tag in tags[-4:])
+
+
+def test_notes_are_attributed_to_a_main_hand_or_to_one_of_their_own():
+    book = [annotated(*hands)[0] for hands in [(1, 5), (1, 3), (5, 1)]]
+    found = samehand.cluster(book, in_order=True)
+    assert [row.kind for row in found] == ["main", "addition"] * 3
+    assert [row.hand for row in found] == [1, 2, 1, 3, 2, 1]
+    assert found.hands == 2
 
 
 def test_a_rubric_is_display_script_and_a_page_all_in_red_is_not():

@@ -45,4 +45,6 @@ def cluster(
     if "addition" in kinds or "display" in kinds:
         added, shown = counted(kinds.count("addition"), "addition"), kinds.count("display")
         summary += f" Kept apart: {added}, and {counted(shown, 'passage')} of display script."
+    if more := max((row.hand or 0 for row in results), default=0) - results.hands:
+        summary += f" The additions hold {counted(more, 'further hand')}."
     outputs.deliver(results, header, summary=summary, files={"file": "page"})

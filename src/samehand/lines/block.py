@@ -83,6 +83,15 @@ def extents(lines: Sequence[Line], angle: float) -> Floats:
     return np.reshape([(m[:, 0].min(), m[:, 0].max(), m[:, 1].mean()) for m in middles], (-1, 3)).T
 
 
+def line_spacing(lines: Sequence[Line], angle: float) -> float:
+    """The usual distance from a line to the next below it. 0 for a single row."""
+    left, right, y = extents(lines, angle)
+    steps = y[:, None] - y
+    overlap = np.maximum.outer(left, left) < np.minimum.outer(right, right)
+    nearest = np.where(overlap & (steps > 0), steps, np.inf).min(axis=0, initial=np.inf)
+    return float(np.median(found)) if len(found := nearest[np.isfinite(nearest)]) else 0.0
+
+
 def weighted_median(values: Sequence[float] | Floats, weights: Sequence[float] | Floats) -> float:
     """The value that has half of the weight on each side."""
     order = np.argsort(values)

@@ -8,7 +8,7 @@ import numpy as np
 from samehand.arrays import Floats, Pixels
 from samehand.groups import connected, members
 from samehand.io.zones import Kind, Zone
-from samehand.lines.block import Block, Sureness, extents, mean_angle
+from samehand.lines.block import Block, Sureness, extents, line_spacing, mean_angle
 from samehand.lines.closer import handwritten, look_closer
 from samehand.lines.display import is_title, mark_headings, mark_rubrics
 from samehand.lines.geometry import inverted, turning_back
@@ -24,7 +24,7 @@ _MOST_NOTES = 0.5  # of a page's writing; with more outside its columns it is a 
 _FORM = 0.08  # of the main text's length, where a page has more print than that
 _SECOND_TEXT = 0.5  # of the main text's size; less that runs another way is an addition
 _COLUMN_LINES = 11  # a "note" with this many lines is a column of the text,
-_COLUMN_HEIGHT, _COLUMN_WIDTH = 0.88, 0.25  # unless they are lower or shorter than this share
+_COLUMN_SHAPE = 0.25, 0.4, 0.9  # if it has these shares of the text's width, depth and spacing
 _SURELY_WRITTEN = 5.0  # the logit that a line needs if it runs another way than the text
 # In heights of their own lines:
 _LINE_GAP, _WORD_GAP = 1.9, 1.5  # between two lines of one note, and two pieces of one line
@@ -134,14 +134,15 @@ def _parted(block: Block, colour: Pixels | None, scan: Scan) -> tuple[list[Line]
         added = dark_enough(added, text, scan.grey)
     notes = _groups(added, block, "addition")
     for note in notes if scan.text else on_this_page(notes, text, block, scan.grey.shape):
-        if _is_column(note, block):
+        if _is_column(note, text, block.angle):
             text += [replace(line, kind=None) for line in note.lines]
         else:
             asides.append(note)
     lines = text if colour is None else mark_rubrics(text, colour)
     display = [line for line in (*block.lines, *lines) if line.kind == "display"]
     asides += _groups(display, block, "display")
-    return [line for line in lines if line.kind != "display"], list(filter(_is_writing, asides))
+    asides = [a for a in asides if (scan.text and a.lines[0].note) or _is_writing(a)]
+    return [line for line in lines if line.kind != "display"], asides
 
 
 def _groups(lines: list[Line], block: Block, kind: Kind) -> list[Block]:
@@ -161,12 +162,16 @@ def _groups(lines: list[Line], block: Block, kind: Kind) -> list[Block]:
     return [Block(part, mean_angle(part), block.sureness, kind) for part in parts]
 
 
-def _is_column(note: Block, page: Block) -> bool:
-    """A list, say, which is narrower than the rest of the text but written as that is."""
-    if note.lines[0].note is not None or len(note.lines) < _COLUMN_LINES:
+def _is_column(note: Block, text: list[Line], angle: float) -> bool:
+    """A list, say, which is narrower than the rest of the text but ruled as that is."""
+    if note.lines[0].note is not None or len(note.lines) < _COLUMN_LINES or not text:
         return False
-    width, usual = (np.percentile([a.length for a in block.lines], 75) for block in (note, page))
-    return bool(note.height > _COLUMN_HEIGHT * page.height and width > _COLUMN_WIDTH * usual)
+
+    def shape(lines: list[Line]) -> Floats:
+        left, right, y = extents(lines, angle)
+        return np.array([np.percentile(right - left, 75), np.ptp(y), line_spacing(lines, angle)])
+
+    return bool(np.all(shape(note.lines) > _COLUMN_SHAPE * shape(text)))
 
 
 def _is_writing(aside: Block) -> bool:

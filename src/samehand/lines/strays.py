@@ -3,7 +3,7 @@
 import numpy as np
 
 from samehand.arrays import Floats, Pixels
-from samehand.lines.block import Block, extents
+from samehand.lines.block import Block, line_spacing
 from samehand.lines.line import Line
 from samehand.lines.profiles import densities, stretches
 
@@ -56,16 +56,7 @@ def on_this_page(
         return np.asarray(np.sum(room < _AT_EDGE * page.height, axis=0))
 
     counts = np.array([cut_off(note) for note in notes])
-    spacing = _spacing(text, page.angle)
-    like_text = [_spacing(note.lines, page.angle) > _SLIVER_SPACING * spacing for note in notes]
+    spacing = line_spacing(text, page.angle)
+    like_text = [line_spacing(note.lines, page.angle) > _SLIVER_SPACING * spacing for note in notes]
     facing = counts[like_text].sum(axis=0) >= _SLIVER_LINES
     return [note for note, own in zip(notes, counts, strict=True) if not own[facing].any()]
-
-
-def _spacing(lines: list[Line], angle: float) -> float:
-    """The usual distance from a line to the next below it. 0 for a single row."""
-    left, right, y = extents(lines, angle)
-    steps = y[:, None] - y
-    overlap = np.maximum.outer(left, left) < np.minimum.outer(right, right)
-    nearest = np.where(overlap & (steps > 0), steps, np.inf).min(axis=0, initial=np.inf)
-    return float(np.median(found)) if len(found := nearest[np.isfinite(nearest)]) else 0.0

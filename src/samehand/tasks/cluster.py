@@ -120,9 +120,6 @@ def cluster(
         found = tree.cut(hands)
         if hands is None and tree.alternatives:
             log.notes.append(_alternatives(tree))
-    if hands is not None and (count := int(found.hands.max()) + 1) < hands:
-        few = counted(count, "distinct run")
-        raise log.failure(f"{few} cannot be sorted into {hands:,} hands; ask for fewer.")
     if found.two_scripts:
         log.notes.append(
             "The writing falls into two scripts or languages, and hands were matched across them "

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from samehand.hands.changes import follow, pooled
+from samehand.hands.changes import attribute, follow, pooled
 from samehand.hands.tree import Grouping
 from samehand.io.zones import Kind
 from samehand.model.corpus import Corpus
 from samehand.model.options import Options, Pages, scanner_for
+from samehand.pages.listing import counted
 from samehand.pages.log import Log
 from samehand.pages.page import Box
 from samehand.tasks.book import read_book
@@ -17,7 +18,7 @@ from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.sides import choose_model, open_sides
 
 _NO_HAND = {
-    "addition": "additions are not compared with the main text",
+    "addition": "it has too little writing, or no hand is clearly the likeliest",
     "display": "display script is not compared with the main text",
 }
 
@@ -50,6 +51,14 @@ def follow_book(
     lines, regions = zip(*book.parts(found.hands), strict=True)
     corpus = pooled(book.lines, np.repeat(np.arange(len(lines)), [len(part) for part in lines]))
     found = found.take(np.array([part.start for part in lines]))
+    if hands is not None and (count := int(found.hands.max()) + 1) < hands:
+        few = counted(count, "distinct run")
+        raise log.failure(f"{few} cannot be sorted into {hands:,} hands; ask for fewer.")
+    added = corpus.suitable & [book.kinds[part.start] == "addition" for part in lines]
+    if added.any():
+        placed = found.hands >= 0
+        notes = attribute(corpus.where(added), corpus.where(placed), found.hands[placed])
+        found.hands[added], found.strengths[added] = notes.hands, notes.strengths
     parts = []
     for own, region, hand in zip(lines, regions, found.hands, strict=True):
         kind, boxes = book.kinds[own.start], tuple(book.region(range(n, n + 1)) for n in own)
