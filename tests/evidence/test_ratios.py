@@ -100,8 +100,8 @@ def test_less_writing_bounds_the_ratio_closer(known):
         (-0.001, "no support for either proposition", "1"),
         (0.7, "weak support for the same writer", "5"),
         (-1.5, "moderate support for different writers", "1/32"),
-        (2.2, "moderately strong support for the same writer", "160 (the bound)"),
+        (2.2, "moderately strong support for the same writer", "160 (capped)"),
     ],
 )
 def test_ratios_in_words(log10_lr, words, text):
-    assert (verdict(log10_lr), ratio_text(log10_lr, 2.2)) == (words, text)
+    assert (verdict((log10_lr, log10_lr)), ratio_text(log10_lr, 2.2)) == (words, text)

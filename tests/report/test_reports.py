@@ -77,7 +77,7 @@ def test_a_comparison_states_what_an_examiner_must(samples, corpus):
         pair.verdict[1:],
         f"capped at {ratio_text(-pair.bound, 99)}",
         pair.population,
-        f"{model.calibration.held_out.figures['misleading_different']:.1f}%",
+        "Error rates for this case",
         *(hashlib.sha256(path.read_bytes()).hexdigest() for path in (a, b)),
         samehand.__version__,
         model.fingerprint,
@@ -164,7 +164,7 @@ def test_curves_show_the_measured_shares():
     ranks = rank_chart([1, 1, 3, 500]).curves[0].y
     assert [ranks[0], ranks[1], ranks[2], ranks[-1]] == [50, 50, 75, 75]
     same = np.array([True, True, False, False])
-    validation = Validation(np.array([-1.0, 2, -2, 1]), same, np.array([1.0, 3, 9, 1]), "")
+    validation = Validation(np.array([-1.0, 2, -2, 1]), same, np.array([1.0, 3, 9, 1]), "", None)
     reaching = [np.interp(0, curve.x, curve.y) for curve in tippett_chart(validation).curves]
     assert reaching == pytest.approx([10, 75])
 

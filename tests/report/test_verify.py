@@ -146,12 +146,14 @@ CALLS = {
     "audit": lambda: samehand.audit(PAGES, labels=dict(zip(PAGES, "aba", strict=True))),
     "evaluate": lambda: samehand.evaluate(PAGES, labels=dict(zip(PAGES, "aab", strict=True))),
     "inspect": lambda: samehand.inspect(PAGES[1], layout=False),
+    "pairs": lambda: samehand.compare(pairs="pairs.csv", pool=True),
     "pool": lambda: samehand.compare(PAGES[2], PAGES[:2], pool=True),
 }
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_every_verb_is_repeated_with_its_options(desk, name):
+    Path("pairs.csv").write_text("a,b\nwill.png,letter.png\nothers/*2.png,will.png\n")
     write_report(CALLS[name](), "r.html")
     found = samehand.verify("r.html")
     assert found.differences == () and found.repeated

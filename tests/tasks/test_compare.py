@@ -51,7 +51,7 @@ def test_an_unfamiliar_script_is_no_evidence_of_one_hand(known):
     alone = samehand.compare(mirrored, mirrored)
     assert any("--reference" in (pair.reason or "") for pair in alone)
     assert all((pair.log10_lr or 0) < 1 for pair in alone)
-    assert max(pair.log10_lr for pair in samehand.compare(mirrored, mirrored, reference=known)) < 1
+    assert max(p.log10_lr or 0 for p in samehand.compare(mirrored, mirrored, reference=known)) < 1
 
 
 def test_a_shared_pen_and_size_are_no_evidence_of_one_hand(known):

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import samehand
+from samehand.evidence.ratios import ratio_text
 from samehand.web.changes import last_change_in_words
 
 HALF_MARKED = """<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">
@@ -110,9 +111,9 @@ def test_compare_beside_a_writer_opens_the_ratio_in_their_row(visit, archive):
     candidate, query = answer.candidates[1], html.unescape(links[1])
     page = client.get(f"/pair?{query}").text
     assert f"against 3 pages by <bdi>{candidate.writer}</bdi> together" in page
-    figures = f"ratio {candidate.log10_lr:z.2f}"
+    figures = f"<b>{ratio_text(candidate.log10_lr, candidate.bound)}</b></div>"
     for path in "/pair/evidence", "/reports/compare":
-        assert figures.replace("-", "−") in client.get(f"{path}?{query}").text
+        assert figures in client.get(f"{path}?{query}").text
 
 
 def test_search_results_go_on_to_the_last_page(visit, archive):

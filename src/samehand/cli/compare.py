@@ -1,6 +1,7 @@
 """`samehand compare`: the evidence that two pages are in one hand."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 
 import samehand
 from samehand.cli.options import CaseFile, Reference, ShowReference, for_report, reads_pages
-from samehand.cli.output import Outputs, aligned
+from samehand.cli.output import INTERVAL, Outputs, aligned, ratio_notes
 
 if TYPE_CHECKING:
     from samehand.tasks.compare import Comparison
@@ -38,13 +39,16 @@ def compare(
     options |= for_report(outputs, case, show_reference)
     results = samehand.compare(a, b, pairs=pairs, reference=reference, pool=pool, **options)
     header = "a", "b", "distance", "log10_lr", "verdict", "population", "reason"
+    rows = ((*attrgetter(*header)(pair), *(pair.interval or (None, None))) for pair in results)
     files = {} if pool else {"file_a": "a", "file_b": "b"}  # A pooled side is several files.
-    outputs.deliver(results, header, text=comparison_lines(results), files=files)
+    outputs.deliver(
+        results, (*header, *INTERVAL), rows, text=comparison_lines(results), files=files
+    )
 
 
 def comparison_lines(pairs: Sequence["Comparison"]) -> Iterator[str]:
     """The pairs as they are printed."""
-    from samehand.evidence.ratios import ratio_text
+    from samehand.evidence.ratios import interval_text, ratio_text
 
     # Reasons are long and often shared, so they follow the table as numbered notes.
     reasons = dict.fromkeys(pair.reason for pair in pairs if pair.reason)
@@ -53,10 +57,11 @@ def comparison_lines(pairs: Sequence["Comparison"]) -> Iterator[str]:
     for pair in pairs:
         verdict = pair.verdict + (marks[pair.reason] if pair.reason else "")
         ratio = ratio_text(pair.log10_lr, pair.bound)
-        rows.append((pair.a.name, pair.b.name, ratio, verdict))
-    yield from aligned(("a", "b", "likelihood ratio", "verdict"), rows)
+        rows.append((pair.a.name, pair.b.name, ratio, interval_text(pair.interval), verdict))
+    yield from aligned(("a", "b", "likelihood ratio", "interval", "verdict"), rows)
     yield ""
     for population in dict.fromkeys(pair.population for pair in pairs if pair.population):
         yield f"Ratios are relative to {population}."
+    yield from ratio_notes(pairs)
     for number, reason in enumerate(reasons, 1):
         yield f"[{number}] No ratio: {reason}."

@@ -14,10 +14,11 @@ from samehand.cli.options import (
     for_report,
     reads_pages,
 )
-from samehand.cli.output import Outputs, aligned
+from samehand.cli.output import INTERVAL, Outputs, aligned, ratio_notes
+from samehand.pages.listing import abridged
 
 if TYPE_CHECKING:
-    from samehand.tasks.identify import Identification
+    from samehand.tasks.identify import Candidate, Identification
 
 _SHOWN = 5  # Candidates printed for each query, unless --top says otherwise.
 
@@ -50,7 +51,17 @@ def identify(
     results = samehand.identify(
         pages, known, reference=reference, top=top, unlabelled=unlabelled, **options
     )
-    header = "query", "outcome", "writer", "rank", "candidate", "distance", "log10_lr", "reason"
+    header = (
+        "query",
+        "outcome",
+        "writer",
+        "rank",
+        "candidate",
+        "distance",
+        "log10_lr",
+        "reason",
+        *INTERVAL,
+    )
     rows = (row for answer in results for row in _candidate_rows(answer))
     text = identification_lines(results, _SHOWN if top is None else None)
     outputs.deliver(results, header, rows, text=text, files={"file": "query"})
@@ -59,29 +70,40 @@ def identify(
 def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
     """A row for each candidate. A page with none still has its row."""
     ranked: list[tuple[object, ...]] = [
-        (n, c.writer, c.distance, c.log10_lr) for n, c in enumerate(answer.candidates, 1)
+        (n, c.writer, c.distance, c.log10_lr, answer.reason, *(c.interval or (None, None)))
+        for n, c in enumerate(answer.candidates, 1)
     ]
     return [
-        (answer.query, answer.outcome, answer.writer, *cells, answer.reason)
-        for cells in ranked or [(None,) * 4]
+        (answer.query, answer.outcome, answer.writer, *cells)
+        for cells in ranked or [(*[None] * 4, answer.reason, None, None)]
     ]
 
 
 def identification_lines(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
     """The answers as they are printed, each with at most `shown` writers."""
-    from samehand.evidence.ratios import ratio_text
+    from samehand.evidence.ratios import interval_text, ratio_text
 
     for answer in answers:
         yield f"{answer.query}: {answer.outcome}" + (f" {answer.writer}" if answer.writer else "")
         yield f"  {answer.reason}"
         for page in answer.copies:
             yield f"  {page} is a copy of this page, and so no evidence. It was left out."
-        rows = [(c.writer, ratio_text(c.log10_lr, c.bound)) for c in answer.candidates[:shown]]
+        rows = [
+            (c.writer, ratio_text(c.log10_lr, c.bound), interval_text(c.interval), _remark(c))
+            for c in answer.candidates[:shown]
+        ]
         if rows:
             if answer.candidates[0].log10_lr is None:
                 yield "  Some writer is always the nearest: without a ratio, that is no evidence."
-            table = aligned(("writer", "likelihood ratio"), rows)
+            table = aligned(("writer", "likelihood ratio", "interval", "note"), rows)
             yield from (f"    {line}" for line in table)
         yield ""
     for population in dict.fromkeys(answer.population for answer in answers if answer.population):
         yield f"Ratios are relative to {population}."
+    yield from ratio_notes([c for answer in answers for c in answer.candidates[:shown]])
+
+
+def _remark(candidate: "Candidate") -> str:
+    if candidate.strays:
+        return f"without the stray {abridged([page.name for page in candidate.strays])}"
+    return "the known pages are not in one hand" if candidate.reason else ""

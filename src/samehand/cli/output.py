@@ -13,6 +13,9 @@ from samehand.cli.session import conclude, discard_output, inert, say
 from samehand.errors import SamehandError
 from samehand.plain import plain
 
+INTERVAL = "interval_low", "interval_high"
+"""The columns of a table that hold the two ends of an `interval`."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Outputs:
@@ -96,6 +99,15 @@ def _cell(value: object) -> object:
 def print_json(result: object) -> None:
     """Print a result as strict JSON."""
     print(json.dumps(plain(result), allow_nan=False))
+
+
+def ratio_notes(rows: Iterable[Any]) -> Iterable[str]:
+    """What the marks mean in a table of pairs or candidates."""
+    weighed = [row for row in rows if row.log10_lr is not None]
+    if weighed:
+        yield "The interval is for other writers of that kind. The words are for its cautious end."
+    if any(abs(row.log10_lr) >= row.bound for row in weighed):
+        yield "Capped: the method was tested on too few writers to vouch for a stronger figure."
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:

@@ -110,11 +110,13 @@ def fit_cohort(
     width = specimens.vectors.shape[1]
     centre = weights @ specimens.vectors / count
     directions = unit(specimens.vectors - centre)
-    variances, axes = np.linalg.eigh((directions.T * weights) @ directions * (width / count))
+    variances, axes = _principal_axes(directions * np.sqrt(weights * (width / count))[:, None])
     shared_by = _SHARED_BY_WITH_THEM if with_compared else _SHARED_BY
     shared = np.maximum(variances - shared_by * width / count, 0)
     gains = 1 / (1 + shared / (_WHITENING_FLOOR * (1 + _WHITENING_PRIOR / count)))
-    matrix = (axes * np.sqrt(gains / gains.mean())).astype(np.float32)
+    shrunk = np.flatnonzero(shared)  # Every other direction has a gain of 1.
+    matrix = np.eye(width) + (axes[:, shrunk] * (np.sqrt(gains[shrunk]) - 1)) @ axes[:, shrunk].T
+    matrix = (matrix / np.sqrt(1 + (gains - 1).sum() / width)).astype(np.float32)
     placed = (specimens.vectors - centre) @ matrix
     radius = float(weights @ (np.vecdot(placed, placed) + specimens.offsets(variation))) / count
     chosen = unit(placed[examples[:: -(-count // _MOST_EXAMPLES)]])
@@ -122,3 +124,14 @@ def fit_cohort(
     cohort = Cohort(centre, matrix, chosen, count, max(radius, least), 2 if with_compared else 0)
     usual = np.median(cohort.chances(chosen, max(cohort.ignored, 1)))
     return replace(cohort, usual_chance=float(usual))
+
+
+def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors, (k, m), of `rows.T @ rows`, for `rows` of (n, k).
+
+    Of few rows they come from the Gram matrix, which is far smaller. The rest are then 0.
+    """
+    if len(rows) >= rows.shape[1]:
+        return np.linalg.eigh(rows.T @ rows)
+    variances, mixtures = np.linalg.eigh(rows @ rows.T)
+    return variances, unit(mixtures.T @ rows).T

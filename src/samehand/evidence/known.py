@@ -62,7 +62,7 @@ class KnownWriters:
         self._unsuitable = sorted(set(filter(None, gallery.writers)).difference(self.names))
         groups = members(self._codes)
         self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
-        self._specimens: WeakKeyDictionary[Pool, Specimens] = WeakKeyDictionary()
+        self._specimens: WeakKeyDictionary[Pool, tuple[Ints, Specimens]] = WeakKeyDictionary()
         self._vectors = gallery.pooled_vectors(groups, searched)
 
     def shortlists(self, queries: Corpus, vectors: Floats, top: int) -> Iterator[Shortlist]:
@@ -86,15 +86,17 @@ class KnownWriters:
             left_out = [self._gallery.pages[row] for row in own]
             yield Shortlist(writers[:top], left_out, untried + self._unsuitable)
 
-    def specimens(self, pools: Sequence[Pool]) -> list[Specimens]:
-        """The pages of each pool, in which each piece of writing counts once."""
+    def specimens(self, pools: Sequence[Pool]) -> list[tuple[Ints, Specimens]]:
+        """The rows and pages of each pool, in which each piece of writing counts once."""
         new = [pool for pool in pools if pool not in self._specimens]
         if new:
             some = [pool.rows[:: -(-len(pool.rows) // _AMPLE)] for pool in new]
             groups = counted_once(self._gallery, some)
             pages = Specimens.of(self._gallery.take(np.concatenate(groups)))
             spans = pairwise(np.cumsum([0, *map(len, groups)]).tolist())
-            self._specimens |= {p: pages[a:b] for p, (a, b) in zip(new, spans, strict=True)}
+            self._specimens |= {
+                p: (rows, pages[a:b]) for p, rows, (a, b) in zip(new, groups, spans, strict=True)
+            }
         return [self._specimens[pool] for pool in pools]
 
     def _copies_among(self, queries: Corpus, codes: Ints) -> list[list[int]]:

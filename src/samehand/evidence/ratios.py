@@ -1,8 +1,8 @@
 """Likelihood ratios for same writer against different writers, and what they are relative to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.evidence.likelihood import TRUST, likelihoods
-from samehand.evidence.population import FAMILIAR, MOST_PAGES, Population
+from samehand.evidence.population import HALVES, MOST_PAGES, Population, jackknife_error
+from samehand.evidence.resemblance import unlike
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.survey import FEWEST_HANDS, survey
 from samehand.model.calibration import Calibration
@@ -35,11 +36,28 @@ _OWN_TRUST = 0.15  # The say of the model's own population, which nobody chose f
 # pairs is taken to be hardly more alike than strangers are, so no unlikeness excludes a writer.
 _OTHER_STYLE = 0.1
 _HOPELESS = -0.5  # Below this log10 ratio, two pooled sides are not tried page by page.
+# Standard errors in a 90% interval: Student's t for `HALVES` estimates, and a quarter more, since
+# the halves share one estimate of the variation. That was set by the coverage on real pages.
+_ERRORS = 1.895 * 1.25
+# Of very many pairs, this many with the highest ratios are resampled, and about as many others. The
+# rest take the mean margin of those with a like ratio, in so many bands.
+_RESAMPLED, _BANDS = 20_000, 50
 _PAGES_PER_WRITER = 8  # The most in a sampled population, so that there is room for many writers.
 _SUPPLY = (
     f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
     "and period"
 )
+
+
+class Ratio(NamedTuple):
+    """One pair of `Ratios`."""
+
+    log10_lr: float
+    interval: tuple[float, float]
+    bound: float
+    unbounded: float
+    score: float
+    letters: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +67,32 @@ class Ratios:
     score: Floats
     """The cosine of the two sides, once the population is allowed for."""
     unbounded: Floats
+    margin: Floats
+    """Half the width of the interval, or 0 if that was not asked for."""
     bound: Floats
     supported: Bools
+    letters: Floats
+    """As `pair_letters` gives them."""
 
     @property
     def log10_lr(self) -> Floats:
         """What may be reported."""
         return np.asarray(np.clip(self.unbounded, -self.bound, self.bound))
+
+    @property
+    def interval(self) -> Floats:
+        """(pairs, 2): the range that may be reported, for other populations of this kind."""
+        ends = self.unbounded + np.outer([-1, 1], self.margin)
+        return np.asarray(np.clip(ends, -self.bound, self.bound).T)
+
+    def rows(self) -> list[Ratio | None]:
+        """Each pair's figures, or None where it is not `supported`."""
+        ends = zip(*self.interval.T.tolist(), strict=True)
+        rest = (own.tolist() for own in (self.bound, self.unbounded, self.score, self.letters))
+        rows = map(Ratio, self.log10_lr.tolist(), ends, *rest)
+        return [
+            row if given else None for row, given in zip(rows, self.supported.tolist(), strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,49 +106,98 @@ class Evidence:
     """The hand of each of the user's pages, by key. None for the model's own population."""
     writers: dict[str, int]
     """The hand of each named writer in it."""
+    pages: Corpus | None = None
+    """The user's pages, of which the population is made."""
+    beside: Population | None = None
+    """For a reference, the model's own population, by which it is judged like or unlike a page."""
 
     def hand_of(self, page: Page) -> int:
         """The hand to leave out when this page is compared, or -1."""
         return (self.members or {}).get(page.key, self.writers.get(page.writer or "", -1))
 
     def weigh(
-        self, pages: Specimens, sides: Sequence[Ints], hands: Ints, first: Ints, second: Ints
+        self,
+        pages: Specimens,
+        sides: Sequence[Ints],
+        hands: Ints,
+        first: Ints,
+        second: Ints,
+        *,
+        intervals: bool = False,
+        divided: Sequence[bool] | None = None,
     ) -> Ratios:
         """The ratio for sides `first[n]` and `second[n]`, for each n.
 
         Each of `sides` is some rows of `pages`, which are pooled. `hands` holds its `hand_of`.
+        A side that is `divided` between hands is as alike as its most alike page.
         """
-        chosen, specimens = self.members is not None, pages.pooled(sides)
-        variation = self.population.variation
-        weigh = partial(log10_ratios, self.population, trust=TRUST if chosen else _OWN_TRUST)
+        specimens, variation = pages.pooled(sides), self.population.variation
+        weigh = partial(log10_ratios, self.population, trust=self._trust)
         score, unbounded = weigh(specimens, hands, first, second)
         # A writer's documents may differ so much that their mean hides a match with one of them.
         # So the nearest two pages count too, divided by the number of pairs that were tried.
         sizes = np.array([len(rows) for rows in sides])
         tried = sizes[first] * sizes[second]
-        if len(again := np.flatnonzero((tried > 1) & (unbounded > _HOPELESS))):
-            ends = np.array([first[again], second[again]])
-            nearest = pages.nearest_pairs(sides, ends[0], ends[1], variation).ravel()
-            rows = np.arange(len(again))
-            alone = weigh(pages[nearest], hands[ends.ravel()], rows, len(rows) + rows)[1]
-            unbounded[again] = np.maximum(unbounded[again], alone - np.log10(tried[again]))
-        reliability = variation.reliability(pair_letters(specimens, first, second))
-        supported = np.ones(len(first), bool)
-        if not chosen:
-            familiar = self.familiar(specimens)
-            supported = familiar[first] | familiar[second]
-        return Ratios(score, unbounded, self.calibration.bound(reliability), supported)
+        weighed, own, ends = specimens, hands, np.array([first, second])
+        split = np.array(divided or [False] * len(sides))[ends].any(axis=0)
+        if len(again := np.flatnonzero(split | ((tried > 1) & (unbounded > _HOPELESS)))):
+            nearest = pages.nearest_pairs(sides, first[again], second[again], variation).ravel()
+            weighed = Specimens.joined([specimens, pages[nearest]])
+            own = np.r_[hands, hands[ends[:, again].ravel()]]
+            rows = len(specimens) + np.arange(len(nearest)).reshape(2, -1)
+            alone = weigh(weighed, own, *rows)[1] - np.log10(np.where(split, 1, tried)[again])
+            better = alone > unbounded[again]
+            unbounded[again[better]], ends[:, again[better]] = alone[better], rows[:, better]
+        margin = self._margins(weighed, own, ends, unbounded) if intervals else np.zeros(len(first))
+        letters = pair_letters(specimens, first, second)
+        reliability = variation.reliability(letters)
+        alien = self._alien(specimens, hands)
+        supported = ~(alien[first] & alien[second])
+        return Ratios(
+            score, unbounded, margin, self.calibration.bound(reliability), supported, letters
+        )
 
-    def familiar(self, specimens: Specimens) -> Bools:
-        """Which specimens resemble the population."""
-        return self.population.nearest_gap(specimens) <= self._outlier_distance
+    def weigh_pages(self, pages: Specimens, hands: Ints, first: Ints, second: Ints) -> Floats:
+        """The unbounded log10 ratio of rows `first[n]` and `second[n]`, for each n."""
+        return log10_ratios(self.population, pages, hands, first, second, self._trust)[1]
 
-    @cached_property
-    def _outlier_distance(self) -> float:
-        """The gap from the nearest hands beyond which writing is unlike the population."""
+    @property
+    def unsupported(self) -> str:
+        """Why a pair is not `supported`."""
+        return UNFAMILIAR if self.members is None else _UNLIKE
+
+    def _alien(self, specimens: Specimens, hands: Ints) -> Bools:
+        """Which specimens are unlike the population. Pages that were given with them are not."""
+        limit = self.calibration.outlier_distance
         if self.members is None:
-            return self.calibration.outlier_distance
-        return float(np.quantile(self.population.nearest_gap(self.population.specimens), FAMILIAR))
+            return self.population.nearest_gap(specimens) > limit
+        if self.beside is None:
+            return np.zeros(len(specimens), bool)
+        return unlike(specimens, hands, self.population, self.beside, limit)
+
+    def _margins(self, specimens: Specimens, hands: Ints, pairs: Ints, ratios: Floats) -> Floats:
+        """Half the width of the interval of each of `pairs`, (2, pairs), which have `ratios`."""
+        order = np.argsort(-ratios, kind="stable")
+        rest = order[_RESAMPLED:]
+        sample = rest[:: max(1, len(rest) // _RESAMPLED)]
+        chosen = np.r_[order[:_RESAMPLED], sample]
+        first, second = pairs[:, chosen]
+        weigh = partial(log10_ratios, self.population, specimens, hands, first, second, self._trust)
+        halves = np.array([weigh(half)[1] for half in range(HALVES)])
+        measured = _ERRORS * jackknife_error(halves, hands[first], hands[second])
+        margins = np.empty(len(ratios))
+        if len(sample) < len(rest):
+            bands = np.array_split(np.arange(_RESAMPLED, len(chosen))[::-1], _BANDS)
+            levels = [ratios[chosen[band]].mean() for band in bands]
+            margins[rest] = np.interp(
+                ratios[rest], levels, [measured[band].mean() for band in bands]
+            )
+        margins[chosen] = measured
+        return margins
+
+    @property
+    def _trust(self) -> float:
+        return _OWN_TRUST if self.members is None else TRUST
 
 
 def log10_ratios(
@@ -121,9 +207,10 @@ def log10_ratios(
     first: Ints,
     second: Ints,
     trust: float = TRUST,
+    half: int | None = None,
 ) -> tuple[Floats, Floats]:
     """Each pair's score, and its unbounded log10 ratio for one writer against two."""
-    relative = population.measure(specimens, hands, first, second)
+    relative = population.measure(specimens, hands, first, second, half)
     found = likelihoods(specimens, first, second, population.variation, relative, trust)
     # The ratio of two normal densities that lie one standard deviation apart.
     other_style = np.exp(np.clip(found.nearness, -2, 1) - 0.5)
@@ -145,15 +232,22 @@ class Basis:
     evidence: Evidence | None = None
     hands: tuple[int, int] = (-1, -1)
     """`evidence.population.cohort(*hands)` is what the two sides were scored against."""
-    score: float | None = None
-    log10_lr: float | None = None
+    ratio: Ratio | None = None
+
+    @property
+    def score(self) -> float | None:
+        """As in `Ratios`."""
+        return self.ratio.score if self.ratio else None
 
 
 UNFAMILIAR = (
     "the writing is unlike any that the model was trained on. Check with 'samehand inspect "
     f"--pictures' that upright handwriting was read, and nothing else. Only then, {_SUPPLY}"
 )
-"""Why a pair is not `supported`."""
+_UNLIKE = (
+    "the reference is unlike this writing, as if of another script, period or kind of hand, so it "
+    f"cannot say how usual the likeness is. Instead, {_SUPPLY}"
+)
 
 
 def choose_evidence(
@@ -182,21 +276,33 @@ def choose_evidence(
         if evidence.population.size < FEWEST_HANDS:
             hands = counted(evidence.population.size, "hand")
             return f"the reference seems to hold only {hands}: {_SUPPLY}"
-        return evidence
+        return replace(evidence, beside=_own_population(model, calibration))
     for pages in given:
         if pages.suitable.sum() >= FEWEST_HANDS:
             others = [side for side in compared if side is not pages]
             evidence = _from_pages(calibration, pages, "the other pages given", others, pooled)
             if evidence.population.size >= FEWEST_HANDS:
                 return evidence
-    own = Specimens.single(calibration.vectors, calibration.letters, model.variation)
-    population = Population(own, calibration.hands, model.variation)
+    population = _own_population(model, calibration)
     description = f"the {population.size} writers that the model was trained on"
     return Evidence(calibration, population, description, None, {})
 
 
-def verdict(log10_lr: float) -> str:
-    """A ratio in words."""
+@lru_cache(maxsize=2)
+def _own_population(model: Model, calibration: Calibration) -> Population:
+    own = Specimens.single(calibration.vectors, calibration.letters, model.variation)
+    return Population(own, calibration.hands, model.variation)
+
+
+def cautious_end(interval: tuple[float, float]) -> float:
+    """The log10 ratio in an interval that is nearest to no support."""
+    low, high = interval
+    return low if low > 0 else high if high < 0 else 0.0
+
+
+def verdict(interval: tuple[float, float]) -> str:
+    """A ratio in words, which are those of its interval's cautious end."""
+    log10_lr = cautious_end(interval)
     words = next(words for limit, words in VERBAL_SCALE if 10 ** abs(log10_lr) < limit)
     if words == VERBAL_SCALE[0][1]:
         return f"{words} for either proposition"
@@ -204,12 +310,19 @@ def verdict(log10_lr: float) -> str:
 
 
 def ratio_text(log10_lr: float | None, bound: float | None) -> str:
-    """A ratio as people write it, `40` or `1/40`, marked where it is held at its bound."""
+    """A ratio as people write it, `40` or `1/40`, marked where it is held at its cap."""
     if log10_lr is None or bound is None:
         return "-"
     size = f"{float(f'{10 ** abs(log10_lr):.2g}'):g}"
     shown = size if log10_lr >= 0 or size == "1" else f"1/{size}"
-    return f"{shown} (the bound)" if abs(log10_lr) >= bound else shown
+    return f"{shown} (capped)" if abs(log10_lr) >= bound else shown
+
+
+def interval_text(interval: tuple[float, float] | None) -> str:
+    """`20 to 45`, or one figure where both ends round to it."""
+    if interval is None:
+        return "-"
+    return " to ".join(dict.fromkeys(ratio_text(end, np.inf) for end in interval))
 
 
 class _Members(NamedTuple):
@@ -222,6 +335,8 @@ class _Members(NamedTuple):
     hands: Ints
     """Each row's hand: its writer where that is known, and otherwise a guess."""
     variation: Variation
+    latest: dict[bytes, Population]
+    """The population last made of them, by its hands. Its fits then serve the next question."""
 
 
 _drawn: WeakKeyDictionary[Corpus, _Members] = WeakKeyDictionary()
@@ -237,7 +352,7 @@ def _from_pages(
     """A population of the user's pages, which `what` names in results."""
     if corpus not in _drawn:
         _drawn[corpus] = _draw(corpus)
-    sample, index, rows, hands, variation = _drawn[corpus]
+    sample, index, rows, hands, variation, latest = _drawn[corpus]
     rows = dict(rows)
     # A compared page that stayed in the population would make its own writer's likeness look usual.
     by_writer: dict[str, list[int]] = {}
@@ -254,7 +369,9 @@ def _from_pages(
     for group in (*by_writer.values(), *groups):
         hands = _one_hand(hands, group)
     hands = np.unique(hands, return_inverse=True)[1]
-    population = Population(Specimens.of(sample), hands, variation)
+    population = latest.get(hands.tobytes()) or Population(Specimens.of(sample), hands, variation)
+    latest.clear()
+    latest[hands.tobytes()] = population
     certain = "" if all(sample.writers) else "about "
     return Evidence(
         calibration,
@@ -262,6 +379,7 @@ def _from_pages(
         f"{what}: {certain}{population.size} writers",
         {key: int(hands[row]) for key, row in rows.items()},
         {writer: int(hands[own[0]]) for writer, own in by_writer.items()},
+        sample,
     )
 
 
@@ -274,7 +392,7 @@ def _draw(corpus: Corpus) -> _Members:
     sample = sample.take(kept)
     writers = encode(sample.writers)[1][0]
     variation, hands = survey(Specimens.of(sample), writers, corpus.model.variation)
-    return _Members(sample, CopyIndex(sample), rows, hands, variation)
+    return _Members(sample, CopyIndex(sample), rows, hands, variation, {})
 
 
 def _one_hand(hands: Ints, rows: list[int]) -> Ints:

@@ -21,6 +21,8 @@ class Validation:
     same: Bools
     weights: Floats
     population: str
+    pairs: Ints
+    """(2, pairs): their rows in the corpus."""
 
     @property
     def figures(self) -> dict[str, float]:
@@ -63,7 +65,8 @@ def validate(
     asked = ratios.supported[numbers]
     shares = equal_weights(writers[first[asked]], (writers[first] == writers[second])[asked])
     weights = np.bincount(numbers[asked], shares, pairs.shape[1]).astype(float)[ratios.supported]
-    return Validation(ratios.log10_lr[ratios.supported], same, weights, evidence.description)
+    given = ratios.supported
+    return Validation(ratios.log10_lr[given], same, weights, evidence.description, pairs[:, given])
 
 
 def _pairs(writers: Ints, queries: Ints, gallery: Ints) -> tuple[Ints, Ints]:

@@ -40,8 +40,11 @@ class Run:
     """With `layout` and the `sides` that were read, what a report needs to show the pages."""
     call: Call | None = field(default=None, repr=False, compare=False)
     inputs: tuple[Sequence[Sequence[Page]], ...] = field(default=(), repr=False, compare=False)
+    pairs: Sequence[tuple[Sequence[Page], Sequence[Page]]] = field(
+        default=(), repr=False, compare=False
+    )
     tables: tuple[str, ...] = field(default=(), repr=False)
-    """With the `call`, and the `inputs` as in `Log`, what a report's record needs."""
+    """With the `call`, and `inputs` and `pairs` as in `Log`, what a report's record needs."""
 
     @staticmethod
     def of(
@@ -62,6 +65,7 @@ class Run:
             sides=tuple(sides),
             collections=tuple(dict.fromkeys(log.collections)),
             inputs=tuple(log.inputs),
+            pairs=log.pairs,
             tables=tuple(dict.fromkeys(log.tables)),
         )
 

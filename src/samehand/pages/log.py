@@ -23,6 +23,8 @@ class Log:
     """The paths of the tables that were read."""
     inputs: list[list[Sequence[Page]]] = field(default_factory=list)
     """For each PAGES argument its pages with their writers, in parts, read or not."""
+    pairs: list[tuple[Sequence[Page], Sequence[Page]]] = field(default_factory=list)
+    """The pages of both sides of each row, where a table of pairs was read."""
 
     def keep(self, listing: Listing) -> list[Page]:
         """Record what a listing left out and its notes, and return its pages."""

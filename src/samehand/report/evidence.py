@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from samehand.evidence.error_rates import ErrorRates, error_rates, reference_pairs
 from samehand.evidence.ratios import Basis
 from samehand.progress import track
 from samehand.report.charts import ratio_chart, rose, slant_chart
@@ -46,8 +47,8 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
         n: side.directions for n, side in zip("AB", sides, strict=True) if side.directions
     }
     scores = None
-    if basis.evidence and basis.evidence.calibration.held_out and basis.log10_lr is not None:
-        scores = ratio_chart(basis.evidence.calibration.held_out, basis.log10_lr)
+    if basis.evidence and basis.evidence.calibration.held_out and basis.ratio:
+        scores = ratio_chart(basis.evidence.calibration.held_out, basis.ratio.log10_lr)
     return {
         "sides": sides,
         "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],
@@ -56,7 +57,21 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
         "slants": slant_chart(directions) if directions else None,
         "rose": rose(directions) if directions else None,
         "scores": scores,
+        "error_rates": case_error_rates(basis),
     }
+
+
+def case_error_rates(basis: Basis) -> dict[str, ErrorRates]:
+    """For a pair with a ratio: the `model`'s counts, and the `population`'s if that is labelled."""
+    if basis.evidence is None or basis.ratio is None:
+        return {}
+    pages = basis.evidence.pages
+    sources = {
+        "model": basis.evidence.calibration.held_out,
+        "population": None if pages is None else reference_pairs(pages),
+    }
+    own = basis.ratio.letters, basis.ratio.log10_lr
+    return {name: error_rates(pairs, *own) for name, pairs in sources.items() if pairs}
 
 
 def _kept(exhibit: Exhibit) -> str:

@@ -5,7 +5,7 @@ import re
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from samehand.evidence.ratios import VERBAL_SCALE, ratio_text, verdict
+from samehand.evidence.ratios import VERBAL_SCALE, cautious_end, interval_text, ratio_text, verdict
 from samehand.pages.fragments import is_local
 from samehand.pages.listing import counted
 from samehand.pages.page import Page
@@ -31,7 +31,12 @@ def environment(*packages: str) -> Environment:
         css_text=css_text,
     )
     templates.globals.update(
-        ratio_text=ratio_text, scale=VERBAL_SCALE, reachable=reachable, version=__version__
+        ratio_text=ratio_text,
+        interval_text=interval_text,
+        cautious_end=cautious_end,
+        scale=VERBAL_SCALE,
+        reachable=reachable,
+        version=__version__,
     )
     return templates
 

@@ -3,31 +3,33 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from samehand.arrays import Ints
 from samehand.errors import TableError, UsageError
 from samehand.evidence.ratios import (
-    UNFAMILIAR,
     Basis,
     Evidence,
     choose_evidence,
     verdict,
 )
 from samehand.evidence.specimens import Specimens
+from samehand.evidence.strays import DIVIDED, Sifted, sift, stray_note
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, joined
-from samehand.model.options import CaseOptions, Pages, require_type
+from samehand.model.options import CaseOptions, Options, Pages, require_type
 from samehand.model.run import Run
 from samehand.neighbours import paired_distances
+from samehand.pages.listing import abridged
 from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.pairs import read_pairs
 from samehand.tasks.inputs import read_inputs
 from samehand.tasks.labelling import list_pages
+from samehand.tasks.one_hand import mixed_pages
 from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 from samehand.tasks.sides import open_sides
@@ -52,7 +54,21 @@ class Comparison:
     bound: float | None
     """The greatest size that `log10_lr` could have had, with this much writing."""
     little_writing: bool
+    interval: tuple[float, float] | None
+    """The range of `log10_lr` over other populations. `verdict` is for its cautious end."""
+    strays: tuple[Page, ...]
+    """Pages of a pooled side that are not in the hand of its others, and so were left out."""
     basis: Basis = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ReadPairs:
+    """A table of pairs whose pages have been read, as `verify` makes one from a record."""
+
+    corpus: Corpus
+    cells: Sequence[Sequence[Page]]
+    rows: Sequence[tuple[int, int]]
+    """Each is two indices into `cells`."""
 
 
 class Comparisons(Results[Comparison]):
@@ -64,7 +80,7 @@ def compare(
     a: Pages | None = None,
     b: Pages | None = None,
     *,
-    pairs: str | os.PathLike[str] | None = None,
+    pairs: str | os.PathLike[str] | ReadPairs | None = None,
     reference: Pages | None = None,
     pool: bool = False,
     **options: Unpack[CaseOptions],
@@ -75,20 +91,15 @@ def compare(
     """
     if (a is None, b is None) != (pairs is not None,) * 2:
         raise UsageError("compare takes two sets of pages, or else a table of pairs")
-    require_type("pairs", pairs, str | os.PathLike | None, "the path of a table")
+    require_type("pairs", pairs, str | os.PathLike | ReadPairs | None, "the path of a table")
     log = Log()
     references = [] if reference is None else [reference]
     if pairs is not None:
-        cells = read_pairs(pairs)
-        if not cells:
-            raise TableError(f"{pairs} has no pairs below its header")
-        named = list(dict.fromkeys(cell for row in cells for cell in row))
-        sides = corpus, *others = read_inputs(options, log, named, *references)
-        rows = {
-            cell: corpus.find(list_pages(options, log, *open_sides(options, log, cell)))
-            for cell in named
-        }
-        crossings = [(rows[x][rows[x] >= 0], rows[y][rows[y] >= 0]) for x, y in cells]
+        sides, cells, table = _read_table(pairs, references, options, log)
+        corpus, *others = sides
+        rows = [found[found >= 0] for found in map(corpus.find, cells)]
+        crossings = [(rows[x], rows[y]) for x, y in table]
+        log.pairs.extend((cells[x], cells[y]) for x, y in table)
     else:
         assert a is not None and b is not None
         sides = left, right, *others = read_inputs(options, log, a, b, *references)
@@ -114,53 +125,137 @@ def compare(
     # Pooled pages are all under comparison, so none of them is left to be a population.
     given = [] if pool and pairs is None else [corpus]
     population = others[0] if others else None
-    members = [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
-    pooled = members if pool else []
+    pooled = _pages(corpus, groups) if pool else []
     evidence = choose_evidence(corpus.model, population, *given, compared=[corpus], pooled=pooled)
-    comparisons = _weigh(corpus, groups, members, first, second, evidence)
+    mixed = {}
+    if isinstance(evidence, Evidence):
+        questioned = np.unique(np.concatenate([groups[number] for number in np.unique(first)]))
+        mixed = mixed_pages(corpus, questioned, options, log)
+    comparisons = _weigh(
+        corpus, _sides(corpus, groups, evidence, mixed, log), first, second, evidence
+    )
     return Comparisons(comparisons, Run.of(options, log, corpus.model, sides))
 
 
+def _read_table(
+    pairs: str | os.PathLike[str] | ReadPairs, references: list[Pages], options: Options, log: Log
+) -> tuple[list[Corpus], Sequence[Sequence[Page]], Sequence[tuple[int, int]]]:
+    """The corpora of the pairs and the reference, then the `cells` and `rows` of `ReadPairs`."""
+    if isinstance(pairs, ReadPairs):
+        return read_inputs(options, log, pairs.corpus, *references), pairs.cells, pairs.rows
+    table = read_pairs(pairs)
+    if not table:
+        raise TableError(f"{pairs} has no pairs below its header")
+    named = {cell: n for n, cell in enumerate(dict.fromkeys(cell for row in table for cell in row))}
+    sides = read_inputs(options, log, list(named), *references)
+    cells = [list_pages(options, log, *open_sides(options, log, cell)) for cell in named]
+    return sides, cells, [(named[x], named[y]) for x, y in table]
+
+
+class _Side(NamedTuple):
+    """A page, or the pages that are pooled."""
+
+    given: Ints
+    weighed: Ints
+    """Its rows without the strays, and with each piece of writing once."""
+    pages: tuple[Page, ...]
+    """Without the strays."""
+    strays: tuple[Page, ...]
+    flaw: str | None
+    """Why it gets no ratio."""
+    divided: str | None
+    """Why it gets no ratio above 1."""
+
+
+def _sides(
+    corpus: Corpus, groups: list[Ints], evidence: Evidence | str, mixed: dict[int, str], log: Log
+) -> list[_Side]:
+    """Check each group of rows for pages that are not in its hand."""
+    # One page with two hands is left out of a longer document, as a stray is.
+    single = [rows[~np.isin(rows, list(mixed))] if mixed else rows for rows in groups]
+    single = [own if len(own) else rows for own, rows in zip(single, groups, strict=True)]
+    counted, members = counted_once(corpus, single), _pages(corpus, groups)
+    sifted = [Sifted(np.ones(len(rows), bool), False) for rows in counted]
+    if isinstance(evidence, Evidence) and any(len(rows) > 1 for rows in counted):
+        sifted = sift(evidence, Specimens.of(corpus), counted, _hands(evidence, members))
+    sides = []
+    for rows, own, once, pages, found in zip(groups, single, counted, members, sifted, strict=True):
+        strays: tuple[Page, ...] = ()
+        if len(own) < len(rows) or not found.kept.all():
+            odd, two_hands = once[~found.kept], np.setdiff1d(rows, own)
+            (strays,) = _pages(corpus, [np.r_[odd, two_hands]])
+            pages = tuple(page for page in pages if page not in strays)
+            log.notes.extend(f"Left out of its side, since {mixed[row]}." for row in two_hands)
+            if len(odd):
+                log.notes.append(stray_note(strays[: len(odd)], "the other pages of its side"))
+        flaw = _flaw(corpus, int(own[0])) or mixed.get(int(own[0]))
+        names = abridged([page.name for page in pages]) if found.divided else None
+        sides.append(
+            _Side(rows, once[found.kept], pages, strays, flaw, names and DIVIDED.format(names))
+        )
+        if names:
+            log.notes.append(f"These pages are not in one hand, so they give no support: {names}.")
+    return sides
+
+
 def _weigh(
-    corpus: Corpus,
-    groups: list[Ints],
-    members: list[tuple[Page, ...]],
-    first: Ints,
-    second: Ints,
-    evidence: Evidence | str,
+    corpus: Corpus, sides: list[_Side], first: Ints, second: Ints, evidence: Evidence | str
 ) -> list[Comparison]:
-    shown = [_as_one(pages) for pages in members]
-    counted = counted_once(corpus, groups)
-    vectors = corpus.pooled_vectors(counted)
+    shown, weighed = [_as_one(side.pages) for side in sides], [side.weighed for side in sides]
+    vectors = corpus.pooled_vectors(weighed)
     distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
-    brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in counted]
-    flaws = [_flaw(corpus, int(rows[0])) for rows in groups]
-    copies = _copies(corpus, groups, first, second)
+    brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in weighed]
+    given = [side.given.tolist() for side in sides]
+    copies = _copies(corpus, [side.given for side in sides], first, second)
     if isinstance(evidence, Evidence):
-        hands = np.array([max(map(evidence.hand_of, pages)) for pages in members])
-        ratios = evidence.weigh(Specimens.of(corpus), counted, hands, first, second)
-        log10_lrs = ratios.log10_lr.tolist()
+        hands = _hands(evidence, [side.pages for side in sides])
+        split = [side.divided is not None for side in sides]
+        ratios = evidence.weigh(
+            Specimens.of(corpus), weighed, hands, first, second, intervals=True, divided=split
+        )
+        figures, own_hands = ratios.rows(), hands.tolist()
 
     comparisons = []
     for pair, (x, y) in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        basis = Basis(members[x], members[y])
-        log10_lr = population = bound = reason = None
-        if not copies[x].isdisjoint(groups[y].tolist()):
+        a, b = sides[x], sides[y]
+        reason, ratio = a.flaw or b.flaw, None
+        if not copies[x].isdisjoint(given[y]):
             reason = _ITSELF
-        elif flaws[x] or flaws[y]:
-            reason = flaws[x] or flaws[y]
         elif isinstance(evidence, str):
-            reason = evidence
-        elif not ratios.supported[pair]:
-            reason = UNFAMILIAR
-        else:
-            log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
-            population, score = evidence.description, float(ratios.score[pair])
-            basis = Basis(members[x], members[y], evidence, (hands[x], hands[y]), score, log10_lr)
-        words = "no ratio" if log10_lr is None else verdict(log10_lr)
-        findings = distances[pair], log10_lr, words, population, reason, bound
-        comparisons.append(Comparison(shown[x], shown[y], *findings, brief[x] or brief[y], basis))
+            reason = reason or evidence
+        elif (ratio := figures[pair]) is None:
+            reason = reason or evidence.unsupported
+        elif ratio.log10_lr > 0:
+            reason = reason or a.divided or b.divided
+        basis = Basis(a.pages, b.pages)
+        if reason is None and isinstance(evidence, Evidence):
+            basis = Basis(a.pages, b.pages, evidence, (own_hands[x], own_hands[y]), ratio)
+        ratio = basis.ratio
+        comparisons.append(
+            Comparison(
+                shown[x],
+                shown[y],
+                distances[pair],
+                log10_lr=ratio.log10_lr if ratio else None,
+                verdict=verdict(ratio.interval) if ratio else "no ratio",
+                population=basis.evidence.description if basis.evidence else None,
+                reason=reason,
+                bound=ratio.bound if ratio else None,
+                little_writing=brief[x] or brief[y],
+                interval=ratio.interval if ratio else None,
+                strays=a.strays + b.strays,
+                basis=basis,
+            )
+        )
     return comparisons
+
+
+def _pages(corpus: Corpus, groups: Sequence[Ints]) -> list[tuple[Page, ...]]:
+    return [tuple(corpus.pages[row] for row in rows.tolist()) for rows in groups]
+
+
+def _hands(evidence: Evidence, sides: Sequence[Sequence[Page]]) -> Ints:
+    return np.array([max(map(evidence.hand_of, pages)) for pages in sides])
 
 
 def _suitable(corpus: Corpus, rows: Ints) -> Ints:

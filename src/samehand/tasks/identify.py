@@ -1,20 +1,24 @@
 """Which known writer wrote this, if any?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, Unpack
+from typing import Literal, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
-from samehand.evidence.known import Contender, KnownWriters, Shortlist, known_writers
+from samehand.arrays import Ints
+from samehand.evidence.known import Contender, KnownWriters, Pool, Shortlist, known_writers
 from samehand.evidence.ratios import (
-    UNFAMILIAR,
+    VERBAL_SCALE,
     Basis,
     Evidence,
+    Ratio,
+    cautious_end,
     choose_evidence,
     verdict,
 )
 from samehand.evidence.specimens import Specimens
+from samehand.evidence.strays import DIVIDED, Sifted, sift, stray_note
 from samehand.model.corpus import Corpus, for_search, joined
 from samehand.model.options import CaseOptions, Pages, require_count
 from samehand.model.run import Run
@@ -23,6 +27,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.progress import track
 from samehand.tasks.inputs import read_inputs
+from samehand.tasks.one_hand import mixed_pages
 from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
@@ -47,6 +52,12 @@ class Candidate:
     distance: float
     log10_lr: float | None
     bound: float | None
+    interval: tuple[float, float] | None
+    """The range of `log10_lr` over other populations of this kind."""
+    strays: tuple[Page, ...]
+    """Their pages that are not in the hand of their others, and so were left out."""
+    reason: str | None
+    """Why this writer alone has no ratio."""
     basis: Basis = field(repr=False)
 
 
@@ -104,6 +115,7 @@ def identify(
     if isinstance(evidence, Evidence) and evidence.members is None:
         evidence = choose_evidence(gallery.model, None, joined([gallery, queries]))
 
+    mixed = mixed_pages(queries, rows, options, log) if isinstance(evidence, Evidence) else {}
     listed = top or len(writers.names)
     if top is None:
         listed = min(listed, max(3, _MOST_CANDIDATES // max(1, len(rows))))
@@ -113,18 +125,18 @@ def identify(
         asked = queries.take(batch)
         vectors, _, _ = for_search(asked, gallery, adapt=adapt)
         shortlists = list(writers.shortlists(asked, vectors, max(listed, _CONTENDERS)))
-        weighed = _weigh(
-            asked, writers, [shortlist.contenders for shortlist in shortlists], evidence
-        )
+        flaws = [asked.reason(n) or mixed.get(row) for n, row in enumerate(batch.tolist())]
+        contenders = [shortlist.contenders for shortlist in shortlists]
+        weighed = _weigh(asked, flaws, writers, contenders, evidence, log)
         for row, (shortlist, found) in enumerate(zip(shortlists, weighed, strict=True)):
             query = asked.pages[row]
             copies = tuple(page for page in shortlist.left_out if page.source != query.source)
             outcome, reason = _decide(found, shortlist, len(writers.names), evidence)
             candidates = tuple(candidate for candidate, _ in found[:listed])
             named = candidates[0].writer if outcome == "named" else None
-            used = candidates[0].basis.evidence if candidates else None
+            used = next((c.basis.evidence for c in candidates if c.basis.evidence), None)
             population = used.description if used else None
-            reason, brief = asked.reason(row) or reason, bool(asked.little_writing[row])
+            reason, brief = flaws[row] or reason, bool(asked.little_writing[row])
             answers.append(
                 Identification(query, outcome, named, reason, candidates, population, brief, copies)
             )
@@ -139,52 +151,90 @@ def identify(
 
 def _weigh(
     queries: Corpus,
+    flaws: Sequence[str | None],
     writers: KnownWriters,
     contenders: list[list[Contender]],
     evidence: Evidence | str,
-) -> Iterator[list[tuple[Candidate, float]]]:
-    """For each query its candidates, each with its unbounded log10 ratio, or NaN."""
-    pools = {id(entry.pool): entry.pool for found in contenders for entry in found}
-    numbers = {key: len(queries) + number for number, key in enumerate(pools)}
+    log: Log,
+) -> Iterator[list[tuple[Candidate, Ratio | None]]]:
+    """For each query its candidates, the likeliest first, each with its ratio even if withheld."""
+    pools = list({id(entry.pool): entry.pool for found in contenders for entry in found}.values())
+    numbers = {id(pool): number for number, pool in enumerate(pools)}
     first = np.repeat(np.arange(len(queries)), [len(found) for found in contenders])
     second = np.array([numbers[id(entry.pool)] for found in contenders for entry in found], np.intp)
-    ratios = None
+    figures: list[Ratio | None] = [None] * len(first)
+    checked = [_Known(pool.pages, (), None) for pool in pools]
     if isinstance(evidence, Evidence) and pools:
         hands = [evidence.hand_of(page) for page in queries.pages]
-        hands += [evidence.hand_of(pool.pages[0]) for pool in pools.values()]
-        known = writers.specimens([*pools.values()])
+        hands += [evidence.hand_of(pool.pages[0]) for pool in pools]
+        rows, known = zip(*writers.specimens(pools), strict=True)
         pages = Specimens.joined([Specimens.of(queries), *known])
         ends = np.cumsum([1] * len(queries) + [len(own) for own in known])
         sides = np.split(np.arange(len(pages)), ends[:-1])
-        ratios = evidence.weigh(pages, sides, np.array(hands), first, second)
-        log10_lrs = ratios.log10_lr.tolist()
-        supported = ratios.supported & queries.suitable[first]
+        sifted = sift(evidence, pages, sides, np.array(hands))
+        checked = list(map(_checked, pools, rows, sifted[len(queries) :]))
+        sides = [side[found.kept] for side, found in zip(sides, sifted, strict=True)]
+        pairs, split = (first, len(queries) + second), [found.divided for found in sifted]
+        figures = evidence.weigh(
+            pages, sides, np.array(hands), *pairs, intervals=True, divided=split
+        ).rows()
+    log.notes.extend(_notes(pools, checked))
 
-    pair = 0
+    ratios = iter(figures)
     for number, (query, found) in enumerate(zip(queries.pages, contenders, strict=True)):
         weighed = []
-        for distance, pool in found:
-            basis = Basis((query,), pool.pages)
-            log10_lr, bound, unbounded = None, None, np.nan
-            if ratios is not None and isinstance(evidence, Evidence) and supported[pair]:
-                both = hands[number], hands[second[pair]]
-                log10_lr, bound = log10_lrs[pair], float(ratios.bound[pair])
-                score = float(ratios.score[pair])
-                basis = Basis((query,), pool.pages, evidence, both, score, log10_lr)
-                unbounded = float(ratios.unbounded[pair])
-            weighed.append((Candidate(pool.writer, distance, log10_lr, bound, basis), unbounded))
-            pair += 1
+        for (distance, pool), figure in zip(found, ratios, strict=False):
+            own, ratio = checked[numbers[id(pool)]], None if flaws[number] else figure
+            reason = own.divided if ratio and ratio.log10_lr > 0 else None
+            if ratio is None or reason or isinstance(evidence, str):
+                basis = Basis((query,), own.pages)
+                entry = Candidate(
+                    pool.writer, distance, None, None, None, own.strays, reason, basis
+                )
+            else:
+                both = hands[number], hands[len(queries) + numbers[id(pool)]]
+                basis = Basis((query,), own.pages, evidence, both, ratio)
+                shown = ratio.log10_lr, ratio.bound, ratio.interval
+                entry = Candidate(pool.writer, distance, *shown, own.strays, None, basis)
+            weighed.append((entry, ratio))
         yield sorted(weighed, key=_likeliest_first)
 
 
-def _likeliest_first(weighed: tuple[Candidate, float]) -> tuple[float, float]:
+class _Known(NamedTuple):
+    """A writer's pages, once they have been checked for being in one hand."""
+
+    pages: Sequence[Page]
+    strays: tuple[Page, ...]
+    divided: str | None
+    """Why they get no ratio above 1."""
+
+
+def _checked(pool: Pool, rows: Ints, sifted: Sifted) -> _Known:
+    """`rows` are those of the pool's pages that were sifted."""
+    strays = tuple(pool.gallery.pages[row] for row in rows[~sifted.kept].tolist())
+    pages = [page for page in pool.pages if page not in strays] if strays else pool.pages
+    if not sifted.divided:
+        return _Known(pages, strays, None)
+    names = abridged([page.name for page in pages])
+    return _Known(pages, strays, DIVIDED.format(f"the known pages of {pool.writer} ({names})"))
+
+
+def _notes(pools: Sequence[Pool], checked: Sequence[_Known]) -> Iterator[str]:
+    pairs = list(zip(pools, checked, strict=True))
+    if strays := list({page.key: page for own in checked for page in own.strays}.values()):
+        yield stray_note(strays, "their writer's other known pages")
+    if divided := list(dict.fromkeys(pool.writer for pool, own in pairs if own.divided)):
+        yield f"Known pages that are not in one hand give no support: those of {abridged(divided)}."
+
+
+def _likeliest_first(weighed: tuple[Candidate, Ratio | None]) -> tuple[float, float]:
     """By the ratio that is shown, then the unbounded one. Without ratios, the order stays."""
-    candidate, unbounded = weighed
-    return (np.inf, 0) if candidate.log10_lr is None else (-candidate.log10_lr, -unbounded)
+    ratio = weighed[1]
+    return (np.inf, 0) if ratio is None else (-ratio.log10_lr, -ratio.unbounded)
 
 
 def _decide(
-    weighed: list[tuple[Candidate, float]],
+    weighed: list[tuple[Candidate, Ratio | None]],
     shortlist: Shortlist,
     tried: int,
     evidence: Evidence | str,
@@ -195,18 +245,19 @@ def _decide(
     if not weighed:
         return "inconclusive", lacking
     first = weighed[0][0]
-    if first.log10_lr is None:
-        why = evidence if isinstance(evidence, str) else UNFAMILIAR
+    if first.interval is None:
+        why = first.reason or (evidence if isinstance(evidence, str) else evidence.unsupported)
         return "inconclusive", f"{first.writer} is the nearest, but there is no ratio: {why}"
-    ratios = np.nan_to_num(10 ** np.array([ratio for _, ratio in weighed]))
+    ratios = np.array([10**ratio.unbounded if ratio else 0 for _, ratio in weighed])
     # The writers who were not weighed are further away, so their ratios are at most the least.
     total = tried + ratios.sum() + (tried - len(ratios)) * min(ratios.min(), 1 / tried)
     among = f"among {counted(tried, 'known writer')}"
     if tried / total > _ABSENT_CHANCE:
         chance = f"no likeness is greater than chance would give {among}"
         return ("inconclusive", f"{chance}, but {lacking}") if untried else ("none", chance)
-    if ratios[0] / total > _NAMING_CHANCE and ratios[0] >= _NAMING_RATIO:
-        return "named", f"{first.writer} stands out {among}, with {verdict(first.log10_lr)}"
+    supports = 10 ** cautious_end(first.interval) >= VERBAL_SCALE[0][0]
+    if ratios[0] / total > _NAMING_CHANCE and ratios[0] >= _NAMING_RATIO and supports:
+        return "named", f"{first.writer} stands out {among}, with {verdict(first.interval)}"
     if len(ratios) > 1 and ratios[1:].max() > tried:
         rival = weighed[1 + int(ratios[1:].argmax())][0].writer
         return "inconclusive", f"the evidence does not separate {first.writer} from {rival}"

@@ -25,6 +25,7 @@ MAX_PAGES = 2000
 """Pages that a report may have read unless the user allows more: some minutes' work."""
 
 _BYTES_PER_PAGE = 16 * 2**20  # Hashed in looking for files, for each page that is allowed.
+_PAIRED_PER_PAGE = 200  # How often a table of pairs may name a page, for each that is allowed.
 _MOST_DIFFERENCES = 1000
 _EDITED = Difference(
     "report",
@@ -118,7 +119,7 @@ def _check_call(record: Record, max_pages: int) -> None:
     names = [given.name for given in record.arguments]
     known = PAGES_ARGUMENTS.get(record.verb, ())
     optional = "reference", "queries", "like", "without"
-    if record.verb == "compare" and record.incomplete and names[:1] == ["pairs"]:
+    if record.verb == "compare" and names[:1] == ["pairs"]:
         names = ["a", "b", *names[1:]]
     if not known or names != [name for name in known if name in names or name not in optional]:
         raise SamehandError("the report's record is damaged: no command takes its arguments")
@@ -126,6 +127,8 @@ def _check_call(record: Record, max_pages: int) -> None:
     count = len({(p.file, p.frame, p.region, p.turn, p.layout, p.offline) for p in listed})
     # A page may be in each argument, and have a layout file and a table of its own.
     count = max(count, -(-len(listed) // len(known)), len(record.files) // 4)
+    paired = sum(len(record.cells[cell]) for pair in record.pairs for cell in pair)
+    count = max(count, paired // _PAIRED_PER_PAGE)
     if count > max_pages:
         raise too_many(count, max_pages)
 

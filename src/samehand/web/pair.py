@@ -78,7 +78,7 @@ def _against_writer(session: Session, selection: Selection, writer: str) -> Comp
     if found is None:
         raise UsageError(f"the likeliest writers of that page no longer include {writer}")
     gallery = session.gallery()
-    known = gallery.take(gallery.find(found.basis.second))
+    known = gallery.take(gallery.find([*found.basis.second, *found.strays]))
     return _compare(session, session.corpus(selection), known)
 
 

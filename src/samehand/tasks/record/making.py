@@ -25,8 +25,9 @@ from samehand.tasks.record.schema import FORMAT, Argument, File, Record, Recorde
 from samehand.version import __version__
 
 MOST_PAGES = 50_000
-"""In one record, where they take about 8 MB. More would not go by e-mail."""
+"""In one record, where they take about 10 MB. More would not go by e-mail."""
 
+_MOST_PAIRS = 200_000  # Rows of a table of pairs, which take about 3 MB.
 _SEARCHED = "known", "within"
 _WRITTEN = "write_matrix", "write_truth"
 _WORD = re.compile(r"[^\s,;:'()]+")
@@ -54,7 +55,9 @@ class Disclosure:
         """A note with the aliases in it, or None if it would still name a withheld writer."""
         for name in sorted((name for name in self.aliases if name in note), key=len, reverse=True):
             note = note.replace(name, self.aliases[name])
-        if self.aliases and note.startswith("Left out "):  # A table's rows follow the colon.
+        if self.aliases and re.match(
+            r"Left out [\d,]+ row", note
+        ):  # A table's rows follow the colon.
             return note.partition(": ")[0] + "."
         words = {word.rstrip(".") for word in _WORD.findall(note)}
         names = (
@@ -86,9 +89,12 @@ def make_record(result: Any) -> tuple[Record, Disclosure]:
     tables = tuple(maker.plain_file(table) for table in (*pairs, *run.tables))
     is_file = call.options.get("model") not in (None, "default", "olbp")
     model_file = maker.plain_file(str(call.options["model"])) if is_file else None
-    incomplete = "it was of a table of pairs" if pairs else None
+    incomplete = None
+    if len(run.pairs) > _MOST_PAIRS:
+        incomplete = f"its table has {len(run.pairs):,} rows, and a record lists {_MOST_PAIRS:,}"
     if count > MOST_PAGES:
         incomplete = f"the run had {count:,} pages, and a record lists at most {MOST_PAGES:,}"
+    cells, table = _pairs([] if incomplete else run.pairs, given.get("pairs", []))
     record = Record(
         *(FORMAT, __version__, call.verb, printable(run.model.name), run.model.fingerprint),
         options={k: v for k, v in call.options.items() if v is not None and k not in _WRITTEN},
@@ -98,9 +104,25 @@ def make_record(result: Any) -> tuple[Record, Disclosure]:
         results=results,
         model_file=model_file,
         tables=tables,
+        cells=cells,
+        pairs=table,
         incomplete=incomplete,
     )
     return record, maker.disclosure()
+
+
+def _pairs(
+    rows: Sequence[tuple[Sequence[Page], Sequence[Page]]], pages: Sequence[Page]
+) -> tuple[tuple[tuple[int, ...], ...], tuple[tuple[int, int], ...]]:
+    """A record's `cells` and `pairs`."""
+    numbers = {page.key: number for number, page in enumerate(pages)}
+    cells: dict[tuple[int, ...], int] = {}
+
+    def cell(side: Sequence[Page]) -> int:
+        return cells.setdefault(tuple(numbers[p.key] for p in side if p.key in numbers), len(cells))
+
+    pairs = tuple((cell(a), cell(b)) for a, b in rows)
+    return tuple(cells), pairs
 
 
 def _few(parts: Sequence[Sequence[Page]]) -> bool:

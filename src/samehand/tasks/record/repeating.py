@@ -22,6 +22,7 @@ from samehand.model.storage import ARCHIVE_ERRORS, MAX_BYTES
 from samehand.neighbours import Metric
 from samehand.pages.folders import printable
 from samehand.pages.page import Box, Page
+from samehand.tasks.compare import ReadPairs
 from samehand.tasks.features import load_vectors
 from samehand.tasks.record.locating import off_network
 from samehand.tasks.record.schema import Record, RecordedPage
@@ -78,6 +79,9 @@ def repeat(
         corpus = read.take(np.array([rows[page.key, page.layout] for page in pages], np.intp))
         confirmed = np.array([confirmed for _, confirmed in kept], bool)
         arguments[given.name] = replace(corpus, pages=pages, confirmations=confirmed)
+    if isinstance(paired := arguments.pop("pairs", None), Corpus):
+        cells = [[listed["pairs"][number] for number in cell] for cell in record.cells]
+        options["pairs"] = ReadPairs(paired, cells, record.pairs)
     return verb(**arguments, **options)
 
 

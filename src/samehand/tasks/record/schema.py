@@ -93,6 +93,10 @@ class Record:
     """Those that `findings` keeps."""
     model_file: int | None = None
     tables: tuple[int, ...] = ()
+    cells: tuple[tuple[int, ...], ...] = ()
+    """For a table of pairs, each cell's pages, as indices into those of the first argument."""
+    pairs: tuple[tuple[int, int], ...] = ()
+    """Its rows, as indices into `cells`."""
     incomplete: str | None = None
     """Why the run cannot be repeated from this record."""
     text_sha256: str = field(default="", compare=False)
@@ -190,5 +194,9 @@ def _check_numbers(record: Record) -> None:
     files += [number for page in pages for number in (page.file, page.layout)]
     if any(number is not None and number >= len(record.files) for number in files):
         raise ValueError("it refers to a file that it does not list")
+    listed = len(record.arguments[0].pages) if record.arguments else 0
+    for groups, count in (record.cells, listed), (record.pairs, len(record.cells)):
+        if any(number >= count for group in groups for number in group):
+            raise ValueError("its pairs refer to a page that it does not list")
     if any(page.frame == 0 or page.turn not in (None, 0, 90, 180, 270) for page in pages):
         raise ValueError("it has a page number or a turn that cannot be")
