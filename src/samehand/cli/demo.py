@@ -13,7 +13,7 @@ from samehand.progress import track
 _FOLDER = Path("samehand-demo")
 _KNOWN_HANDS = 12  # Enough to serve as the reference population too.
 _PAGES_EACH = 2
-_QUESTIONED = (3, 7, 13)  # The hands of the questioned pages. The last is not a known one.
+_QUESTIONED = (3, 7, 16)  # The hands of the questioned pages. The last is not a known one.
 _NOTICE = b"These pages are synthetic. 'samehand demo' drew them, and may draw them again.\n"
 
 

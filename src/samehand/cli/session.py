@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 import typer
@@ -76,17 +77,19 @@ def discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+@cache
+def _announce_compilation() -> None:
+    """Once for each process, however many commands it runs."""
+    say("Compiling for this machine, which happens once and takes a few seconds.")
+
+
 @contextmanager
 def _announcing_compilation() -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
-        announced = False
-
         def on_start(self, _: object) -> None:
-            if not self.announced:
-                self.announced = True
-                say("Compiling for this machine, which happens once and takes a few seconds.")
+            _announce_compilation()
 
         def on_end(self, _: object) -> None:
             pass
@@ -100,17 +103,20 @@ class _ProgressDisplay:
 
     def __init__(self) -> None:
         self._bar: Progress | None = None
-        self._started = self._logged = time.monotonic()
+        self._started = self._first_done = self._logged = time.monotonic()
 
     def update(self, stage: str, done: int, total: int) -> None:
         now = time.monotonic()
         if done == 0 or done >= total:
             self.close()
-            self._started = self._logged = now
+            self._started = self._first_done = self._logged = now
+        elif done == 1:
+            # The first step loads the networks and may compile, so it says nothing of the rest.
+            self._first_done = self._logged = now
         elif not sys.stderr.isatty():
             if now - self._logged > _LOG_EVERY:
                 self._logged = now
-                left = (now - self._started) * (total - done) / done
+                left = (now - self._first_done) * (total - done) / (done - 1)
                 say(f"{stage}: {done:,} of {total:,}, about {left:,.0f} s left")
         elif now - self._started > _BAR_DELAY:
             self._bar = self._bar or _open_bar(total)
