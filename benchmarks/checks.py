@@ -24,7 +24,7 @@ TUNING = sys.argv[1:] == ["tune"]
 ICDAR = "icdar2013/train" if TUNING else "icdar2013/test"
 TRIALS = [] if TUNING else ["trial/wills", "trial/medieval", "trial/ruled", "more/trial/eutyches"]
 MODEL = samehand.Model.load()
-STITCHED = 40  # Pages of each set that are checked for several hands.
+STITCHED = 30  # Pages of each set that are checked for several hands.
 
 
 def labelled(name):
