@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -178,6 +179,15 @@ def test_a_collection_is_neither_changed_nor_disclosed(desk, monkeypatch):
     before = snapshot(Path(".."))
     assert samehand.verify("r.html").differences == ()
     assert snapshot(Path("..")) == before
+
+
+def test_confirmed_labels_are_repeated(desk):
+    pages = samehand.features(PAGES, labels=dict(zip(PAGES, "aba", strict=True))).corpus
+    confirmed = replace(pages, confirmations=np.ones(3, bool))
+    result = samehand.cluster(confirmed, keep_confirmed=True)
+    assert [run.hand for run in result] == [1, 2, 1]
+    write_report(result, "r.html")
+    assert samehand.verify("r.html").differences == ()
 
 
 def test_an_image_in_memory_cannot_be_verified(desk):

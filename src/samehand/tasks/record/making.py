@@ -152,8 +152,8 @@ class _Maker:
         self._named = {page.key: page for page in named}
         self._named_files = {page.source for page in named}
         self._labels = {label for page in named for label in (page.writer, page.document)}
-        audited = run.sides if call.verb == "audit" else ()
-        self._confirmed = {p.key for side in audited for p in side.where(side.confirmed).pages}
+        heeded = run.sides if call.verb == "audit" or call.options.get("keep_confirmed") else ()
+        self._confirmed = {p.key for side in heeded for p in side.where(side.confirmed).pages}
 
     def argument(self, name: str) -> Argument:
         """One argument's sources and pages."""
