@@ -101,7 +101,10 @@ def eutyches():
         for a, b in pairwise(order)
         if None not in (labels[a], labels[b]) and labels[a] != labels[b]
     ]
-    mixed = heads[MIXED] - 2, heads[order[order.index(MIXED) + 1]] + 2
+    mixed = (
+        heads[MIXED] - 2,
+        min([starts[-1], *(h for h in heads.values() if h > heads[MIXED])]) + 2,
+    )
     near = np.abs(np.subtract.outer(true, claimed)) <= 2
     hits, detail = near.any(axis=1).sum(), f"of {len(true)}"
     row("`--in-order`: changes within two lines", hits, at_least=len(true), digits=0, detail=detail)

@@ -8,20 +8,21 @@ own document, or their duplicate.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
+from samehand.evidence.likelihood import SEPARATE
 from samehand.evidence.merging import Setting
 from samehand.evidence.specimens import Specimens
 from samehand.groups import members
-from samehand.hands.tree import strength_of
+from samehand.hands.tree import Grouping, strength_of
 
 # The natural log odds against each kind of mistake, before the writing is seen. A mistake that
 # involves one other writer is that many times less likely again as there are writers.
-_WRONG_LABEL, _TWO_NAMES, _STRANGER = 2.0, 3.5, 2.5
+_WRONG_LABEL, _TWO_NAMES, _STRANGER = 0.5, 3.5, 2.5
 _RIVALS = 6  # The most names in one hand that are tried for a page.
 _WITNESSES = 200  # The most pages of one writer that are weighed.
 _CONFIRMED = 0.75  # What confirming adds to a label's weight in finding its name's home.
@@ -46,15 +47,17 @@ def find_doubts(
     specimens: Specimens,
     setting: Setting,
     writers: Ints,
-    hands: Ints,
+    found: Grouping,
     sources: Ints,
     confirmed: Bools,
 ) -> list[Doubt]:
-    """Check labelled pages against their `writers`, and the `hands` found without labels.
+    """Check labelled pages against their `writers`, and the hands `found` without labels.
 
     Each array is (pages,). `confirmed` labels are not doubted, nor are scraps that have no hand.
     """
-    placed = np.flatnonzero(hands >= 0)
+    hands, placed = found.hands, np.flatnonzero(found.hands >= 0)
+    # A label gets the benefit of the doubt: it may cover separate documents, whatever others do.
+    setting = replace(setting, separate=SEPARATE)
     if len(placed) == 0:
         return []
     # A cell is the pages of one name in one hand.
@@ -113,6 +116,8 @@ def find_doubts(
                 either_way = (suggested, places[home]) in swaps
         elif home is not None and not len(rows) == 1 < sizes[home]:
             kind = "two_hands"
+            if found.two_scripts:  # It is likelier to be their other script, left unmatched.
+                continue
         if odds > 0:
             strength = min(float(strength_of(odds)), _EITHER_WAY if either_way else 1)
             for row in rows[~confirmed[rows]].tolist():

@@ -28,9 +28,10 @@ _COLUMN_BONUS = 1.0  # In the same units. Hands change between columns more ofte
 _SHORTEST_RUN = 40  # Fewer letters than this say too little to be a piece of their own.
 # The least natural log ratio at which two neighbouring pieces are still one run:
 _SAME_RUN = 0.0  # as a rule;
-_STRAY = -1.5  # where one of them resembles nothing else in the book;
+_STRAY = -1.5  # where one of them is short and resembles nothing else in the book;
 _SURELY_SAME = 5.0  # and once only `_RUNS_FOR_A_HAND` runs are left for each hand that was given.
 _RUNS_FOR_A_HAND = 3
+_STRAY_PAGES = 2  # A run on more pages than this is a scribe's stint, and no stray.
 # A hand is only an aside, such as a rubric, unless one of its runs has this many lines and letters,
 # or fills this share of a page.
 _ASIDE_LINES, _ASIDE_LETTERS, _ASIDE_SHARE = 5, 120, 0.25
@@ -117,13 +118,14 @@ def _sort(lines: Corpus, pages: Ints, columns: Ints, hands: int | None, adapt: b
 
 
 def _with_strays(tree: Tree, parts: Specimens, runs: Ints, setting: Setting) -> Grouping:
-    """A run that is a hand by itself joins its nearer neighbour, if it could well be theirs."""
+    """A short run that is a hand by itself joins its nearer neighbour, if it may be theirs."""
     found, count = tree.cut(), runs[-1] + 1
     hands, own = found.hands[np.unique(runs, return_index=True)[1]], np.arange(count)
     ratios = setting.log_ratios(parts.merged(runs), own[:-1], own[1:])
     ratios = np.r_[-np.inf, np.where((hands[:-1] < 0) | (hands[1:] < 0), -np.inf, ratios), -np.inf]
     neighbour = own + np.where(ratios[:-1] > ratios[1:], -1, 1)
     stray = (np.bincount(hands + 1)[hands + 1] == 1) & (np.fmax(ratios[:-1], ratios[1:]) > _STRAY)
+    stray &= np.bincount(runs) <= _STRAY_PAGES
     joined, placed = connected(count, hands[stray], hands[neighbour[stray]]), found.hands >= 0
     found.hands[placed] = by_appearance(joined[found.hands[placed]])
     return found

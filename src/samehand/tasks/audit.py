@@ -100,7 +100,7 @@ def _check_labels(
             f"On {counted(unchecked, 'page')} a wrong label would not show, since no other "
             "document has that writer's name."
         )
-    doubts = find_doubts(specimens, setting, writers, tree.cut().hands[rows], sources, confirmed)
+    doubts = find_doubts(specimens, setting, writers, tree.cut().take(rows), sources, confirmed)
     checked = int(np.count_nonzero(~alone & ~confirmed))
     return [_worded(doubt, corpus, rows, names) for doubt in doubts], checked, tree.two_scripts
 
