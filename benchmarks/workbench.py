@@ -168,8 +168,9 @@ def book_report():
     found = samehand.cluster(stored.relabelled([files[page.key] for page in stored.pages]))
     again, rows = np.divmod(np.arange(BOOK), len(found))
     # Each time round, a page is cut one pixel further in, which makes it another page.
+    lines = tuple(Box(200, 400 + 60 * line, 1000, 60) for line in range(6))  # For the close-ups.
     runs = [
-        replace(found[n], page=part_of(found[n].page, None, Box(cut, 0, 10**5, 10**5)))
+        replace(found[n], page=part_of(found[n].page, None, Box(cut, 0, 10**5, 10**5)), lines=lines)
         for cut, n in zip(again.tolist(), rows.tolist(), strict=True)
     ]
     book = replace(found, rows=runs, vectors=found.vectors[rows], in_order=True)
