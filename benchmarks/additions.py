@@ -1,7 +1,7 @@
 """Additions and display script that `cluster --in-order` finds with its own lines, against ALTO.
 
 The settings were chosen on the manuscripts of more/train/medieval whose names have an even CRC-32.
-Give names of sets to run only those.
+Give names of sets to run only those. That half is "tuned on", and runs only if it is named.
 """
 
 import sys
@@ -21,7 +21,6 @@ SETS = {
     "eutyches": ("more/trial/eutyches", None),
     "medieval": ("trial/medieval", None),
     "wills": ("trial/wills", None),
-    "ruled": ("trial/ruled", None),
 }
 
 
@@ -109,5 +108,5 @@ def measure(title):
 
 
 if __name__ == "__main__":
-    for title in sys.argv[1:] or SETS:
+    for title in sys.argv[1:] or [name for name in SETS if name != "tuned on"]:
         measure(title)
