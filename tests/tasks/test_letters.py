@@ -88,10 +88,10 @@ def test_the_letter_that_differs_comes_first_and_one_hand_does_not_differ(tmp_pa
 
 
 def test_both_forms_of_a_letter_are_shown():
-    printed, cursive = draw(1, r=0), draw(2, 5, r=1)
-    found = samehand.letters(np.vstack([printed, cursive]), only="r")
+    upright, uncial = draw(1, 4, "a good old red door", d=0), draw(2, 2, "a good old red door", d=2)
+    found = samehand.letters(np.vstack([upright, uncial]), only="d")
     assert [sample.form for sample in found] == [1, 2, 1, 2]
-    assert len({(sample.form, sample.region.y < len(printed)) for sample in found}) == 2
+    assert len({(sample.form, sample.region.y < len(upright)) for sample in found}) == 2
 
 
 def test_like_finds_a_letter_or_a_word_but_not_itself(good, tmp_path):
@@ -124,7 +124,7 @@ def test_no_letters_are_named_in_an_unknown_script(data):
 
 def test_a_transcription_finds_more_and_a_wrong_one_is_ignored(good, tmp_path):
     page, boxes = good
-    grey = np.asarray(Image.open(page).reduce(3).resize(Image.open(page).size))
+    grey = np.asarray(Image.open(page).reduce(6).resize(Image.open(page).size))
     path = saved(grey, tmp_path / "a.png")
 
     def found(word):
@@ -214,3 +214,4 @@ def test_other_reports_have_the_chart_and_say_what_it_is(known):
     query, others = known.take(np.array([0])), known.take(np.array([1, 3]))
     assert columns(samehand.identify(query, others)) >= {"hand01", "hand02"}
     assert columns(samehand.cluster(others, hands=2)) == {"Hand 1", "Hand 2"}
+    assert "Letter by letter" not in render_report(samehand.compare(query, query)).decode()

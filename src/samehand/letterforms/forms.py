@@ -3,13 +3,15 @@
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.letterforms.telling import separation
+from samehand.letterforms.telling import pooled_variance, separation
 
 _FEWEST = 3  # Samples of a second form. Fewer may be slips of the pen, or misreadings.
 _RAREST = 0.08  # The same, as a share of the letter's samples.
-_APART = 0.8  # Two forms' squared distance, over the variance within them.
-_SECOND_SURE = 0.93  # Median confidence. A less sure group is often another letter, misread.
-_DOUBT = 1.5  # How much cosine a sample's confidence is worth, so that 0.8 costs 0.3.
+_APART = 0.55  # Two forms' squared distance, over the variance within them.
+_UNLIKE = 0.3  # Their squared distance itself. In a tidy hand, neighbours alone make tight groups.
+_SECOND_SURE = 0.9  # Median confidence. A less sure group is often another letter, misread.
+_DOUBT = 2.0  # How much cosine a sample's confidence is worth, so that 0.9 costs 0.2.
+_VERY_SURE = 0.92  # A less sure sample is shown only as the best of its form.
 _SEEDS = 8
 
 
@@ -25,7 +27,8 @@ def typical(shapes: Floats, confidence: Floats, count: int) -> tuple[Ints, Ints]
         mean = shapes[rows].mean(axis=0)
         merit = shapes[rows] @ mean / np.linalg.norm(mean) + _DOUBT * confidence[rows]
         turns[rows[np.argsort(-merit, kind="stable")]] = np.arange(len(rows)) + form / 2
-    return np.argsort(turns)[:count], forms
+    order = np.argsort(turns)
+    return order[((confidence >= _VERY_SURE) | (turns < 1))[order]][:count], forms
 
 
 def split_forms(shapes: Floats, confidence: Floats) -> Ints:
@@ -38,15 +41,15 @@ def split_forms(shapes: Floats, confidence: Floats) -> Ints:
     if len(shapes) < 2 * fewest:
         return forms
     centred = shapes - shapes.mean(axis=0)
-    for seed in np.argsort(-np.linalg.norm(centred, axis=1))[: len(shapes) // 2][
-        :: 1 + len(shapes) // (2 * _SEEDS)
-    ]:
+    outlying = np.argsort(-np.linalg.norm(centred, axis=1))[: len(shapes) // 2]
+    for seed in outlying[:: 1 + len(outlying) // _SEEDS]:
         second = _two_means(centred, centred @ centred[seed] > 0.3 * centred[seed] @ centred[seed])
         if second.sum() < fewest or np.median(confidence[second]) < _SECOND_SURE:
             continue
-        gap, _ = separation(shapes[second], shapes[~second])
+        one, other = shapes[second], shapes[~second]
         # The best of many splits of a few samples is wide by chance.
-        if (apart := gap - 1 / second.sum()) > best:
+        apart = separation(one, other)[0] - 1 / len(one)
+        if apart > best and apart * pooled_variance(one, other) > _UNLIKE:
             best, forms = apart, second.astype(np.intp)
     return forms
 

@@ -53,7 +53,8 @@ def pattern_in(reading: Reading, line: Frames, box: Box) -> tuple[Floats, Floats
     middle, width = np.array([(first + last) / 2]), np.array([last - first])
     reach = max(0, round((width[0] / 2 - _INSET) / _STEP))
     parts = _descriptions(line, middle + _STEP * np.arange(-reach, reach + 1))
-    pattern = np.hstack([a * b for a, b in zip(parts, _SHARES[reading.is_latin], strict=True)])
+    shared = zip(parts, _SHARES[reading.is_latin], strict=True)
+    pattern = np.hstack([a * b / (np.linalg.norm(a, axis=1)[:, None] + 1e-6) for a, b in shared])
     return pattern, reading.places(line, middle, width)[0]
 
 
@@ -69,7 +70,7 @@ class Searched:
         self._firsts = np.cumsum([0, *map(len, steps)])
 
     def find(self, pattern: Floats, count: int) -> Spots:
-        """The best matches, best first. Their confidence is their mean cosine with `pattern`."""
+        """The best matches, best first. Their confidence is their likeness to `pattern`."""
         scores, starts = warped_matches(pattern @ self._descriptions.T)
         numbers = np.repeat(np.arange(len(self._firsts) - 1), np.diff(self._firsts))
         ends = _peaks(scores * (numbers[starts] == numbers), starts, count)
@@ -105,14 +106,14 @@ def warped_matches(cosines: Floats) -> tuple[Floats, Ints]:
 
 
 def _descriptions(line: Frames, frames: Floats) -> tuple[Floats, Floats, Floats]:
-    """A unit row for each of the frames: of the characters there, the shapes, and the edges."""
+    """A row for each of the frames: each character's probability, the shape, and the edges."""
     covering = line.chances.copy()  # A character covers the frames from its mark to the next.
     covering[1:, BLANK] = 0
     for frame in range(1, len(covering)):
         covering[frame] += line.chances[frame, BLANK] * covering[frame - 1]
     edges = between(_edge_histograms(line.strip), frames * FRAME)
     edges /= np.linalg.norm(edges, axis=1, keepdims=True) + 1e-6
-    return np.sqrt(between(covering, frames)), line.shapes_at(frames), edges
+    return between(covering, frames), line.shapes_at(frames), edges
 
 
 def _edge_histograms(strip: Pixels) -> Floats:

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Floats, Ints
-from samehand.letterforms.alphabet import BLANK, classes_of
+from samehand.io.zones import Zone
+from samehand.letterforms.alphabet import BLANK, FIRST_LETTER, classes_of
 from samehand.letterforms.band import Band, measure_band
+from samehand.letterforms.marks import read_marks
 from samehand.letterforms.network import USUAL_ADVANCE, Frames, LineReader, spread
 from samehand.letterforms.strips import ADVANCE, FRAME, HEIGHT, MIDDLE
 from samehand.lines.line import Line
 from samehand.lines.page import marked_line
 from samehand.pages.page import Box, Scan
 
-_LATIN = 2.6  # The mean logit that a page needs.
+_LATIN = 1.9  # The mean logit that a page needs. Modern Greek, the nearest script, stays below it.
+_LEGIBLE = 3.0  # What the letters' mean probability adds to that logit, from a usual 0.75.
 _OWN_ADVANCES = 0.7, 1.4  # Of the page's. A transcription that needs another does not fit its line.
 _BAND_LENGTH = 200.0  # Line heights of writing on which the band is measured.
 _USUAL_BAND = 0.38  # Line heights.
@@ -36,7 +39,10 @@ class Reading:
     @property
     def is_latin(self) -> bool:
         """Whether the writing as a whole is in Latin script."""
-        return latin_logit(self.lines) > _LATIN
+        marks = [read_marks(line.chances) for line in self.lines]
+        chances = np.concatenate([a.chances[a.classes >= FIRST_LETTER] for a in marks])
+        legible = _LEGIBLE * (chances.mean() - 0.75) if len(chances) else -np.inf
+        return bool(latin_logit(self.lines) + legible > _LATIN)
 
     def places(self, line: Frames, middles: Floats, widths: Floats) -> Floats:
         """(n, 7): the fields of a `Place` for stretches of a line that are given in frames."""
@@ -62,9 +68,7 @@ def read_lines(
     """
     usual = scale_from or lines
     reader = LineReader(scan.grey, usual)
-    zones = scan.text if transcribed else ()
-    known = {_key(line): zone.text for zone in zones if zone.text and (line := marked_line(zone))}
-    texts = [classes_of(known.get(_key(line), "")) for line in lines]
+    texts = list(map(classes_of, _texts(scan.text if transcribed else (), lines)))
 
     def read(line: Line, text: Ints) -> Frames:
         own = line.length / max(len(text), 1)
@@ -85,6 +89,9 @@ def latin_logit(lines: Sequence[Frames]) -> float:
     return float(np.concatenate([line.latin for line in lines]) @ weights / (weights.sum() + 1e-6))
 
 
-def _key(line: Line) -> tuple[float, ...]:
-    """The same for a line whichever way up it is taken to be."""
-    return tuple(np.sort(line.middle[[0, -1]], axis=0).round(1).ravel().tolist())
+def _texts(zones: Sequence[Zone], lines: Sequence[Line]) -> list[str]:
+    """For each line, the text of the zone that it was made from, whichever way up it now is."""
+    marked = [(line, zone.text) for zone in zones if zone.text and (line := marked_line(zone))]
+    centres = np.array([line.middle.mean(axis=0) for line, _ in marked]).reshape(-1, 2)
+    same = (np.abs(centres - line.middle.mean(axis=0)).max(axis=1) < 1 for line in lines)
+    return [marked[near.argmax()][1] if near.any() else "" for near in same]

@@ -47,7 +47,7 @@ def sort_lines(scan: Scan, found: PageLines) -> PageLines:
         if scan.text and found.ink is not None:
             lines = [_as_its_zone(line, scan.text) for line in lines]
         if block is first:
-            lines = _with_kinds(lines, block.angle, scan.grey if found.ink else None)
+            lines = with_kinds(lines, block.angle, scan.grey if found.ink else None)
             if not scan.text:
                 lines = _with_missed_notes(lines, scan.grey, found)
         elif block.sureness is not Sureness.SURE and not any(line.kind for line in lines):
@@ -77,7 +77,7 @@ def _as_its_zone(line: Line, zones: tuple[Zone, ...]) -> Line:
     return replace(line, kind=zone.kind, note=zone.note) if zone else line
 
 
-def _with_kinds(lines: list[Line], angle: float, grey: Pixels | None) -> list[Line]:
+def with_kinds(lines: list[Line], angle: float, grey: Pixels | None) -> list[Line]:
     """The lines with the kinds that their places and sizes show. They are cut only given `grey`."""
     if all(line.kind for line in lines):
         return list(lines)
@@ -119,7 +119,7 @@ def _with_missed_notes(lines: list[Line], grey: Pixels, found: PageLines) -> lis
         new = [replace(line, note=missed) for line in around]
         lines = [
             replace(line, note=None) if line.note is missed else line
-            for line in _with_kinds(block.lines + new, block.angle, grey)
+            for line in with_kinds(block.lines + new, block.angle, grey)
             if line.note is not missed or line.kind == "addition"
         ]
     return lines + [replace(line, kind="addition", note=object()) for line in between]

@@ -53,7 +53,7 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
         "sides": sides,
         "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],
         "unmapped": explanation.unmapped,
-        "letters": illustration(hands, pictures.run, questioned=True),
+        "letters": explanation.comparable and illustration(hands, pictures.run, questioned=True),
         "slants": slant_chart(directions) if directions else None,
         "rose": rose(directions) if directions else None,
         "scores": scores,

@@ -158,6 +158,7 @@ def _legend(chart: Chart, samples: list[Sample]) -> list[str]:
 def _drawn(sheet: _Sheet, tiles: dict[Sample, Image.Image], kind: str) -> bytes:
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.patches import Rectangle
 
     figure = Figure((sheet.width / 25.4, sheet.height / 25.4), _DPI)
     axes = figure.add_axes((0, 0, 1, 1))
@@ -166,6 +167,7 @@ def _drawn(sheet: _Sheet, tiles: dict[Sample, Image.Image], kind: str) -> bytes:
         axes.imshow(
             np.asarray(tiles[sample]), extent=(x, right, y + _TILE, y), interpolation="none"
         )
+        axes.add_patch(Rectangle((x, y), right - x, _TILE, fill=False, color="#ccc", linewidth=0.3))
     starts, levels = np.array([(x, y + BASELINE * _TILE) for _, x, y in sheet.samples]).T
     axes.hlines(levels, starts - _GAP, starts, _SOFT, linewidth=0.4)
     for x, y, text, style in sheet.texts:

@@ -16,7 +16,7 @@ from samehand.tasks.charting.chart import Chart, Hand, Row, Sample
 from samehand.tasks.charting.charter import Charter
 from samehand.tasks.letters import Letters
 
-_ACROSS = 16  # Samples that fit side by side.
+_ACROSS, _GUTTER = 17.3, 0.3  # Widths of a sample: across a page, and between two hands.
 _TILE_ROWS = 140  # Pixels: twice the height on a screen, and 240 dpi in print.
 _MAX_SAMPLES = 3000  # In a report of its own. Each takes about 2.5 kB.
 _PAGES_EACH = 4  # Of a hand, in a chart that illustrates another result.
@@ -52,7 +52,11 @@ class ChartView:
 
     def summary(self, row: Row) -> str:
         """What a row says of the hands, in a few words."""
-        return row_summary(row)
+        if len(row.verdicts) <= 1:
+            return row.verdicts[0] if row.verdicts else "too few"
+        if differing := row.verdicts.count("differs"):
+            return f"differs in {differing} of {counted(len(row.verdicts), 'pair')}"
+        return "agrees" if set(row.verdicts) == {"agrees"} else "unclear"
 
 
 def context(result: Letters, pictures: PagePictures) -> dict[str, Any]:
@@ -62,9 +66,10 @@ def context(result: Letters, pictures: PagePictures) -> dict[str, Any]:
 
 def illustration(hands: Sequence[Hand], run: Run, *, questioned: bool = False) -> ChartView:
     """The chart for the report of another verb. Letters that only one hand has are left out."""
+    fitting = int(_ACROSS / len(hands) - _GUTTER)
     chart = Charter(Scanner(layout=run.layout)).letters(
         hands,
-        top=min(max(_ACROSS // len(hands), 2), 6),
+        top=min(fitting, 6) if fitting > 1 else 3,  # Many hands need several blocks anyway.
         questioned=questioned,
         pages_each=_PAGES_EACH,
     )
@@ -76,21 +81,21 @@ def chart_view(
 ) -> ChartView:
     """Lay a chart out, and cut from their pages the samples that no `earlier` view pictures."""
     blocks, shown = [], [chart.like] if chart.like else []
-    for block in blocks_of(chart, _ACROSS, shared_only=shared_only):
+    for block in _blocks(chart, shared_only=shared_only):
         if len(shown) < _MAX_SAMPLES:
             blocks.append(block)
-            shown += samples_of(block)
+            shown += _samples(block)
     pictures = {a: view.pictures[a] for view in earlier for a in shown if a in view.pictures}
     tiles = cut_tiles(dict.fromkeys(a for a in shown if a not in pictures), _TILE_ROWS)
     pictures |= {sample: embedded(tile, 72) for sample, tile in tiles.items()}
     return ChartView(chart, blocks, pictures, numbered_pages(shown))
 
 
-def blocks_of(chart: Chart, across: int, *, shared_only: bool = False) -> list[Block]:
-    """Blocks of about `across` samples. A questioned hand begins every one of them."""
+def _blocks(chart: Chart, *, shared_only: bool = False) -> list[Block]:
+    """A questioned hand begins every block."""
     count, first = len(chart.columns), int(chart.questioned)
     each = max((len(cell.samples) for row in chart.rows for cell in row.cells), default=1)
-    room = 1 if chart.like else max(2, across // max(each, 2)) - first
+    room = 1 if chart.like else max(2, int(_ACROSS / (max(each, 2) + _GUTTER))) - first
     parts = max(1, -(-(count - first) // room))
     edges = [first + (count - first) * part // parts for part in range(parts + 1)]
     rows = [row for row in chart.rows if not shared_only or _is_shared(row, chart.questioned)]
@@ -101,7 +106,7 @@ def blocks_of(chart: Chart, across: int, *, shared_only: bool = False) -> list[B
     return blocks
 
 
-def samples_of(block: Block) -> list[Sample]:
+def _samples(block: Block) -> list[Sample]:
     """Column by column."""
     return [a for column in block.columns for row in block.rows for a in row.cells[column].samples]
 
@@ -114,15 +119,6 @@ def whole_page(sample: Sample) -> Page:
 def numbered_pages(samples: Sequence[Sample]) -> dict[Page, int]:
     """A number, from 1, for each page that the samples come from."""
     return {page: n for n, page in enumerate(dict.fromkeys(map(whole_page, samples)), 1)}
-
-
-def row_summary(row: Row) -> str:
-    """Whether the letter differs between the hands, or between how many pairs of them."""
-    if len(row.verdicts) <= 1:
-        return row.verdicts[0] if row.verdicts else "too few"
-    if differing := row.verdicts.count("differs"):
-        return f"differs in {differing} of {counted(len(row.verdicts), 'pair')}"
-    return "agrees" if set(row.verdicts) == {"agrees"} else "unclear"
 
 
 def _is_shared(row: Row, questioned: bool) -> bool:

@@ -17,13 +17,14 @@ from samehand.parallel import in_parallel
 from samehand.progress import track
 from samehand.tasks.charting.chart import Sample
 
-_ABOVE, _BELOW = 0.91, 0.49  # Of the writing's size, from the baseline.
+_ABOVE, _BELOW = 0.845, 0.455  # Of the writing's size, from the baseline.
 BASELINE = _ABOVE / (_ABOVE + _BELOW)
 """How far down every picture its baseline lies."""
 
-_NARROWEST, _BESIDE = 1.1, 0.2  # Sizes: a picture's width, and the least shown on each side.
+_NARROWEST, _BESIDE = 1.02, 0.18  # Sizes: a picture's width, and the least shown on each side.
 _VEIL = 0.72  # How far the neighbours of a letter are faded towards the colour of the paper.
 _CLEAR, _FADE = 0.88, 0.07  # The share of a letter's width that is not faded, and sizes of fading.
+_NO_ASCENDER, _NO_DESCENDER = "acegijmnopqruvwxyz", "abcdeiklotuvw"
 _FULL_SIZE = 2**16  # Pixels on a side. No image is reduced.
 
 
@@ -36,7 +37,7 @@ def cut_tiles(samples: Iterable[Sample], rows: int) -> dict[Sample, Image.Image]
     def cut(page: Page) -> dict[Sample, Image.Image]:
         with suppress(PageError):
             picture = read_picture(page, _FULL_SIZE)
-            return {sample: _tile(picture, sample.place, rows) for sample in by_page[page]}
+            return {sample: _tile(picture, sample, rows) for sample in by_page[page]}
         return {}
 
     parts = track(in_parallel(cut, by_page, None), "Cutting out letters", len(by_page))
@@ -49,7 +50,8 @@ def tile_shape(place: Place, rows: int) -> tuple[int, int]:
     return round(width * rows / (_ABOVE + _BELOW)), rows
 
 
-def _tile(picture: Image.Image, place: Place, rows: int) -> Image.Image:
+def _tile(picture: Image.Image, sample: Sample, rows: int) -> Image.Image:
+    place, letter = sample.place, sample.letter
     size = rows / (_ABOVE + _BELOW)  # Pixels of the tile in the writing's size.
     half, band = place.width / place.size / 2, place.x_height / place.size / 2
     columns, _ = tile_shape(place, rows)
@@ -57,8 +59,10 @@ def _tile(picture: Image.Image, place: Place, rows: int) -> Image.Image:
     tile = _levelled(picture, place, (columns, rows), centre, size)
     y = (np.arange(rows)[:, None] - centre[1]) / size
     x = (np.arange(columns) - centre[0]) / size + place.slant * y
-    # Loops and tails reach out over a letter's neighbours.
-    reach = half * _CLEAR + 0.6 * np.maximum(np.abs(y) - band, 0)
+    # Its loops and tails may reach out over its neighbours.
+    above = np.maximum(-y - band, 0) * (letter is None or letter not in _NO_ASCENDER)
+    below = np.maximum(y - band, 0) * (letter is None or letter not in _NO_DESCENDER)
+    reach = half * _CLEAR + 0.6 * (above + below)
     veil = _VEIL * np.clip((np.abs(x) - reach) / _FADE, 0, 1)[..., None]
     paper = np.median(tile[::4, ::4], axis=(0, 1))
     return Image.fromarray((tile + veil * (paper - tile)).astype(np.uint8))

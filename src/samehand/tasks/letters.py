@@ -7,6 +7,7 @@ from typing import Unpack
 from samehand.errors import UsageError
 from samehand.model.options import Options, Pages, require_count, require_type, scanner_for
 from samehand.model.run import Run
+from samehand.pages.folios import shared_folder
 from samehand.pages.listing import abridged, counted
 from samehand.pages.log import Log
 from samehand.pages.page import Page
@@ -80,8 +81,12 @@ def hands_of(pages: Iterable[Page]) -> list[Hand]:
     grouped: dict[tuple[str | None, str], list[Page]] = {}
     for page in pages:
         grouped.setdefault((page.writer, "" if page.writer else page.key), []).append(page)
+    folder = shared_folder([own[0] for own in grouped.values() if not own[0].writer])
     return [
-        Hand(own[0].writer or own[0].name, [a for a in own if a.kind in (None, "main")] or own)
+        Hand(
+            own[0].writer or own[0].name.removeprefix(folder),
+            [page for page in own if page.kind in (None, "main")] or own,
+        )
         for own in grouped.values()
     ]
 

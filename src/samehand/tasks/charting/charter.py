@@ -16,6 +16,7 @@ from samehand.letterforms.places import Place
 from samehand.letterforms.reading import Reading, read_lines
 from samehand.letterforms.spots import Spots, find_spots
 from samehand.lines.block import Sureness
+from samehand.lines.kinds import with_kinds
 from samehand.lines.page import page_lines
 from samehand.model.scanner import Scanner
 from samehand.pages.decode import decoded
@@ -152,8 +153,10 @@ def read_main_lines(scan: Scan) -> Reading | str | None:
     main = blocks[0]
     if main.sureness is Sureness.MIRRORED:
         return Flaw.MIRRORED.reason
+    # Lines are judged by their places and sizes alone. `sort_lines` would double the time.
     least, most = np.multiply(_MAIN_HEIGHTS, main.height)
-    lines = [line for line in main.lines if least < line.height < most]
+    kinds = with_kinds(main.lines, main.angle, None)
+    lines = [a for a in kinds if a.kind in (None, "main") and least < a.height < most] or main.lines
     transcribed = any(zone.text for zone in scan.text)  # Its rarest letters are worth the wait.
     return read_lines(scan, lines if transcribed else spread(lines, _PAGE_LENGTH))
 

@@ -61,7 +61,7 @@ def shape_row(hands: Sequence[HandSpots | None], top: int) -> Row:
 def _letter_row(
     hands: Sequence[HandSpots | None], letter: str, top: int, questioned: bool
 ) -> tuple[float, Row]:
-    """The row, after its rank: its separation less its error, so that few samples count less."""
+    """The row, after its rank: the least that its separation can well be, given its samples."""
     cells, shapes = [Cell((), 0)] * len(hands), {}
     for column, hand in enumerate(hands):
         if hand and len(rows := np.flatnonzero(hand.spots.letters == CLASSES.index(letter))):
@@ -82,7 +82,7 @@ def _letter_row(
     # A letter that only some of the hands have can tell only those apart.
     present = [column for column, hand in enumerate(hands) if hand]
     share = (len(shapes) - 1) / (len(present) - 1)
-    return (apart - error) * share, Row(letter, tuple(cells), apart, verdicts)
+    return max(apart - 2 * error, 0.01 * apart) * share, Row(letter, tuple(cells), apart, verdicts)
 
 
 def _pairs(columns: list[int], questioned: bool) -> list[tuple[int, int]]:

@@ -24,6 +24,8 @@ from samehand.tasks.explaining.strokes import Directions, measure_directions
 PAGES_SHOWN = 3
 """Of each side. Those with the most writing are chosen, whatever they do to the score."""
 
+_COPIED = "both sides hold the same writing"
+_UNSUITABLE = "the writing is not suitable for weighing"
 _UNCHANGED = 0.999  # cosine between a page's stored vector and the one that it gives now
 
 
@@ -64,6 +66,11 @@ class Explanation:
     unmapped: str | None
     """Why no leaf has effects, if that is so of the pair as a whole."""
 
+    @property
+    def comparable(self) -> bool:
+        """False for a copy or unsuitable writing, whose letters would mislead."""
+        return self.unmapped not in (_COPIED, _UNSUITABLE)
+
 
 def explain(basis: Basis, run: Run) -> Explanation:
     """Open the pages behind one of `run`'s ratios, and weigh each piece of their writing."""
@@ -95,9 +102,9 @@ def _why_unmapped(first: Corpus, second: Corpus, run: Run) -> str | None:
     if run.model.outdated:
         return "the pages were read by another release, so their score cannot be worked out again"
     if any(CopyIndex(first).find(second)):
-        return "both sides hold the same writing"
+        return _COPIED
     if not (first.suitable.all() and second.suitable.all()):
-        return "the writing is not suitable for weighing"
+        return _UNSUITABLE
     return None
 
 

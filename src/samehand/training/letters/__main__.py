@@ -62,7 +62,7 @@ def main() -> None:
         drawn = prepared(list(_drawn(options.fonts, early)))
         copies = prepared(list(_copies(pages, early)))
     train(transcribed + drawn + copies, 1.0)
-    _install(network, transcribed + copies, options.output)
+    _install(network, (transcribed + copies)[::3], options.output)
 
 
 def _transcribed(pages: Sequence[tuple[Path, bool]]) -> Iterator[Recipe]:

@@ -33,14 +33,15 @@ class LetterNetwork(nn.Module):  # type: ignore[misc]
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For each of columns / 4 frames: its classes' logits, that of Latin script, features.
 
-        They are (batch, frames, classes), (batch, frames) and (batch, frames, channels).
+        They are (batch, frames, classes), (batch, frames) and (batch, frames, 256). The features
+        are from an early layer, which sees one letter. Later ones learn to ignore its form.
         """
-        stages = [self.shapes(self.strokes(image))]
+        early = self.strokes[:-1](image)
+        along = self.shapes(self.strokes[-1](early))
         for stage in self.context:
-            stages.append(stages[-1] + stage(stages[-1]))
-        logits = self.head(stages[-1])[:, :, 0].transpose(1, 2)
-        features = torch.cat([stages[0], stages[2]], 1)[:, :, 0].transpose(1, 2)
-        return logits[:, :, :-1], logits[:, :, -1], features
+            along = along + stage(along)
+        logits = self.head(along)[:, :, 0].transpose(1, 2)
+        return logits[:, :, :-1], logits[:, :, -1], early.flatten(1, 2).transpose(1, 2)
 
     def losses(
         self, image: Tensor, frames: Tensor, texts: Tensor, lengths: Tensor, latin: Tensor

@@ -12,11 +12,12 @@ from torch import Tensor, nn
 from samehand.arrays import Floats, Ints, Pixels
 from samehand.letterforms.alphabet import FIRST_LETTER
 from samehand.letterforms.marks import read_marks
+from samehand.letterforms.network import between
 from samehand.lines.networks import network_input
 from samehand.training.letters.jitter import altered
 from samehand.training.letters.transcribed import Example
 
-_DIMENSIONS = 64
+_DIMENSIONS = 48
 _LINES = 12  # Of each page.
 _SURE = 0.7
 _RIDGE = 0.05  # Of the mean variance within a class, added to every direction's.
@@ -65,5 +66,4 @@ def _letters(network: Any, strip: Pixels) -> tuple[Ints, Floats]:
         logits, _, features = network(torch.from_numpy(network_input(strip)[None]))
     marks = read_marks(logits[0].softmax(1).numpy())
     sure = (marks.chances > _SURE) & (marks.classes >= FIRST_LETTER)
-    middles = np.minimum(np.rint(marks.extents()[0][sure]).astype(int), features.shape[1] - 1)
-    return marks.classes[sure], features[0].numpy()[middles]
+    return marks.classes[sure], between(features[0].numpy(), marks.extents()[0][sure])
