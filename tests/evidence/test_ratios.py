@@ -105,3 +105,11 @@ def test_less_writing_bounds_the_ratio_closer(known):
 )
 def test_ratios_in_words(log10_lr, words, text):
     assert (verdict((log10_lr, log10_lr)), ratio_text(log10_lr, 2.2)) == (words, text)
+
+
+def test_strangers_get_no_support_from_a_script_that_the_population_lacks():
+    everyone, codes = strangers(80), np.arange(60)
+    script = 0.9 * np.random.default_rng(1).normal(size=256)
+    foreign = replace(everyone[60:], vectors=np.float32(everyone.vectors[60:] + script))
+    population, nobody = Population(everyone[:60], codes, VARIATION), np.full(20, -1)
+    assert log10_ratios(population, foreign, nobody, *np.triu_indices(20, 1))[1].max() < 0.3

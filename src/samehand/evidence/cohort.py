@@ -41,6 +41,8 @@ class Relative(NamedTuple):
     """The standard deviation of its logarithm then."""
     aptness: Floats
     """From 0 to 1: less for a cohort of few hands, and where both sides lie far outside it."""
+    remoteness: Floats
+    """The nearer side's squared distance from the cohort's mean, over that of a usual member."""
     cosines: Floats
 
 
@@ -85,9 +87,12 @@ class Cohort:
         chance += (_USUAL_CHANCE - chance) * _CHANCE_PRIOR / (self.hands + _CHANCE_PRIOR)
         spread = reach / strangers * np.sqrt(chance + _LEAST_CHANCE)
         remote = radii / (self.radius + variation.shortness * placed.brevity)
-        aptness = np.interp(np.minimum(remote[first], remote[second]), _REMOTE, (1, 0))
+        remoteness = np.minimum(remote[first], remote[second])
+        aptness = np.interp(remoteness, _REMOTE, (1, 0))
         aptness *= self.hands / (self.hands + _HALF_APT)
-        return Relative(squares, strangers, spread, aptness, (strangers - squares) / reach)
+        return Relative(
+            squares, strangers, spread, aptness, remoteness, (strangers - squares) / reach
+        )
 
     def chances(self, placed: Floats, ignored: int) -> Floats:
         """Each row's mean squared cosine with the `examples`, but for the `ignored` nearest."""

@@ -63,11 +63,12 @@ def likelihoods(
     variation: Variation,
     relative: Relative | None = None,
     trust: float = TRUST,
+    leeway: Floats | float = np.inf,
 ) -> Likelihoods:
     """Weigh rows `first[n]` and `second[n]`, for each n.
 
     `relative` is the same pairs as a cohort measured them. `trust`, from 0 to 1, is the most
-    say that it may have.
+    say that it may have, and `leeway` the most that it may add to a natural log ratio.
     """
     sides = np.array([first, second])
     pages, noises = specimens.pages[sides], variation.shortness * specimens.brevity[sides]
@@ -108,7 +109,9 @@ def likelihoods(
     found = judged(specimens.squares(first, second), usual, spread)
     if relative is not None:
         say = trust * relative.aptness
-        found += say * (judged(relative.squares, relative.strangers, relative.spread) - found)
+        change = say * (judged(relative.squares, relative.strangers, relative.spread) - found)
+        change[:2] = np.minimum(change[:2], leeway)
+        found += change
     rarity = _LARGE / (_LARGE - 1 + pages.min(axis=0))
     return Likelihoods(np.exp(found[0]), np.exp(found[1]), rarity, found[2])
 

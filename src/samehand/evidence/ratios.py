@@ -35,6 +35,11 @@ _OWN_TRUST = 0.15  # The say of the model's own population, which nobody chose f
 # One writer may have two hands, such as a slanted and an upright one. This share of a writer's
 # pairs is taken to be hardly more alike than strangers are, so no unlikeness excludes a writer.
 _OTHER_STYLE = 0.1
+# Two strangers look alike if they share a script that the population lacks. So it may add only so
+# much to a natural log ratio, and less the further both sides are from it: these are two degrees of
+# remoteness, and the limit at each. It is stricter where neither side's hand is in the population.
+_OUTSIDE = (0.9, 1.3), (3.0, 0.7)
+_INSIDE = (1.6, 2.3), (9.0, 1.0)
 _HOPELESS = -0.5  # Below this log10 ratio, two pooled sides are not tried page by page.
 # Standard errors in a 90% interval: Student's t for `HALVES` estimates, and a quarter more, since
 # the halves share one estimate of the variation. That was set by the coverage on real pages.
@@ -211,7 +216,9 @@ def log10_ratios(
 ) -> tuple[Floats, Floats]:
     """Each pair's score, and its unbounded log10 ratio for one writer against two."""
     relative = population.measure(specimens, hands, first, second, half)
-    found = likelihoods(specimens, first, second, population.variation, relative, trust)
+    outside, inside = (np.interp(relative.remoteness, *ends) for ends in (_OUTSIDE, _INSIDE))
+    leeway = np.where((hands[first] < 0) & (hands[second] < 0), outside, inside)
+    found = likelihoods(specimens, first, second, population.variation, relative, trust, leeway)
     # The ratio of two normal densities that lie one standard deviation apart.
     other_style = np.exp(np.clip(found.nearness, -2, 1) - 0.5)
     ratios = (1 - _OTHER_STYLE) * np.exp(found.log_ratios()) + _OTHER_STYLE * other_style
