@@ -10,7 +10,7 @@ import numpy as np
 from common import corpus, heading, listed, row
 
 import samehand
-from samehand.evidence.ratios import choose_evidence
+from samehand.evidence.choosing import choose_evidence
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.strays import sift
 from samehand.groups import members

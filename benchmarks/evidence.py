@@ -11,7 +11,7 @@ import numpy as np
 from common import altered, corpus, heading, row
 
 import samehand
-from samehand.evidence.ratios import choose_evidence
+from samehand.evidence.choosing import choose_evidence
 from samehand.evidence.specimens import Specimens
 from samehand.ink import distort
 from samehand.metrics import cllr

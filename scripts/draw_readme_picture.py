@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import samehand
-from samehand.evidence.ratios import ratio_text
+from samehand.evidence.verbal import ratio_text
 from samehand.report.drawing import map_picture
 from samehand.synthetic.pages import draw_page
 from samehand.tasks.explaining.explain import explain

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from samehand.evidence.choosing import choose_evidence
 from samehand.evidence.likelihood import likelihoods
 from samehand.evidence.population import Population
-from samehand.evidence.ratios import choose_evidence, log10_ratios, ratio_text, verdict
+from samehand.evidence.ratios import log10_ratios
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.survey import survey
+from samehand.evidence.verbal import ratio_text, verdict
 from samehand.model.model import Model
 from samehand.model.variation import Variation
 

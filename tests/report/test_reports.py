@@ -10,8 +10,8 @@ from PIL import Image
 
 import samehand
 from samehand.errors import UsageError
-from samehand.evidence.ratios import ratio_text
 from samehand.evidence.validation import Validation
+from samehand.evidence.verbal import ratio_text
 from samehand.pages.decode import read_page
 from samehand.pages.page import Box
 from samehand.report import render_report, write_report

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import samehand
-from samehand.evidence.ratios import ratio_text
+from samehand.evidence.verbal import ratio_text
 from samehand.web.changes import last_change_in_words
 
 HALF_MARKED = """<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">

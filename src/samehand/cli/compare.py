@@ -48,7 +48,7 @@ def compare(
 
 def comparison_lines(pairs: Sequence["Comparison"]) -> Iterator[str]:
     """The pairs as they are printed."""
-    from samehand.evidence.ratios import interval_text, ratio_text
+    from samehand.evidence.verbal import interval_text, ratio_text
 
     # Reasons are long and often shared, so they follow the table as numbered notes.
     reasons = dict.fromkeys(pair.reason for pair in pairs if pair.reason)

@@ -81,7 +81,7 @@ def _candidate_rows(answer: "Identification") -> list[tuple[object, ...]]:
 
 def identification_lines(answers: Sequence["Identification"], shown: int | None) -> Iterator[str]:
     """The answers as they are printed, each with at most `shown` writers."""
-    from samehand.evidence.ratios import interval_text, ratio_text
+    from samehand.evidence.verbal import interval_text, ratio_text
 
     for answer in answers:
         yield f"{answer.query}: {answer.outcome}" + (f" {answer.writer}" if answer.writer else "")

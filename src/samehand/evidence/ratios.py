@@ -1,35 +1,21 @@
-"""Likelihood ratios for same writer against different writers, and what they are relative to."""
+"""Likelihood ratios for same writer against different writers, relative to one population."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.evidence.likelihood import TRUST, likelihoods
-from samehand.evidence.population import HALVES, MOST_PAGES, Population, jackknife_error
+from samehand.evidence.population import HALVES, Population, jackknife_error
 from samehand.evidence.resemblance import unlike
 from samehand.evidence.specimens import Specimens
-from samehand.evidence.survey import FEWEST_HANDS, survey
+from samehand.evidence.survey import FEWEST_HANDS
 from samehand.model.calibration import Calibration
-from samehand.model.copies import CopyIndex, originals
-from samehand.model.corpus import Corpus, encode
-from samehand.model.model import Model
-from samehand.model.variation import Variation
-from samehand.pages.listing import counted
+from samehand.model.corpus import Corpus
 from samehand.pages.page import Page
-
-VERBAL_SCALE = (
-    (2, "no support"),
-    (10, "weak support"),
-    (100, "moderate support"),
-    (1000, "moderately strong support"),
-    (np.inf, "strong support"),
-)
-"""The words for ratios below each limit, after the example scale in ENFSI's guideline."""
 
 _OWN_TRUST = 0.15  # The say of the model's own population, which nobody chose for this writing.
 # One writer may have two hands, such as a slanted and an upright one. This share of a writer's
@@ -47,11 +33,11 @@ _ERRORS = 1.895 * 1.25
 # Of very many pairs, this many with the highest ratios are resampled, and about as many others. The
 # rest take the mean margin of those with a like ratio, in so many bands.
 _RESAMPLED, _BANDS = 20_000, 50
-_PAGES_PER_WRITER = 8  # The most in a sampled population, so that there is room for many writers.
-_SUPPLY = (
+SUPPLY = (
     f"give --reference with pages by at least {FEWEST_HANDS} other writers of the same script "
     "and period"
 )
+"""The advice that goes with a ratio that is withheld for want of a population."""
 
 
 class Ratio(NamedTuple):
@@ -249,177 +235,9 @@ class Basis:
 
 UNFAMILIAR = (
     "the writing is unlike any that the model was trained on. Check with 'samehand inspect "
-    f"--pictures' that upright handwriting was read, and nothing else. Only then, {_SUPPLY}"
+    f"--pictures' that upright handwriting was read, and nothing else. Only then, {SUPPLY}"
 )
 _UNLIKE = (
     "the reference is unlike this writing, as if of another script, period or kind of hand, so it "
-    f"cannot say how usual the likeness is. Instead, {_SUPPLY}"
+    f"cannot say how usual the likeness is. Instead, {SUPPLY}"
 )
-
-
-def choose_evidence(
-    model: Model,
-    reference: Corpus | None,
-    *given: Corpus,
-    compared: Sequence[Corpus] = (),
-    pooled: Sequence[Sequence[Page]] = (),
-) -> Evidence | str:
-    """The reference, else the first of `given` with enough hands, else the model's population.
-
-    Where there can be no ratio at all, this is the reason instead. Only suitable pages join a
-    population, and each piece of writing joins once. It may hold the `compared` pages or copies of
-    them, whose hands are then left out. Each of the `pooled` groups is left out as one hand.
-    """
-    calibration = model.calibration
-    if calibration is None:
-        return (
-            "this model has no calibration: use the default model, or train one by the default "
-            "method on more writers"
-        )
-    if reference is not None:
-        if not reference.suitable.any():
-            return f"none of the reference pages is suitable: {_SUPPLY}"
-        evidence = _from_pages(calibration, reference, "the reference pages", compared, pooled)
-        if evidence.population.size < FEWEST_HANDS:
-            hands = counted(evidence.population.size, "hand")
-            return f"the reference seems to hold only {hands}: {_SUPPLY}"
-        return replace(evidence, beside=_own_population(model, calibration))
-    for pages in given:
-        if pages.suitable.sum() >= FEWEST_HANDS:
-            others = [side for side in compared if side is not pages]
-            evidence = _from_pages(calibration, pages, "the other pages given", others, pooled)
-            if evidence.population.size >= FEWEST_HANDS:
-                return evidence
-    population = _own_population(model, calibration)
-    description = f"the {population.size} writers that the model was trained on"
-    return Evidence(calibration, population, description, None, {})
-
-
-@lru_cache(maxsize=2)
-def _own_population(model: Model, calibration: Calibration) -> Population:
-    own = Specimens.single(calibration.vectors, calibration.letters, model.variation)
-    return Population(own, calibration.hands, model.variation)
-
-
-def cautious_end(interval: tuple[float, float]) -> float:
-    """The log10 ratio in an interval that is nearest to no support."""
-    low, high = interval
-    return low if low > 0 else high if high < 0 else 0.0
-
-
-def verdict(interval: tuple[float, float]) -> str:
-    """A ratio in words, which are those of its interval's cautious end."""
-    log10_lr = cautious_end(interval)
-    words = next(words for limit, words in VERBAL_SCALE if 10 ** abs(log10_lr) < limit)
-    if words == VERBAL_SCALE[0][1]:
-        return f"{words} for either proposition"
-    return f"{words} for {'the same writer' if log10_lr > 0 else 'different writers'}"
-
-
-def ratio_text(log10_lr: float | None, bound: float | None) -> str:
-    """A ratio as people write it, `40` or `1/40`, marked where it is held at its cap."""
-    if log10_lr is None or bound is None:
-        return "-"
-    size = f"{float(f'{10 ** abs(log10_lr):.2g}'):g}"
-    shown = size if log10_lr >= 0 or size == "1" else f"1/{size}"
-    return f"{shown} (capped)" if abs(log10_lr) >= bound else shown
-
-
-def interval_text(interval: tuple[float, float] | None) -> str:
-    """`20 to 45`, or one figure where both ends round to it."""
-    if interval is None:
-        return "-"
-    return " to ".join(dict.fromkeys(ratio_text(end, np.inf) for end in interval))
-
-
-class _Members(NamedTuple):
-    """The pages of a corpus that make up a population, each piece of writing once."""
-
-    sample: Corpus
-    copies: CopyIndex
-    rows: dict[str, int]
-    """By key, the row of each page, or of the page that it is a copy of."""
-    hands: Ints
-    """Each row's hand: its writer where that is known, and otherwise a guess."""
-    variation: Variation
-    latest: dict[bytes, Population]
-    """The population last made of them, by its hands. Its fits then serve the next question."""
-
-
-_drawn: WeakKeyDictionary[Corpus, _Members] = WeakKeyDictionary()
-
-
-def _from_pages(
-    calibration: Calibration,
-    corpus: Corpus,
-    what: str,
-    compared: Sequence[Corpus],
-    pooled: Sequence[Sequence[Page]],
-) -> Evidence:
-    """A population of the user's pages, which `what` names in results."""
-    if corpus not in _drawn:
-        _drawn[corpus] = _draw(corpus)
-    sample, index, rows, hands, variation, latest = _drawn[corpus]
-    rows = dict(rows)
-    # A compared page that stayed in the population would make its own writer's likeness look usual.
-    by_writer: dict[str, list[int]] = {}
-    for side in compared:
-        for page, copies in zip(side.pages, index.find(side), strict=True):
-            if copies:
-                hands = _one_hand(hands, [rows.setdefault(page.key, copies[0]), *copies])
-                if page.writer:
-                    by_writer.setdefault(page.writer, []).extend(copies)
-    for row, writer in enumerate(sample.writers):
-        if writer:
-            by_writer.setdefault(writer, []).append(row)
-    groups = ([rows[page.key] for page in pages if page.key in rows] for pages in pooled)
-    for group in (*by_writer.values(), *groups):
-        hands = _one_hand(hands, group)
-    hands = np.unique(hands, return_inverse=True)[1]
-    population = latest.get(hands.tobytes()) or Population(Specimens.of(sample), hands, variation)
-    latest.clear()
-    latest[hands.tobytes()] = population
-    certain = "" if all(sample.writers) else "about "
-    return Evidence(
-        calibration,
-        population,
-        f"{what}: {certain}{population.size} writers",
-        {key: int(hands[row]) for key, row in rows.items()},
-        {writer: int(hands[own[0]]) for writer, own in by_writer.items()},
-        sample,
-    )
-
-
-def _draw(corpus: Corpus) -> _Members:
-    sample = corpus.take(_sample(corpus))
-    # By content, so that a ratio does not depend on the pages' names or on the order given.
-    sample = sample.take(np.argsort(sample.lengths, kind="stable"))
-    kept, places = np.unique(originals(sample), return_inverse=True)
-    rows = {page.key: row for page, row in zip(sample.pages, places.tolist(), strict=True)}
-    sample = sample.take(kept)
-    writers = encode(sample.writers)[1][0]
-    variation, hands = survey(Specimens.of(sample), writers, corpus.model.variation)
-    return _Members(sample, CopyIndex(sample), rows, hands, variation, {})
-
-
-def _one_hand(hands: Ints, rows: list[int]) -> Ints:
-    """The same hands, with those of `rows` joined into one."""
-    own = set(hands[rows].tolist())
-    return np.where(np.isin(hands, list(own)), min(own), hands) if len(own) > 1 else hands
-
-
-def _sample(corpus: Corpus) -> Ints:
-    """The suitable rows or, of too many, a seeded sample that is spread over the writers."""
-    suitable = np.flatnonzero(corpus.suitable)
-    if len(suitable) <= MOST_PAGES:
-        return suitable
-    taken: dict[str | None, int] = {}
-    rows = []
-    for row in np.random.default_rng(0).permutation(suitable).tolist():
-        writer = corpus.writers[row]
-        taken[writer] = taken.get(writer, 0) + 1
-        if writer is None or taken[writer] <= _PAGES_PER_WRITER:
-            rows.append(row)
-            if len(rows) == MOST_PAGES:
-                break
-    return np.array(rows)

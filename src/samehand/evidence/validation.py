@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.evidence.ratios import choose_evidence
+from samehand.evidence.choosing import choose_evidence
 from samehand.evidence.specimens import Specimens
 from samehand.metrics import equal_weights, ratio_figures
 from samehand.model.corpus import Corpus, encode

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samehand.arrays import Floats
-from samehand.evidence.ratios import ratio_text
 from samehand.evidence.validation import Validation
+from samehand.evidence.verbal import ratio_text
 from samehand.model.calibration import HeldOutPairs
 from samehand.report.templating import number
 from samehand.tasks.explaining.strokes import HEADINGS, SLANTS, Directions

@@ -5,7 +5,7 @@ import re
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from samehand.evidence.ratios import VERBAL_SCALE, cautious_end, interval_text, ratio_text, verdict
+from samehand.evidence.verbal import VERBAL_SCALE, cautious_end, interval_text, ratio_text, verdict
 from samehand.pages.fragments import is_local
 from samehand.pages.listing import counted
 from samehand.pages.page import Page

@@ -9,14 +9,11 @@ import numpy as np
 
 from samehand.arrays import Ints
 from samehand.errors import TableError, UsageError
-from samehand.evidence.ratios import (
-    Basis,
-    Evidence,
-    choose_evidence,
-    verdict,
-)
+from samehand.evidence.choosing import choose_evidence
+from samehand.evidence.ratios import Basis, Evidence
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.strays import DIVIDED, Sifted, sift, stray_note
+from samehand.evidence.verbal import verdict
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, joined

@@ -7,18 +7,12 @@ from typing import Literal, NamedTuple, TypeAlias, Unpack
 import numpy as np
 
 from samehand.arrays import Ints
+from samehand.evidence.choosing import choose_evidence
 from samehand.evidence.known import Contender, KnownWriters, Pool, Shortlist, known_writers
-from samehand.evidence.ratios import (
-    VERBAL_SCALE,
-    Basis,
-    Evidence,
-    Ratio,
-    cautious_end,
-    choose_evidence,
-    verdict,
-)
+from samehand.evidence.ratios import Basis, Evidence, Ratio
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.strays import DIVIDED, Sifted, sift, stray_note
+from samehand.evidence.verbal import VERBAL_SCALE, cautious_end, verdict
 from samehand.model.corpus import Corpus, for_search, joined
 from samehand.model.options import CaseOptions, Pages, require_count
 from samehand.model.run import Run
