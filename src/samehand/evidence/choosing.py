@@ -1,4 +1,4 @@
-"""Which writers a run's ratios are relative to: a reference, the pages given, or the model's own."""
+"""Which writers a run's ratios are relative to: a reference, the pages given or the model's own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
