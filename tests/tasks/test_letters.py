@@ -120,6 +120,7 @@ def test_no_letters_are_named_in_an_unknown_script(data):
     found = samehand.letters([english, greek])
     assert {Path(sample.page.source).name for sample in found} == {english.name}
     assert any(greek.name in note and "Latin script" in note for note in found.run.notes)
+    assert samehand.letters(greek, latin=True)
 
 
 def test_a_transcription_finds_more_and_a_wrong_one_is_ignored(good, tmp_path):

@@ -29,6 +29,9 @@ def letters(
     without: Annotated[
         list[str] | None, typer.Option(metavar=_REGION, help="Leave out this sample. Repeatable.")
     ] = None,
+    latin: Annotated[
+        bool, typer.Option("--latin", help="Take every page to be in Latin script.")
+    ] = False,
     figure: Annotated[
         Path | None, file_option(text="Also save the chart for print: .pdf, .svg, .png or .tif.")
     ] = None,
@@ -45,7 +48,7 @@ def letters(
     if figure:
         require_figure_name(figure)
     results = samehand.letters(
-        pages, only=only, like=like, top=top, without=without or None, **options
+        pages, only=only, like=like, top=top, without=without or None, latin=latin, **options
     )
     chart = results.chart
     summary = f"{counted(len(results), 'sample')} from {counted(len(chart.columns), 'hand')}."

@@ -16,8 +16,8 @@ from samehand.lines.line import Line
 from samehand.lines.page import marked_line
 from samehand.pages.page import Box, Scan
 
-_LATIN = 1.9  # The mean logit that a page needs. Modern Greek, the nearest script, stays below it.
-_LEGIBLE = 3.0  # What the letters' mean probability adds to that logit, from a usual 0.75.
+_LATIN = 1.6  # The mean logit that a page needs. Modern Greek, the nearest script, is mostly below.
+_LEGIBLE = 6.0  # What the letters' mean probability adds to that logit, from a usual 0.75.
 _OWN_ADVANCES = 0.7, 1.4  # Of the page's. A transcription that needs another does not fit its line.
 _BAND_LENGTH = 200.0  # Line heights of writing on which the band is measured.
 _USUAL_BAND = 0.38  # Line heights.

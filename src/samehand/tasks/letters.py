@@ -20,6 +20,7 @@ from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 from samehand.tasks.sides import choose_model, open_sides
 
+_ADVICE = " If it is Latin after all, add --latin. --like finds a shape in any script."
 _SAMPLES, _MATCHES = 4, 10  # In each hand, unless `top` says.
 
 
@@ -38,12 +39,13 @@ def letters(
     like: Source | None = None,
     top: int | None = None,
     without: Source | Iterable[Source] | None = None,
+    latin: bool = False,
     **options: Unpack[Options],
 ) -> Letters:
     """Find typical samples of each letter in each hand. A page with no writer is a hand by itself.
 
     `like` is a region, `PAGE#xywh=…`, whose shape is looked for in place of letters. The samples
-    at the regions `without` are left out.
+    at the regions `without` are left out. With `latin`, no page is refused for its script.
     """
     require_type("only", only, str | None, "a string")
     require_count("top", top, 1)
@@ -60,7 +62,7 @@ def letters(
         )
     [listed] = labelled_pages(options, log, sides)
     log.inputs.extend([a] for a, given in ((shapes, like), (struck, without)) if given is not None)
-    charter, hands = Charter(scanner_for(options, log)), hands_of(listed)
+    charter, hands = Charter(scanner_for(options, log), latin=latin), hands_of(listed)
     if shapes:
         chart = charter.like(shapes[0], hands, top=top or _MATCHES, without=struck)
         rows = sorted(chart.samples, key=lambda sample: -sample.confidence)
@@ -114,7 +116,7 @@ def _notes(chart: Chart, log: Log, struck: int) -> Iterable[str]:
         if page.name not in skipped:
             by_reason.setdefault(reason, []).append(page.name)
     for reason, names in by_reason.items():
-        advice = " --like finds a shape in any script." if reason == UNKNOWN_SCRIPT else ""
+        advice = _ADVICE if reason == UNKNOWN_SCRIPT else ""
         yield f"No letters are named on {abridged(names)}: {reason}.{advice}"
     if long := [a.name for a in chart.columns if len(a.read) + len(a.unread) < a.pages]:
         yield f"{PAGES_EACH} evenly spaced pages were read of each of: {abridged(long)}."

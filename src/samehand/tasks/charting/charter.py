@@ -48,8 +48,9 @@ _Outcome = _Found | str
 class Charter:
     """Makes charts. It remembers the letters on the pages that it has read."""
 
-    def __init__(self, scanner: Scanner | None = None) -> None:
-        self._scanner = scanner or Scanner()
+    def __init__(self, scanner: Scanner | None = None, *, latin: bool = False) -> None:
+        """With `latin`, the user vouches that every page is in Latin script."""
+        self._scanner, self._latin = scanner or Scanner(), latin
         self._known: dict[tuple[object, ...], _Outcome] = {}
 
     def letters(
@@ -72,7 +73,7 @@ class Charter:
         known = dict(self._known)  # A copy, since another thread may be making a chart too.
         unread = [page for key, page in pages.items() if key not in known]
         outcomes = {key: known[key] for key in pages if key in known}
-        outcomes |= self._read(_find_letters, unread)
+        outcomes |= self._read(partial(_find_letters, self._latin), unread)
         found = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, _Found)}
         self._known = dict(list((known | found).items())[-_REMEMBERED:])
         columns, spots, struck = _gathered(hands, chosen, outcomes, without)
@@ -161,10 +162,12 @@ def read_main_lines(scan: Scan) -> Reading | str | None:
     return read_lines(scan, lines if transcribed else spread(lines, _PAGE_LENGTH))
 
 
-def _find_letters(page: Page, scan: Scan) -> _Outcome | None:
+def _find_letters(latin: bool, page: Page, scan: Scan) -> _Outcome | None:
     if not isinstance(reading := read_main_lines(scan), Reading):
         return reading
-    return _Found(find_spots(reading), reading.bounds) if reading.is_latin else UNKNOWN_SCRIPT
+    if not (latin or reading.is_latin):
+        return UNKNOWN_SCRIPT
+    return _Found(find_spots(reading), reading.bounds)
 
 
 def _find_shape(pattern: Floats, itself: Page, count: int, page: Page, scan: Scan) -> _Found | None:
