@@ -8,7 +8,7 @@ demo: $(VENV)/.all
 	$(BIN)/samehand demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
