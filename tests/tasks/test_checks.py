@@ -14,6 +14,7 @@ from samehand.evidence.cohort import _principal_axes
 from samehand.evidence.error_rates import error_rates
 from samehand.evidence.population import HALVES, Population, jackknife_error
 from samehand.evidence.specimens import Specimens
+from samehand.evidence.verbal import verdict
 from samehand.model.calibration import HeldOutPairs, PairKind
 from samehand.report import render_report
 from samehand.report.evidence import case_error_rates
@@ -125,7 +126,7 @@ def test_an_unlike_reference_gives_no_ratio(known):
     ],
 )
 def test_the_words_are_those_of_the_cautious_end(interval, words):
-    assert ratios.verdict(interval) == words
+    assert verdict(interval) == words
 
 
 def test_an_interval_holds_its_ratio_and_does_not_depend_on_the_other_pairs(known, monkeypatch):
@@ -186,7 +187,7 @@ def test_a_labelled_reference_gives_its_own_counts(known):
 def test_an_exclusion_is_headed_as_one_and_names_the_stray(known, stranger):
     result = samehand.identify(rows(known, stranger), rows(known, 0, 1, stranger + 1, writer="Ann"))
     text, [candidate] = text_of(result), result[0].candidates
-    words = ratios.verdict(candidate.interval).partition(" for ")[0].capitalize()
+    words = verdict(candidate.interval).partition(" for ")[0].capitalize()
     assert f"Finding {words} for a writer other than the known one" in text
     assert f"{candidate.strays[0].name} does not match the other known pages of Ann" in text
     assert "Error rates for this case" in text and ": strong support" not in text
