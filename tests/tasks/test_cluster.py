@@ -8,7 +8,9 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
+from samehand.evidence.specimens import Specimens
 from samehand.hands.changes import attribute
+from samehand.hands.grouping import sort_pages
 from samehand.hands.tree import Tree
 from samehand.model.corpus import Corpus
 from samehand.model.views import unit
@@ -79,6 +81,13 @@ def test_many_writers_who_lie_close_are_judged_by_their_own_spread():
     truth = np.repeat(np.arange(30), 6)
     found = samehand.cluster(corpus_at(0.8 * scribes(30)[truth] + 3))
     assert hands_of(found) == (truth + 1).tolist()
+
+
+def test_a_plain_match_outweighs_the_prior_in_a_set_of_any_size():
+    corpus = corpus_at(scribes(20).repeat(2, axis=0), 120)
+    _, setting = sort_pages(corpus, adapt=False)
+    ratios = setting.log_ratios(Specimens.of(corpus), np.arange(0, 40, 2), np.arange(1, 40, 2))
+    assert np.median(ratios) + setting.prior(np.array(2 / 1_000_000)) > 0
 
 
 def test_a_stray_page_does_not_use_up_a_given_hand():

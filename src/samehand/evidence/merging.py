@@ -23,6 +23,9 @@ from samehand.model.variation import Variation
 _TRUST = 0.7  # The greatest say of the cohort, which holds the very hands that are being sorted.
 # The prior log odds of a merge are a + b * ln(the share of the set that it gathers).
 _PRIOR_ALONE, _PRIOR_WITH_COHORT = (0.35, 0.7), (1.6, 1.0)
+# Long tails keep even the plainest ratio to a few thousands. So a smaller share counts as this one,
+# or in a large set nothing could merge.
+_LEAST_SHARE = 0.002
 _FIRST_MERGES = 0.75  # Where few pages have a partner, each merge is less likely, by this power.
 _SEPARATE_PRIOR = 10  # How many merges the prior chance of separate documents counts as.
 
@@ -50,7 +53,7 @@ class Setting:
     def prior(self, shares: Floats) -> Floats:
         """The log odds of one hand for two groups that together hold these shares of the set."""
         level, slope = _PRIOR_WITH_COHORT if self.cohort else _PRIOR_ALONE
-        return np.asarray(level + slope * np.log(shares))
+        return np.asarray(level + slope * np.log(np.maximum(shares, _LEAST_SHARE)))
 
     def points(self, specimens: Specimens) -> tuple[Floats, Floats, Floats]:
         """The centres, offsets and weights for `link`."""
