@@ -243,9 +243,11 @@ def test_sorting_a_heap_and_finding_more_by_keyboard(tab, archive):
         page.get_by_label(f"Tick {name}.png").check()
     page.get_by_role("button", name="Sort into hands").click()
     expect(page.locator("h1")).to_have_text("3 hands, we think")
+    page.wait_for_load_state()  # The heading shows before the script that works the slider has run.
     page.get_by_role("slider").press("ArrowLeft")
     expect(page.locator("h1")).to_have_text("2 hands, we think")
     expect(page.get_by_role("slider")).to_be_focused()
+    page.wait_for_load_state()
     page.get_by_role("button", name="Finer").click()
     expect(page.locator("h1")).to_have_text("3 hands, we think")
     page.wait_for_load_state()
