@@ -78,6 +78,10 @@ class Cut(NamedTuple):
     kept: int
     """How many of them join one hand."""
 
+    def trimmed(self) -> "Cut":
+        """Without the links that are not kept."""
+        return Cut(self.links[: self.kept], self.odds[: self.kept], self.kept)
+
     def groups(self, leaves: int) -> Ints:
         """Each leaf's group, numbered by first appearance."""
         return by_appearance(connected(leaves, *self.links[: self.kept].T))

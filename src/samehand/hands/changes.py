@@ -20,7 +20,7 @@ from samehand.groups import by_appearance, connected, means
 from samehand.hands.grouping import ONE_SCRIPT, sort_units
 from samehand.hands.tree import Grouping, Tree
 from samehand.linkage import link
-from samehand.model.corpus import Corpus
+from samehand.model.corpus import Corpus, concatenated
 from samehand.model.variation import per_letter
 
 _CUT_PENALTY = 1.9  # A cut must explain this much variance, where chance would explain 1.
@@ -62,12 +62,7 @@ def attribute(additions: Corpus, main: Corpus, hands: Ints) -> Grouping:
     """
     rows = np.flatnonzero(hands >= 0)
     count = int(hands.max(initial=-1)) + 1
-    parts = main.take(rows), additions
-    columns = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("vectors", "letters", "lengths", "flaws")
-    }
-    both = Corpus([*parts[0].pages, *additions.pages], model=main.model, **columns)
+    both = concatenated(main.take(rows), additions)
     units = np.r_[hands[rows], count + np.arange(len(additions))]
     tree, _ = sort_units(both, units, np.arange(count), SEPARATE, adapt=False)
     found = tree.cut()

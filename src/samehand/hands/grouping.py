@@ -70,10 +70,10 @@ def sort_units(
     del pages
     merges = merge_all(specimens, setting, apart)
     setting = merges.refined(setting)
-    cut, scripts = merges.cut(setting), None
+    scripts = None
     if adapt and corpus.model.encoder.adapts:
         scripts = _across_scripts(corpus, units, apart, specimens, merges, setting)
-    links, odds, kept = scripts or Cut(cut.links[: cut.kept], cut.odds[: cut.kept], cut.kept)
+    links, odds, kept = scripts or merges.cut(setting).trimmed()
 
     # A scrap never founds a hand. One that joins none is left out, and a finer sorting keeps the
     # others where they are.
@@ -122,7 +122,7 @@ def _across_scripts(
     corpus: Corpus, units: Ints, apart: Ints, specimens: Specimens, merges: Merges, setting: Setting
 ) -> Cut | None:
     """The hands within each script, and then the matches across, if the set has two scripts."""
-    within = merges.above(ONE_SCRIPT, replace(setting, separate=_SELDOM_SEPARATE))
+    within = merges.above(ONE_SCRIPT, replace(setting, separate=_SELDOM_SEPARATE)).trimmed()
     found = within.groups(len(specimens))
     groups = specimens.merged(found)
     matches = across_scripts(corpus.vectors, found[units], groups, setting.variation)
@@ -135,8 +135,8 @@ def _across_scripts(
         return None
     links = np.unique(found, return_index=True)[1][pairs]
     return Cut(
-        np.concatenate([within.links[: within.kept], links]),
-        np.concatenate([within.odds[: within.kept], odds]),
+        np.concatenate([within.links, links]),
+        np.concatenate([within.odds, odds]),
         within.kept + int(np.count_nonzero(odds > 0)),
     )
 

@@ -134,6 +134,15 @@ class Corpus:
         return Corpus(pages, model=self.model, confirmations=confirmed, **columns)
 
 
+def concatenated(first: Corpus, second: Corpus) -> Corpus:
+    """The rows of both, even where they are of the same page."""
+    columns = {
+        name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in _COLUMNS
+    }
+    columns["confirmations"] = np.concatenate([first.confirmed, second.confirmed])
+    return Corpus([*first.pages, *second.pages], model=first.model, **columns)
+
+
 def joined(parts: Sequence[Corpus]) -> Corpus:
     """The pages of all the parts, each once."""
     whole = parts[0]
@@ -142,12 +151,7 @@ def joined(parts: Sequence[Corpus]) -> Corpus:
         if len(whole) == 0:
             whole = part
         elif len(new):
-            columns = {
-                name: np.concatenate([getattr(whole, name), getattr(new, name)])
-                for name in _COLUMNS
-            }
-            columns["confirmations"] = np.concatenate([whole.confirmed, new.confirmed])
-            whole = Corpus([*whole.pages, *new.pages], model=whole.model, **columns)
+            whole = concatenated(whole, new)
     return whole
 
 

@@ -56,8 +56,7 @@ def follow_book(
         raise log.failure(f"{few} cannot be sorted into {hands:,} hands; ask for fewer.")
     added = corpus.suitable & [book.kinds[part.start] == "addition" for part in lines]
     if added.any():
-        placed = found.hands >= 0
-        notes = attribute(corpus.where(added), corpus.where(placed), found.hands[placed])
+        notes = attribute(corpus.where(added), corpus, found.hands)
         found.hands[added], found.strengths[added] = notes.hands, notes.strengths
     parts = []
     for own, region, hand in zip(lines, regions, found.hands, strict=True):
