@@ -12,7 +12,7 @@ import numpy as np
 from common import heading, listed, row
 
 import samehand
-from samehand.exporting.leaves import points_along
+from samehand.exporting.attribution import points_along
 from samehand.pages.decode import page_transcript
 
 SETS = {

@@ -29,7 +29,7 @@ from samehand.pages.decode import read_page
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.report import render_report
-from samehand.tasks.charting.charter import read_main_lines
+from samehand.tasks.charting.maker import read_main_lines
 from samehand.tasks.charting.rows import HandSpots, letter_rows
 
 SMALL = string.ascii_lowercase

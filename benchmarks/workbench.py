@@ -22,9 +22,9 @@ from samehand.collection.filters import Filters
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box
 from samehand.report import render_report
-from samehand.tasks.sortings.codex import Codex
-from samehand.tasks.sortings.heap import Heap
-from samehand.tasks.sortings.runs import Run, runs_json
+from samehand.tasks.sortings.book import BookSorting
+from samehand.tasks.sortings.loose import LooseSorting
+from samehand.tasks.sortings.runs import LineRun, runs_json
 from samehand.tasks.sortings.sorting import save_sorting
 from samehand.web.app import Workbench, listen
 
@@ -102,10 +102,10 @@ def time_screens(collection, client):
         time.sleep(0.2)
     shown = time.perf_counter() - start
     against("Sort all the pages", shown, seconds(lambda: samehand.cluster(collection), 1))
-    heap, book = collection.sortings()[0].id, made_up_book(collection)
+    loose, book = collection.sortings()[0].id, made_up_book(collection)
 
     def hands():
-        opened = Heap(collection, heap)
+        opened = LooseSorting(collection, loose)
         return [opened.hand(number) for number in opened.numbers[:48]]
 
     def after_a_label(call):
@@ -120,15 +120,19 @@ def time_screens(collection, client):
     for measure, request, call in (
         ("More by a writer", get("/more?writer=w7"), more),
         ("The same, after a label", after_a_label(get("/more?writer=w7")), after_a_label(more)),
-        ("The hands of a sorting", get(f"/hands/{heap}"), hands),
-        ("One hand", get(f"/hands/{heap}/1"), lambda: Heap(collection, heap).hand(1)),
+        ("The hands of a sorting", get(f"/hands/{loose}"), hands),
+        ("One hand", get(f"/hands/{loose}/1"), lambda: LooseSorting(collection, loose).hand(1)),
         ("The list of books", get("/books"), collection.books),
         (
-            f"A book of {len(Codex(collection, book).leaves)} pages",
+            f"A book of {len(BookSorting(collection, book).leaves)} pages",
             get(f"/books/{book}"),
-            lambda: Codex(collection, book).changes(),
+            lambda: BookSorting(collection, book).changes(),
         ),
-        ("One page of it", get(f"/books/{book}/50"), lambda: Codex(collection, book).changes()),
+        (
+            "One page of it",
+            get(f"/books/{book}/50"),
+            lambda: BookSorting(collection, book).changes(),
+        ),
     ):
         request()
         against(measure, seconds(request, REPEATS), seconds(call, REPEATS))
@@ -146,7 +150,8 @@ def made_up_book(collection):
     lines = tuple(Box(100, 50 * line, 1500, 45) for line in range(40))
     ids = range(1, min(BOOK, len(collection)) + 1)
     leaves = [
-        (n, (None, 0), runs_json([Run(1 + n // 20 % 10, "main", None, lines, None)])) for n in ids
+        (n, (None, 0), runs_json([LineRun(1 + n // 20 % 10, "main", None, lines, None)]))
+        for n in ids
     ]
     return save_sorting(
         *(collection, "A book", Filters(list(ids)), samehand.features(collection).run),

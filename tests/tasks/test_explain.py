@@ -8,18 +8,18 @@ import samehand
 from samehand.descriptors.fused import FAMILIES, describe
 from samehand.ink.normalise import View, normalised
 from samehand.model.views import unit
-from samehand.tasks.explaining.exhibits import open_exhibit
 from samehand.tasks.explaining.explain import explain
+from samehand.tasks.explaining.opening import open_page
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each, erased
 from samehand.tasks.explaining.strokes import measure_directions
 
 
-def exhibit_of(path):
-    return open_exhibit(samehand.inspect(path)[0].page, layout=True)
+def opened_page(path):
+    return open_page(samehand.inspect(path)[0].page, layout=True)
 
 
 def test_recounting_near_a_piece_equals_recounting_the_page(samples):
-    view = exhibit_of(samples / "hand01_page1.png").view
+    view = opened_page(samples / "hand01_page1.png").view
     pieces = cut_pieces(view)
     whole, quick = np.split(describe_without_each(view, pieces), [1])
     numbers = np.arange(0, len(quick), 9)
@@ -43,15 +43,15 @@ def test_specks_go_unweighed_and_a_crowded_page_has_few_pieces():
 def scores_after_erasing(a, b, reference):
     """Paints words out of the first page's own pixels, and runs `compare` on what is left."""
     result = samehand.compare(a, b, reference=reference, layout=False)
-    leaf = explain(result[0].basis, result.run).sides[0].leaves[0]
+    leaf = explain(result[0].basis, result.run).sides[0].explained[0]
     ranked = 1 + np.argsort(-leaf.effects[1:])
     fifth = len(ranked) // 5
     middle = ranked[2 * fifth : 3 * fifth]
     scores = []
     for chosen in ranked[:fifth], middle, ranked[-fifth:]:
-        grey = np.array(leaf.exhibit.picture.convert("L"))
+        grey = np.array(leaf.opened.picture.convert("L"))
         mask = Image.fromarray(np.isin(leaf.pieces, chosen))
-        to_view = np.linalg.inv(np.vstack([leaf.exhibit.to_picture, (0, 0, 1)]))[:2]
+        to_view = np.linalg.inv(np.vstack([leaf.opened.to_picture, (0, 0, 1)]))[:2]
         mask = mask.transform(grey.shape[::-1], Image.Transform.AFFINE, to_view.ravel())
         grey[np.array(mask)] = np.median(grey)
         scores.append(samehand.compare(grey, b, reference=reference, layout=False)[0].basis.score)
@@ -82,12 +82,12 @@ def test_an_effect_is_the_change_in_the_pooled_score(samples, population):
     first, second = ([samples / f"hand0{n}_page{p}.png" for p in (1, 2)] for n in (1, 2))
     result = samehand.compare(first, second, pool=True, reference=population)
     basis, project = result[0].basis, result.run.model.encoder.normalised
-    leaf, beside = explain(basis, result.run).sides[0].leaves
+    leaf, beside = explain(basis, result.run).sides[0].explained
     number = int(np.abs(leaf.effects).argmax())
 
     own = result.run.sides[0]
     row = own.find([leaf.page])[0]
-    vector = project(describe_without_each(leaf.exhibit.view, leaf.pieces)[number])
+    vector = project(describe_without_each(leaf.opened.view, leaf.pieces)[number])
     changed = own.take(np.arange(2))
     changed.vectors[row, : len(vector)], changed.lengths[row] = unit(vector), np.linalg.norm(vector)
     after = samehand.compare(changed, second, pool=True, reference=population)[0].basis.score
@@ -99,18 +99,18 @@ def test_a_changed_file_is_not_passed_off_as_the_page_that_was_scored(samples, t
     page = shutil.copy(samples / "hand01_page1.png", tmp_path / "a.png")
     result = samehand.compare(page, samples / "hand01_page2.png")
     shutil.copy(samples / "hand02_page1.png", page)
-    first, second = (side.leaves[0] for side in explain(result[0].basis, result.run).sides)
-    assert first.exhibit is None and "changed" in first.trouble
+    first, second = (side.explained[0] for side in explain(result[0].basis, result.run).sides)
+    assert first.opened is None and "changed" in first.trouble
     assert second.effects is not None
 
 
 def test_the_view_maps_back_onto_the_ink_of_a_turned_region(samples, tmp_path):
     page = Image.open(samples / "hand03_page1.png").convert("L")
     page.rotate(4, Image.Resampling.BICUBIC, fillcolor=240).save(tmp_path / "a.png")
-    exhibit = exhibit_of(f"{tmp_path / 'a.png'}#xywh=100,80,700,400")
-    ys, xs = np.nonzero(exhibit.view.coverage > 200)
-    x, y = exhibit.locate(np.column_stack([xs, ys])).round().astype(int).T
-    grey = np.array(exhibit.picture.convert("L"))
+    opened = opened_page(f"{tmp_path / 'a.png'}#xywh=100,80,700,400")
+    ys, xs = np.nonzero(opened.view.coverage > 200)
+    x, y = opened.locate(np.column_stack([xs, ys])).round().astype(int).T
+    grey = np.array(opened.picture.convert("L"))
     assert np.mean(grey[y, x] < np.median(grey) - 40) > 0.9
 
 

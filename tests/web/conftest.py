@@ -8,7 +8,7 @@ from PIL import Image
 import samehand
 from samehand.collection.filters import Filters
 from samehand.synthetic.pages import draw_page
-from samehand.tasks.sortings.codex import Codex, read_codex
+from samehand.tasks.sortings.book import BookSorting, sort_book
 from samehand.web.app import Workbench, listen
 
 
@@ -74,7 +74,7 @@ def read_book(tmp_path_factory):
     for leaf, hand in enumerate([1, 1, 5, 5], 1):
         Image.fromarray(draw_page(hand, leaf, lines=6)).save(folder / f"f{leaf}.png")
     samehand.index(folder.parent / "held", folder)
-    read_codex(samehand.Collection(folder.parent / "held"), "codex", Filters(book=1))
+    sort_book(samehand.Collection(folder.parent / "held"), "codex", Filters(book=1))
     return folder.parent / "held"
 
 
@@ -82,4 +82,4 @@ def read_book(tmp_path_factory):
 def codex(read_book, tmp_path):
     """Opens a book of four pages of six lines, whose hand changes half way, as it stands."""
     held = samehand.Collection(shutil.copytree(read_book, tmp_path / "held"))
-    return lambda: Codex(held, held.sortings()[0].id)
+    return lambda: BookSorting(held, held.sortings()[0].id)

@@ -13,74 +13,74 @@ from samehand.collection.filters import Filters
 from samehand.errors import UsageError
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box
-from samehand.tasks.sortings.codex import Place, read_codex
-from samehand.tasks.sortings.heap import Heap, sort_heap
-from samehand.tasks.sortings.runs import Run, with_hands
+from samehand.tasks.sortings.book import Place, sort_book
+from samehand.tasks.sortings.loose import LooseSorting, sort_loose_pages
+from samehand.tasks.sortings.runs import LineRun, with_hands
 from samehand.tasks.sortings.sorting import under_names
 
 
 @pytest.fixture
-def heap(archive):
+def loose(archive):
     """Opens a sorting of the first four hands' pages, which have no labels, as it stands."""
     archive.label(range(1, 37), None)
-    sort_heap(archive, "Twelve", Filters(list(range(1, 13))))
-    return lambda: Heap(archive, archive.sortings()[0].id)
+    sort_loose_pages(archive, "Twelve", Filters(list(range(1, 13))))
+    return lambda: LooseSorting(archive, archive.sortings()[0].id)
 
 
-def groups(heap):
-    return sorted(sorted(heap.hand(number).pages) for number in heap.numbers)
+def groups(loose):
+    return sorted(sorted(loose.hand(number).pages) for number in loose.numbers)
 
 
-def hand_of(heap, page):
-    return next(number for number in heap.numbers if page in heap.hand(number).pages)
+def hand_of(loose, page):
+    return next(number for number in loose.numbers if page in loose.hand(number).pages)
 
 
-def test_corrections_change_no_label_and_are_undone(heap, archive):
+def test_corrections_change_no_label_and_are_undone(loose, archive):
     found = [[1, 2, 3], [4, 5, 6], [7, 8, 9], [10, 11, 12]]
-    assert groups(heap()) == found
-    heap().move([3], hand_of(heap(), 4))
-    heap().merge([hand_of(heap(), 7), hand_of(heap(), 10)])
-    heap().move([7, 12], None)
+    assert groups(loose()) == found
+    loose().move([3], hand_of(loose(), 4))
+    loose().merge([hand_of(loose(), 7), hand_of(loose(), 10)])
+    loose().move([7, 12], None)
     corrected = [[1, 2], [3, 4, 5, 6], [7, 12], [8, 9, 10, 11]]
-    assert groups(heap()) == corrected and archive.writers() == {}
-    sort_heap(archive, "Again", heap().filters, heap())
-    assert groups(heap()) == corrected and len(archive.sortings()) == 1
+    assert groups(loose()) == corrected and archive.writers() == {}
+    sort_loose_pages(archive, "Again", loose().filters, loose())
+    assert groups(loose()) == corrected and len(archive.sortings()) == 1
     for _ in range(4):
         archive.undo()
-    assert groups(heap()) == found and heap().saved.name == "Twelve"
+    assert groups(loose()) == found and loose().saved.name == "Twelve"
 
 
-def test_a_coarser_or_finer_grouping_keeps_what_people_decided(heap, archive):
-    heap().merge([hand_of(heap(), 1), hand_of(heap(), 4)])
-    heap().move([12], None)
-    heap().regroup(99)
-    assert groups(heap()) == [[1, 2, 3, 4, 5, 6], *([n] for n in range(7, 13))]
-    heap().regroup(1)
-    assert groups(heap()) == [list(range(1, 12)), [12]]
+def test_a_coarser_or_finer_grouping_keeps_what_people_decided(loose, archive):
+    loose().merge([hand_of(loose(), 1), hand_of(loose(), 4)])
+    loose().move([12], None)
+    loose().regroup(99)
+    assert groups(loose()) == [[1, 2, 3, 4, 5, 6], *([n] for n in range(7, 13))]
+    loose().regroup(1)
+    assert groups(loose()) == [list(range(1, 12)), [12]]
     archive.confirm(7, "Ada")
     archive.confirm(8, "Bea")
-    assert [7] in groups(heap()) and [8] in groups(heap())
-    sort_heap(archive, "Again", heap().filters, heap())
-    assert heap().tree.fewest == 2
+    assert [7] in groups(loose()) and [8] in groups(loose())
+    sort_loose_pages(archive, "Again", loose().filters, loose())
+    assert loose().tree.fewest == 2
 
 
-def test_what_is_confirmed_or_rejected_is_never_overridden(heap, archive):
+def test_what_is_confirmed_or_rejected_is_never_overridden(loose, archive):
     archive.label(2, "Ulf")
-    heap().name(hand_of(heap(), 1), "Orm")
+    loose().name(hand_of(loose(), 1), "Orm")
     assert [archive.entry(n).page.writer for n in (1, 2, 3)] == ["Orm", "Ulf", "Orm"]
     archive.confirm(4, "Orm")
     archive.reject(5, "Orm")
     archive.confirm(7, "Ada")
     archive.confirm(8, "Bea")
-    assert groups(heap()) == [[1, 2, 3, 4, 6], [5], [7], [8], [9], [10, 11, 12]]
+    assert groups(loose()) == [[1, 2, 3, 4, 6], [5], [7], [8], [9], [10, 11, 12]]
     with pytest.raises(UsageError, match="confirmed as Ada"):
-        heap().move([7], None)
+        loose().move([7], None)
     with pytest.raises(UsageError, match="different writers"):
-        heap().merge([hand_of(heap(), 7), hand_of(heap(), 8)])
-    heap().move([10], hand_of(heap(), 5))
-    assert [5, 10] in groups(heap())
+        loose().merge([hand_of(loose(), 7), hand_of(loose(), 8)])
+    loose().move([10], hand_of(loose(), 5))
+    assert [5, 10] in groups(loose())
     archive.remove(11)
-    heap().merge([hand_of(heap(), 7), hand_of(heap(), 12)])
+    loose().merge([hand_of(loose(), 7), hand_of(loose(), 12)])
     assert archive.writers()["Ada"] == 2
 
 
@@ -129,7 +129,7 @@ def test_a_change_of_hand_is_moved_added_and_kept(codex):
     codex().move_change(0, Place(2, 1))
     held, corrected = codex().collection, "111111 111111 122333 222222"
     assert along(codex()) == corrected and held.writers() == {}
-    read_codex(held, "codex", codex().filters, earlier=codex())
+    sort_book(held, "codex", codex().filters, earlier=codex())
     assert along(codex()) == corrected
     for _ in range(4):
         held.undo()
@@ -170,8 +170,8 @@ def test_a_confirmed_region_overrules_the_guess_on_its_lines(codex):
 
 def test_a_run_is_cut_where_its_box_would_take_in_another_hand():
     lines = tuple(Box(x, y, 90, 8) for x in (0, 100) for y in (0, 10, 20))
-    note = Run(0, "addition", Box(200, 0, 9, 9), (), "too short")
-    runs = with_hands([Run(1, "main", None, lines, None), note], [1, 1, 2, 2, 2, 2])
+    note = LineRun(0, "addition", Box(200, 0, 9, 9), (), "too short")
+    runs = with_hands([LineRun(1, "main", None, lines, None), note], [1, 1, 2, 2, 2, 2])
     boxes = [Box(0, 0, 90, 18), Box(0, 20, 90, 8), Box(100, 0, 90, 28), note.region]
     assert [(run.hand, run.region) for run in runs] == list(zip([1, 2, 2, 0], boxes, strict=True))
 

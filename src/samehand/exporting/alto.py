@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from lxml import etree
 
+from samehand.exporting.attribution import MarkedPage
 from samehand.exporting.documents import (
     Element,
     Ids,
@@ -16,7 +17,6 @@ from samehand.exporting.documents import (
     reopened,
     serialised,
 )
-from samehand.exporting.leaves import Leaf
 from samehand.io.transcript import Item
 
 _NAMESPACE = "http://www.loc.gov/standards/alto/ns-v4#"
@@ -25,20 +25,22 @@ _WITH_TAGS = (_NAMESPACE, "http://www.loc.gov/standards/alto/ns-v3#")
 _OURS = "samehand_"  # How the ids of our tags begin.
 
 
-def alto_xml(leaf: Leaf, image: str, hands: Mapping[str, int]) -> bytes:
-    """The leaf's own ALTO file with its hands added, or else a new one for that image.
+def alto_xml(marked: MarkedPage, image: str, hands: Mapping[str, int]) -> bytes:
+    """The page's own ALTO file with its hands added, or else a new one for that image.
 
     `hands` numbers the hands, so that each has the same id in every file.
     """
-    root, elements = reopened(leaf) if leaf.transcript and leaf.transcript.path else (None, [])
+    root, elements = (
+        reopened(marked) if marked.transcript and marked.transcript.path else (None, [])
+    )
     if root is not None and etree.QName(root).localname == "alto":
         if etree.QName(root).namespace not in _WITH_TAGS:
             root = _as_version_4(root)
-        places = {item: elements[item.element or 0] for item in marked_items(leaf)}
-        _tag(root, places, leaf, hands)
+        places = {item: elements[item.element or 0] for item in marked_items(marked)}
+        _tag(root, places, marked, hands)
     else:
-        root, places = _new_document(leaf, image)
-        _tag(root, places, leaf, hands)
+        root, places = _new_document(marked, image)
+        _tag(root, places, marked, hands)
         etree.indent(root)
     return serialised(root)
 
@@ -55,21 +57,21 @@ def _as_version_4(old: Element) -> Element:
     return root
 
 
-def _new_document(leaf: Leaf, image: str) -> tuple[Element, dict[Item, Element]]:
-    transcript = leaf.transcript
+def _new_document(marked: MarkedPage, image: str) -> tuple[Element, dict[Item, Element]]:
+    transcript = marked.transcript
     assert transcript is not None
     root = new_root(_NAMESPACE, "alto", _SCHEMA)
     description = add(root, "Description")
     add(description, "MeasurementUnit", "pixel")
     add(add(description, "sourceImageInformation"), "fileName", image)
     names = Ids()
-    ids, tags = names.of_items(leaf), add(root, "Tags")
-    labels = dict.fromkeys(label for item in marked_items(leaf) for label in item.labels)
+    ids, tags = names.of_items(marked), add(root, "Tags")
+    labels = dict.fromkeys(label for item in marked_items(marked) for label in item.labels)
     types = {label: names.new(f"type{number}") for number, label in enumerate(labels, 1)}
     for label, name in types.items():
         add(tags, "OtherTag", ID=name, LABEL=label)
     size = dict(zip(("WIDTH", "HEIGHT"), transcript.size, strict=True))
-    number = leaf.page.canvas.number if leaf.page.canvas else leaf.page.frame or 1
+    number = marked.page.canvas.number if marked.page.canvas else marked.page.frame or 1
     sheet = add(
         add(root, "Layout"), "Page", None, ID=names.new("page"), PHYSICAL_IMG_NR=number, **size
     )
@@ -92,12 +94,14 @@ def _new_document(leaf: Leaf, image: str) -> tuple[Element, dict[Item, Element]]
         elif item.text and not item.is_picture:  # PAGE lets a region hold text without lines.
             add(add(element, "TextLine", None, **box), "String", None, CONTENT=item.text, **box)
 
-    for region in leaf.regions:
+    for region in marked.regions:
         write(space, "Illustration" if region.is_picture else "TextBlock", region, region)
     return root, places
 
 
-def _tag(root: Element, places: dict[Item, Element], leaf: Leaf, hands: Mapping[str, int]) -> None:
+def _tag(
+    root: Element, places: dict[Item, Element], marked: MarkedPage, hands: Mapping[str, int]
+) -> None:
     """Add the hands, in place of those of an earlier export."""
     tags = root.find("{*}Tags")
     if tags is None:
@@ -107,7 +111,7 @@ def _tag(root: Element, places: dict[Item, Element], leaf: Leaf, hands: Mapping[
         tags.remove(old)
     used: dict[str, tuple[str, str]] = {}
     for item, element in places.items():
-        hand, kind = leaf.attribution(item).hand, leaf.new_kind(item)
+        hand, kind = marked.attribution(item).hand, marked.new_kind(item)
         own = {f"{_OURS}hand{hands[hand]}": ("hand", hand)} if hand else {}
         if kind:
             own[_OURS + kind] = "kind", kind

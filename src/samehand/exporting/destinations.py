@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 
 from samehand.errors import UsageError
-from samehand.exporting.seal import is_sealed
+from samehand.exporting.checksum import is_unedited
 from samehand.files import require_writable
 from samehand.io.formats import suffix_of
 from samehand.pages.fragments import bare_name, is_local
@@ -18,7 +18,7 @@ PICTURE_SUFFIXES = ".png", ".jpg"
 """Of the image that is written beside the XML of a page that has no image file of its own."""
 
 _UNSAFE = re.compile(r"[^\w.()-]+")
-_LONGEST_NAME = 60  # Characters, which leaves room below the 255 bytes that disks allow.
+_LONGEST_NAME = 60  # Characters, which marked_pages room below the 255 bytes that disks allow.
 
 
 def has_own_image(page: Page) -> bool:
@@ -87,7 +87,7 @@ def require_replaceable(
         if os.path.realpath(path) in inputs:
             raise UsageError(f"{path} is an input, and is never changed; export to another place")
         xml = pictures.get(path, path)
-        if not (xml.exists() and is_sealed(xml)):
+        if not (xml.exists() and is_unedited(xml)):
             raise UsageError(
                 f"{path} is not an earlier export, or has been edited since, and is not"
                 " overwritten; move it, or export to another place"

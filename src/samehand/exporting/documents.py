@@ -7,8 +7,8 @@ import numpy as np
 from lxml import etree
 
 from samehand.arrays import Floats, Ints
-from samehand.exporting.leaves import Leaf
-from samehand.exporting.seal import UNSEALED, sealed
+from samehand.exporting.attribution import MarkedPage
+from samehand.exporting.checksum import PLACEHOLDER, with_checksum
 from samehand.io.markup import refusal
 from samehand.io.transcript import Item, Transcript
 
@@ -62,10 +62,10 @@ class Ids:
         self._taken.add(name)
         return name
 
-    def of_items(self, leaf: Leaf, prefix: str = "") -> dict[Item, str]:
+    def of_items(self, marked: MarkedPage, prefix: str = "") -> dict[Item, str]:
         """An id for each region and line. Those that have one choose first."""
         wanted = {}
-        for r, region in enumerate(leaf.regions, 1):
+        for r, region in enumerate(marked.regions, 1):
             wanted[region] = region.id or f"r{r}"
             wanted |= {line: line.id or f"r{r}l{n}" for n, line in enumerate(region.lines, 1)}
         by_right = sorted(wanted, key=lambda item: not item.id)
@@ -94,28 +94,28 @@ def points_text(points: Ints, between: str = ",") -> str:
     return " ".join(f"{x}{between}{y}" for x, y in points.tolist())
 
 
-def reopened(leaf: Leaf) -> tuple[Element, list[Element]]:
-    """The root of a leaf's own layout file, and all its elements in document order."""
-    assert leaf.transcript and leaf.transcript.path
+def reopened(marked: MarkedPage) -> tuple[Element, list[Element]]:
+    """The root of a page's own layout file, and all its elements in document order."""
+    assert marked.transcript and marked.transcript.path
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
     try:
-        with open(leaf.transcript.path, "rb") as file:  # noqa: PTH123
+        with open(marked.transcript.path, "rb") as file:  # noqa: PTH123
             root = etree.parse(file, parser).getroot()
     except (OSError, etree.XMLSyntaxError) as error:
-        raise refusal(leaf.transcript.path, "is not well-formed XML") from error
+        raise refusal(marked.transcript.path, "is not well-formed XML") from error
     return root, list(root.iter(etree.Element))
 
 
-def marked_items(leaf: Leaf) -> Iterator[Item]:
+def marked_items(marked: MarkedPage) -> Iterator[Item]:
     """Every region and line."""
-    for region in leaf.regions:
+    for region in marked.regions:
         yield from (region, *region.lines)
 
 
 def serialised(root: Element) -> bytes:
-    """The whole document as UTF-8, sealed."""
+    """The whole document as UTF-8, with its checksum."""
     for comment in list(root.itersiblings(etree.Comment)):
-        if (comment.text or "").strip().startswith(_COMMENT):  # The seal of an earlier export.
+        if (comment.text or "").strip().startswith(_COMMENT):  # The checksum of an earlier export.
             etree.Element("discarded").append(comment)
     document = etree.tostring(root.getroottree(), xml_declaration=True, encoding="UTF-8")
-    return sealed(document + f"\n<!-- {UNSEALED} -->\n".encode())
+    return with_checksum(document + f"\n<!-- {PLACEHOLDER} -->\n".encode())

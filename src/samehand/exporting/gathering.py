@@ -1,4 +1,4 @@
-"""From labelled pages and regions to leaves, and lines for those that have no layout file."""
+"""From labelled pages and regions to whole pages, and lines for those that have no layout file."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 import numpy as np
 
+from samehand.exporting.attribution import Mark, MarkedPage, corners
 from samehand.exporting.destinations import has_own_image
-from samehand.exporting.leaves import Leaf, Mark, corners
 from samehand.ink.writing import read_scan
 from samehand.io.transcript import Item
 from samehand.lines.geometry import turning_back
@@ -19,8 +19,8 @@ from samehand.pages.fragments import whole_of
 from samehand.pages.page import Box, Page, Scan
 
 
-def gather(pages: Sequence[Page]) -> list[Leaf]:
-    """One leaf for each whole page that is among `pages`, or has a region among them."""
+def gather(pages: Sequence[Page]) -> list[MarkedPage]:
+    """One `MarkedPage` for each whole page that is among `pages`, or has a region among them."""
     parts: dict[tuple[str, int | None], list[Page]] = {}
     for page in pages:
         parts.setdefault((page.source, page.frame), []).append(page)
@@ -28,7 +28,7 @@ def gather(pages: Sequence[Page]) -> list[Leaf]:
         whole_of(min(own, key=lambda page: page.region is not None)) for own in parts.values()
     ]
     return [
-        Leaf(
+        MarkedPage(
             whole,
             folio.removesuffix(PurePath(folio).suffix) if has_own_image(whole) else folio,
             _marks(own),
@@ -56,9 +56,9 @@ def _marks(parts: list[Page]) -> list[Mark]:
     return sorted(marks, key=place)
 
 
-def with_found_lines(leaf: Leaf, scan: Scan) -> Leaf:
-    """The leaf with the finder's lines, in a region for each run of one hand in a column."""
-    assert leaf.transcript is not None
+def with_found_lines(marked: MarkedPage, scan: Scan) -> MarkedPage:
+    """The page with the finder's lines, in a region for each run of one hand in a column."""
+    assert marked.transcript is not None
     _, found = read_scan(scan, every_hand=True, lines_of=sorted_lines)
     columns = []
     for block in (*found.blocks, *found.asides):
@@ -67,8 +67,8 @@ def with_found_lines(leaf: Leaf, scan: Scan) -> Leaf:
         for column in reading_order(upright, right_to_left=scan.right_to_left):
             lines = [block.lines[number] for row in column for number in row]
             columns.append([Item(line.outline, line.baseline, kind=block.kind) for line in lines])
-    transcript = replace(leaf.transcript, turn=found.blocks[0].turn if found.blocks else None)
-    draft = replace(leaf, transcript=replace(transcript, regions=tuple(map(_region, columns))))
+    transcript = replace(marked.transcript, turn=found.blocks[0].turn if found.blocks else None)
+    draft = replace(marked, transcript=replace(transcript, regions=tuple(map(_region, columns))))
     runs = [list(run) for column in columns for _, run in groupby(column, draft.attribution)]
     whole = Box(0, 0, *transcript.square_size)
     bare = [
@@ -76,7 +76,7 @@ def with_found_lines(leaf: Leaf, scan: Scan) -> Leaf:
         for mark in draft.unused
         if mark.region or not runs
     ]
-    return replace(leaf, transcript=replace(transcript, regions=(*map(_region, runs), *bare)))
+    return replace(marked, transcript=replace(transcript, regions=(*map(_region, runs), *bare)))
 
 
 def _region(lines: list[Item]) -> Item:

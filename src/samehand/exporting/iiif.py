@@ -6,36 +6,38 @@ from typing import Any
 
 import numpy as np
 
+from samehand.exporting.attribution import MarkedPage, corners, display_name
+from samehand.exporting.checksum import PLACEHOLDER, with_checksum
 from samehand.exporting.documents import in_image, legal
-from samehand.exporting.leaves import Leaf, corners, display_name
-from samehand.exporting.seal import UNSEALED, sealed
 from samehand.pages.page import Box
 
 
-def iiif_json(leaves: Sequence[Leaf], targets: Sequence[str], address: str, title: str) -> bytes:
-    """The annotations of all the leaves, whose canvases or images are the `targets`.
+def iiif_json(
+    marked_pages: Sequence[MarkedPage], targets: Sequence[str], address: str, title: str
+) -> bytes:
+    """The annotations of all the pages, whose canvases or images are the `targets`.
 
     The ids are fragments of `address`.
     """
-    pairs = zip(leaves, targets, strict=True)
-    found = (annotation for leaf, target in pairs for annotation in _annotations(leaf, target))
+    pairs = zip(marked_pages, targets, strict=True)
+    found = (annotation for marked, target in pairs for annotation in _annotations(marked, target))
     document = {
         "@context": "http://iiif.io/api/presentation/3/context.json",
         "type": "AnnotationPage",
         "label": {"en": [legal(f"The hands of {title}")]},
         "items": [{"id": f"{address}#hand-{n}", **item} for n, item in enumerate(found, 1)],
-        "id": f"{address}#{UNSEALED}",
+        "id": f"{address}#{PLACEHOLDER}",
     }
-    return sealed(json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n")
+    return with_checksum(json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n")
 
 
-def _annotations(leaf: Leaf, target: str) -> Iterator[dict[str, Any]]:
-    for region, hand, kind in leaf.marks:
+def _annotations(marked: MarkedPage, target: str) -> Iterator[dict[str, Any]]:
+    for region, hand, kind in marked.marks:
         tags = [display_name(hand)] if hand else []
         if kind not in (None, "main"):
             tags.append(str(kind))
         if tags:
-            box = _on_canvas(region, leaf)
+            box = _on_canvas(region, marked)
             yield {
                 "type": "Annotation",
                 "motivation": "tagging",
@@ -47,15 +49,15 @@ def _annotations(leaf: Leaf, target: str) -> Iterator[dict[str, Any]]:
             }
 
 
-def _on_canvas(region: Box | None, leaf: Leaf) -> Box | None:
+def _on_canvas(region: Box | None, marked: MarkedPage) -> Box | None:
     """A region in the canvas's units, which need not be the pixels of the image that was read."""
-    canvas = leaf.page.canvas
+    canvas = marked.page.canvas
     if region is None:  # Viewers draw an annotation only if it has a box.
         return Box(0, 0, *canvas.size) if canvas and canvas.size else None
-    assert leaf.transcript is not None
-    points = in_image(corners(region), leaf.transcript).astype(float)
+    assert marked.transcript is not None
+    points = in_image(corners(region), marked.transcript).astype(float)
     if canvas and canvas.size:
-        shown, place = (0, 0, *leaf.transcript.size), (0, 0, *canvas.size)
+        shown, place = (0, 0, *marked.transcript.size), (0, 0, *canvas.size)
         if len(canvas.paintings) == 1:  # Several images were put together as the whole canvas.
             shown, place = canvas.paintings[0].crop or shown, canvas.paintings[0].target or place
         points = place[:2] + ((points - shown[:2]) / shown[2:]).clip(0, 1) * place[2:]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from lxml import etree
 
+from samehand.exporting.attribution import MarkedPage
 from samehand.exporting.documents import (
     Element,
     Ids,
@@ -18,7 +19,6 @@ from samehand.exporting.documents import (
     reopened,
     serialised,
 )
-from samehand.exporting.leaves import Leaf
 from samehand.io.transcript import Item
 from samehand.version import __version__
 
@@ -27,20 +27,20 @@ _WITH_CUSTOM = re.compile(r".*/pagecontent/20(1[3-9]|[2-9]\d)-")  # Earlier vers
 _OUR_TAG = re.compile(r"\s*\bhand \{(?:name:[^;}]*;)? ?(?:kind:\w+;)?\}")
 
 
-def page_xml(leaf: Leaf, image: str) -> bytes:
-    """The leaf's own PAGE file with its hands added, or else a new one for that image."""
-    if leaf.transcript and leaf.transcript.path:
-        root, elements = reopened(leaf)
+def page_xml(marked: MarkedPage, image: str) -> bytes:
+    """The page's own PAGE file with its hands added, or else a new one for that image."""
+    if marked.transcript and marked.transcript.path:
+        root, elements = reopened(marked)
         if _WITH_CUSTOM.match(str(root.tag)):
-            for item in marked_items(leaf):
+            for item in marked_items(marked):
                 assert item.element is not None
-                _tag(elements[item.element], item, leaf)
+                _tag(elements[item.element], item, marked)
             return serialised(root)
-    return serialised(_new_document(leaf, image))
+    return serialised(_new_document(marked, image))
 
 
-def _new_document(leaf: Leaf, image: str) -> Element:
-    transcript = leaf.transcript
+def _new_document(marked: MarkedPage, image: str) -> Element:
+    transcript = marked.transcript
     assert transcript is not None
     root = new_root(_NAMESPACE, "PcGts", f"{_NAMESPACE}/pagecontent.xsd")
     metadata, now = add(root, "Metadata"), datetime.now(UTC).isoformat(timespec="seconds")
@@ -58,17 +58,17 @@ def _new_document(leaf: Leaf, image: str) -> Element:
         orientation=orientation,
     )
     names = Ids()
-    ids = names.of_items(leaf)
-    if leaf.regions:
+    ids = names.of_items(marked)
+    if marked.regions:
         order = add(add(sheet, "ReadingOrder"), "OrderedGroup", id=names.new("order"))
-        for index, region in enumerate(leaf.regions):
+        for index, region in enumerate(marked.regions):
             add(order, "RegionRefIndexed", index=index, regionRef=ids[region])
 
     def write(parent: Element, name: str, item: Item, region: Item) -> None:
         element = add(parent, name, id=ids[item])
         if item.labels:
             element.set("custom", f"structure {{type:{_escaped(' '.join(item.labels))};}}")
-        _tag(element, item, leaf)
+        _tag(element, item, marked)
         add(element, "Coords", points=points_text(outline_of(item, region, transcript)))
         if item.baseline is not None:
             add(element, "Baseline", points=points_text(in_image(item.baseline, transcript)))
@@ -77,15 +77,15 @@ def _new_document(leaf: Leaf, image: str) -> Element:
         if item.text and not item.is_picture:
             add(add(element, "TextEquiv"), "Unicode", item.text)
 
-    for region in leaf.regions:
+    for region in marked.regions:
         write(sheet, "ImageRegion" if region.is_picture else "TextRegion", region, region)
     etree.indent(root)
     return root
 
 
-def _tag(element: Element, item: Item, leaf: Leaf) -> None:
+def _tag(element: Element, item: Item, marked: MarkedPage) -> None:
     """Set `hand {name:…; kind:…;}`, in place of an earlier export's."""
-    hand, kind = leaf.attribution(item).hand, leaf.new_kind(item)
+    hand, kind = marked.attribution(item).hand, marked.new_kind(item)
     custom = element.get("custom", "")
     # A colon would end the property's name.
     fields = ["name:" + _escaped(hand).replace(":", r"\u003a") + ";"] if hand else []

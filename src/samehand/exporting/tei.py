@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lxml import etree
 
 from samehand.arrays import Ints
+from samehand.exporting.attribution import Attribution, Mark, MarkedPage, corners, display_name
 from samehand.exporting.documents import (
     Element,
     Ids,
@@ -17,7 +18,6 @@ from samehand.exporting.documents import (
     points_text,
     serialised,
 )
-from samehand.exporting.leaves import Attribution, Leaf, Mark, corners, display_name
 from samehand.io.transcript import Item
 from samehand.version import __version__
 
@@ -26,14 +26,17 @@ _PLACES = {"margin": "margin", "interlinear": "above"}  # From a word in a type 
 
 
 def tei_xml(
-    leaves: Sequence[Leaf], images: Sequence[str | None], hands: Mapping[str, int], title: str
+    marked_pages: Sequence[MarkedPage],
+    images: Sequence[str | None],
+    hands: Mapping[str, int],
+    title: str,
 ) -> bytes:
-    """One document for all the leaves, whose `images` are at those addresses."""
+    """One document for all the pages, whose `images` are at those addresses."""
     root = new_root("http://www.tei-c.org/ns/1.0", "TEI")
     header, facsimile = add(root, "teiHeader"), add(root, "facsimile")
     text = _Text(add(add(add(root, "text"), "body"), "div"), hands, Ids())
-    for number, (leaf, image) in enumerate(zip(leaves, images, strict=True), 1):
-        text.write(leaf, add(facsimile, "surface", xml_id=f"s{number}", n=leaf.folio), image)
+    for number, (marked, image) in enumerate(zip(marked_pages, images, strict=True), 1):
+        text.write(marked, add(facsimile, "surface", xml_id=f"s{number}", n=marked.folio), image)
     _describe(header, title, hands, text.has_unattributed)
     for part in header, facsimile:
         etree.indent(part, level=1)
@@ -66,25 +69,25 @@ class _Text:
     current: str | None = None
     has_unattributed: bool = False
 
-    def write(self, leaf: Leaf, surface: Element, image: str | None) -> None:
+    def write(self, marked: MarkedPage, surface: Element, image: str | None) -> None:
         name = str(surface.get("{http://www.w3.org/XML/1998/namespace}id"))
-        if transcript := leaf.transcript:
+        if transcript := marked.transcript:
             width, height = transcript.size
             surface.attrib.update({"ulx": "0", "uly": "0", "lrx": str(width), "lry": str(height)})
         if image:
             add(surface, "graphic", url=image)
-        add(self.body, "pb", n=leaf.folio, facs=f"#{name}").tail = "\n"
-        if transcript and leaf.regions:
-            ids = self.ids.of_items(leaf, f"{name}-")
-            for region in leaf.regions:
+        add(self.body, "pb", n=marked.folio, facs=f"#{name}").tail = "\n"
+        if transcript and marked.regions:
+            ids = self.ids.of_items(marked, f"{name}-")
+            for region in marked.regions:
                 zones: dict[Item, Element] = {}
                 for item in region, *region.lines:
                     outline = outline_of(item, region, transcript)
                     zones[item] = _zone(zones.get(region, surface), ids[item], outline, item.id)
                 if not region.is_picture and (region.lines or region.by_hand):
-                    self._block(leaf, region, ids)
+                    self._block(marked, region, ids)
         # What no line of a layout file stands for.
-        marks = leaf.unused if leaf.regions else leaf.marks or [Mark(None, None, None)]
+        marks = marked.unused if marked.regions else marked.marks or [Mark(None, None, None)]
         for number, mark in enumerate(marks, 1):
             target = name
             if mark.region:
@@ -96,7 +99,7 @@ class _Text:
             block.tail = "\n"
             self._passage(block, Attribution(mark.hand, mark.kind or "main"), "", target)
 
-    def _block(self, leaf: Leaf, region: Item, ids: dict[Item, str]) -> None:
+    def _block(self, marked: MarkedPage, region: Item, ids: dict[Item, str]) -> None:
         block = add(self.body, "ab", facs=f"#{ids[region]}")
         block.tail = "\n"
         for line in region.lines or [region]:
@@ -106,7 +109,7 @@ class _Text:
             if line.by_hand:
                 types = " ".join(line.labels + region.labels).lower()
                 place = next((_PLACES[word] for word in _PLACES if word in types), None)
-                self._passage(block, leaf.attribution(line), line.text, ids[line], place)
+                self._passage(block, marked.attribution(line), line.text, ids[line], place)
             elif line.text:  # Print, a stamp or a painted initial.
                 add(block, "seg", line.text, hand=self._pointer(None))
 

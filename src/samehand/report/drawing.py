@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 from samehand.arrays import Bools, Floats, Pixels
 from samehand.ink.normalise import SIZE
 from samehand.report.palette import AGREE, DIFFER, FAINT, INK, PAPER
-from samehand.tasks.explaining.exhibits import Exhibit
-from samehand.tasks.explaining.explain import Explanation, Leaf
+from samehand.tasks.explaining.explain import ExplainedPage, Explanation
+from samehand.tasks.explaining.opening import OpenedPage
 
 _MARGIN = 1.5 * SIZE  # pixels of the view kept round the writing
 _TALLEST = 2.2  # times the width; a taller column of writing makes every page smaller
@@ -26,42 +26,42 @@ class ScaledPages:
     """An explanation's pages as pictures `width` wide, with the writing of all at one size."""
 
     def __init__(self, explanation: Explanation, width: int) -> None:
-        exhibits = [exhibit for side in explanation.sides for exhibit in side.exhibits]
-        spans = [np.ptp(_bounds(exhibit), axis=0) / exhibit.scale for exhibit in exhibits]
+        opened_pages = [opened for side in explanation.sides for opened in side.opened_pages]
+        spans = [np.ptp(_bounds(opened), axis=0) / opened.scale for opened in opened_pages]
         self._width = width
         self._zoom = width / max((max(w, h / _TALLEST) for w, h in spans), default=1)
         self._zoom = min(self._zoom, _GREATEST_ZOOM)
 
-    def page(self, exhibit: Exhibit) -> Image.Image:
+    def page(self, opened: OpenedPage) -> Image.Image:
         """The writing as it was scanned."""
-        return self._on_sheet(self._cut(exhibit))
+        return self._on_sheet(self._cut(opened))
 
-    def map(self, leaf: Leaf) -> Image.Image | None:
+    def map(self, one: ExplainedPage) -> Image.Image | None:
         """The writing in blue where it raises the measure, and in red where it lowers it."""
-        exhibit = leaf.exhibit
-        if exhibit is None or leaf.pieces is None or leaf.effects is None:
+        opened = one.opened
+        if opened is None or one.pieces is None or one.effects is None:
             return None
-        grey = np.asarray(self._cut(exhibit).convert("L"))
-        to_cut = exhibit.to_picture.copy()
-        to_cut[:, 2] -= _bounds(exhibit)[0]
-        to_cut *= self._zoom / exhibit.scale
+        grey = np.asarray(self._cut(opened).convert("L"))
+        to_cut = opened.to_picture.copy()
+        to_cut[:, 2] -= _bounds(opened)[0]
+        to_cut *= self._zoom / opened.scale
 
         def from_view(values: Floats | Bools) -> Floats:
             warped = cv2.warpAffine(values.astype(np.float32), to_cut, grey.shape[::-1])
             return np.asarray(warped, np.float32)[..., None]
 
-        strengths = np.clip(leaf.effects / full_colour(leaf.effects), -1, 1)[leaf.pieces]
-        strength, weighed = from_view(strengths), from_view(leaf.pieces > 0)
+        strengths = np.clip(one.effects / full_colour(one.effects), -1, 1)[one.pieces]
+        strength, weighed = from_view(strengths), from_view(one.pieces > 0)
         wash = from_view(cv2.GaussianBlur(strengths, (0, 0), _WASH_BLUR))
         paper = _mix(PAPER, np.where(wash > 0, AGREE, DIFFER), _WASH * np.abs(wash))
         colour = _mix(FAINT, np.where(strength > 0, AGREE, DIFFER), np.abs(strength))
         colour = _mix(_UNWEIGHED, colour, weighed)
         # The ink is the scan's own, so that no stroke is redrawn.
-        darkness = _darkness(grey, self._zoom, from_view(exhibit.view.ink)[..., 0] > 0.5)
+        darkness = _darkness(grey, self._zoom, from_view(opened.view.ink)[..., 0] > 0.5)
         return self._on_sheet(Image.fromarray(_mix(paper, colour, darkness).astype(np.uint8)))
 
-    def _cut(self, exhibit: Exhibit) -> Image.Image:
-        return _cutting(exhibit, _bounds(exhibit), self._zoom)
+    def _cut(self, opened: OpenedPage) -> Image.Image:
+        return _cutting(opened, _bounds(opened), self._zoom)
 
     def _on_sheet(self, picture: Image.Image) -> Image.Image:
         sheet = Image.new("RGB", (self._width, picture.height), PAPER)
@@ -77,7 +77,7 @@ def full_colour(effects: Floats) -> float:
 def map_picture(explanation: Explanation, width: int = 800) -> Image.Image:
     """Each side's first page with its map, side by side and each `width` wide, over a key."""
     scaled = ScaledPages(explanation, width)
-    maps = [scaled.map(side.leaves[0]) for side in explanation.sides]
+    maps = [scaled.map(side.explained[0]) for side in explanation.sides]
     bottom = max((picture.height for picture in maps if picture), default=0) + _GUTTER
     sheet = Image.new("RGB", (2 * width + 3 * _GUTTER, bottom + 2 * _GUTTER), PAPER)
     for number, picture in enumerate(maps):
@@ -91,35 +91,35 @@ def map_picture(explanation: Explanation, width: int = 800) -> Image.Image:
     return sheet
 
 
-def excerpt_picture(exhibit: Exhibit, width: int) -> Image.Image:
+def excerpt_picture(opened: OpenedPage, width: int) -> Image.Image:
     """The fullest few lines of a page. Every excerpt of one width has writing of one size."""
-    ink = exhibit.view.ink
+    ink = opened.view.ink
     across, down = _EXCERPT
     density = cv2.blur(
         ink * np.uint8(255), (int(across), int(down)), borderType=cv2.BORDER_CONSTANT
     )
     ys, xs = np.nonzero(density == density.max())
-    middle = exhibit.locate(np.array([xs[len(xs) // 2], ys[len(ys) // 2]], float))
-    size = np.array(_EXCERPT) * exhibit.scale
-    slack = exhibit.picture.size - size
+    middle = opened.locate(np.array([xs[len(xs) // 2], ys[len(ys) // 2]], float))
+    size = np.array(_EXCERPT) * opened.scale
+    slack = opened.picture.size - size
     corner = np.where(slack > 0, np.clip(middle - size / 2, 0, np.abs(slack)), slack / 2)
-    return _cutting(exhibit, np.array([corner, corner + size]), width / across)
+    return _cutting(opened, np.array([corner, corner + size]), width / across)
 
 
-def _bounds(exhibit: Exhibit) -> Floats:
+def _bounds(opened: OpenedPage) -> Floats:
     """The top left and bottom right corners of the writing, in the picture."""
-    ys, xs = np.nonzero(exhibit.view.coverage[::4, ::4])
-    points, margin = exhibit.locate(4.0 * np.column_stack([xs, ys])), _MARGIN * exhibit.scale
+    ys, xs = np.nonzero(opened.view.coverage[::4, ::4])
+    points, margin = opened.locate(4.0 * np.column_stack([xs, ys])), _MARGIN * opened.scale
     corners = np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
-    return np.asarray(np.clip(corners, 0, exhibit.picture.size).round())
+    return np.asarray(np.clip(corners, 0, opened.picture.size).round())
 
 
-def _cutting(exhibit: Exhibit, corners: Floats, zoom: float) -> Image.Image:
+def _cutting(opened: OpenedPage, corners: Floats, zoom: float) -> Image.Image:
     """Part of the picture, at `zoom` times the size of the view. Beyond the page is paper."""
     left, top, right, bottom = np.rint(corners).astype(int).ravel().tolist()
     cutting = Image.new("RGB", (max(1, right - left), max(1, bottom - top)), PAPER)
-    cutting.paste(exhibit.picture, (-left, -top))
-    width, height = np.rint(np.ptp(corners, axis=0) * zoom / exhibit.scale).astype(int).tolist()
+    cutting.paste(opened.picture, (-left, -top))
+    width, height = np.rint(np.ptp(corners, axis=0) * zoom / opened.scale).astype(int).tolist()
     return cutting.resize((max(1, width), max(1, height)), Image.Resampling.LANCZOS)
 
 

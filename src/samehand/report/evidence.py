@@ -12,9 +12,9 @@ from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures, embedded
 from samehand.report.steps import KEPT_SIDE, kept_picture
 from samehand.tasks.charting.chart import Hand
-from samehand.tasks.explaining.exhibits import Exhibit
-from samehand.tasks.explaining.explain import Leaf, explain
-from samehand.tasks.explaining.sorting import sort_ink
+from samehand.tasks.explaining.explain import ExplainedPage, explain
+from samehand.tasks.explaining.kept_ink import kept_ink
+from samehand.tasks.explaining.opening import OpenedPage
 
 EXPLAINED = 4  # Pairs or queries. Each takes a few seconds, and up to two megabytes.
 _PAGE_WIDTH = 1100  # Pixels: 330 dpi in a printed column, and full width on a screen.
@@ -27,20 +27,18 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
     explanation = explain(basis, pictures.run)
     scaled, sides = ScaledPages(explanation, _PAGE_WIDTH), explanation.sides
 
-    def shown(leaf: Leaf) -> dict[str, Any]:
-        page, coloured = leaf.page, scaled.map(leaf)
-        picture = scaled.page(leaf.exhibit) if leaf.exhibit else None
+    def shown(one: ExplainedPage) -> dict[str, Any]:
+        page, coloured = one.page, scaled.map(one)
+        picture = scaled.page(one.opened) if one.opened else None
         return {
             "page": page,
-            "trouble": leaf.trouble,
+            "trouble": one.trouble,
             "picture": picture and embedded(picture, 60),
             "aspect": picture.width / picture.height if picture else None,
-            "kept": leaf.exhibit and _kept(leaf.exhibit),
-            "thumbnail": None
-            if leaf.exhibit
-            else pictures.thumbnails([page], _THUMBNAIL)[page.key],
+            "kept": one.opened and _kept(one.opened),
+            "thumbnail": None if one.opened else pictures.thumbnails([page], _THUMBNAIL)[page.key],
             "map": coloured and embedded(coloured),
-            "full_colour": None if leaf.effects is None else full_colour(leaf.effects),
+            "full_colour": None if one.effects is None else full_colour(one.effects),
         }
 
     directions = {
@@ -51,7 +49,7 @@ def explained(basis: Basis, pictures: PagePictures, hands: Sequence[Hand] = ()) 
         scores = ratio_chart(basis.evidence.calibration.held_out, basis.ratio.log10_lr)
     return {
         "sides": sides,
-        "leaves": [[shown(leaf) for leaf in side.leaves] for side in sides],
+        "pages": [[shown(one) for one in side.explained] for side in sides],
         "unmapped": explanation.unmapped,
         "letters": explanation.comparable and illustration(hands, pictures.run, questioned=True),
         "slants": slant_chart(directions) if directions else None,
@@ -74,8 +72,8 @@ def case_error_rates(basis: Basis) -> dict[str, ErrorRates]:
     return {name: error_rates(pairs, *own) for name, pairs in sources.items() if pairs}
 
 
-def _kept(exhibit: Exhibit) -> str:
-    ink = sort_ink(exhibit.scan, exhibit.writing, exhibit.writing.found)
+def _kept(opened: OpenedPage) -> str:
+    ink = kept_ink(opened.scan, opened.writing, opened.writing.found)
     return embedded(kept_picture(ink, KEPT_SIDE), 55)
 
 

@@ -13,7 +13,7 @@ from samehand.pages.page import Page
 from samehand.report.pictures import PagePictures, embedded
 from samehand.report.tiles import cut_tiles
 from samehand.tasks.charting.chart import Chart, Hand, Row, Sample
-from samehand.tasks.charting.charter import Charter
+from samehand.tasks.charting.maker import ChartMaker
 from samehand.tasks.letters import Letters
 
 _ACROSS, _GUTTER = 17.3, 0.3  # Widths of a sample: across a page, and between two hands.
@@ -67,7 +67,7 @@ def context(result: Letters, pictures: PagePictures) -> dict[str, Any]:
 def illustration(hands: Sequence[Hand], run: Run, *, questioned: bool = False) -> ChartView:
     """The chart for the report of another verb. Letters that only one hand has are left out."""
     fitting = int(_ACROSS / len(hands) - _GUTTER)
-    chart = Charter(Scanner(layout=run.layout)).letters(
+    chart = ChartMaker(Scanner(layout=run.layout)).letters(
         hands,
         top=min(fitting, 6) if fitting > 1 else 3,  # Many hands need several blocks anyway.
         questioned=questioned,

@@ -16,7 +16,7 @@ from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
-from samehand.tasks.explaining.exhibits import open_exhibit
+from samehand.tasks.explaining.opening import open_page
 
 T = TypeVar("T")
 
@@ -64,8 +64,8 @@ class PagePictures:
 
         def excerpt(page: Page) -> Image.Image:
             with suppress(PageError):
-                if exhibit := open_exhibit(page, layout=self.run.layout):
-                    return excerpt_picture(exhibit, EXCERPT_WIDTH)
+                if opened := open_page(page, layout=self.run.layout):
+                    return excerpt_picture(opened, EXCERPT_WIDTH)
             return self._whole(page, EXCERPT_WIDTH)
 
         return self.for_each(lambda page: embedded(excerpt(page), 65), pages)

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from samehand.lines.geometry import resized
 from samehand.report.palette import AGREE, DIFFER, FAINT, INK, PAPER
-from samehand.tasks.explaining.sorting import Sorted
+from samehand.tasks.explaining.kept_ink import KeptInk
 from samehand.tasks.inspect import Steps
 
 KEPT_SIDE = 900
@@ -17,7 +17,7 @@ _GHOST = 0.2  # of the page's own darkness, that is shown under its ink
 _BOLDER = 1.4  # so that thin strokes stay visible in a small picture
 
 
-def kept_picture(ink: Sorted, longest: int) -> Image.Image:
+def kept_picture(ink: KeptInk, longest: int) -> Image.Image:
     """The ink that was read in black, and the rest in red, at most `longest` pixels on a side."""
     zoom = min(1.0, longest / max(ink.grey.shape))
     picture = 255 - _GHOST * (255 - resized(ink.grey, zoom)[..., None].astype(np.float32))
@@ -27,7 +27,7 @@ def kept_picture(ink: Sorted, longest: int) -> Image.Image:
     return Image.fromarray(picture.astype(np.uint8))
 
 
-def _lines_picture(ink: Sorted, longest: int) -> Image.Image:
+def _lines_picture(ink: KeptInk, longest: int) -> Image.Image:
     zoom = min(1.0, longest / max(ink.grey.shape))
     picture = cv2.cvtColor(resized(ink.grey, zoom), cv2.COLOR_GRAY2RGB)
     for lines, colour in (ink.printed, DIFFER), (ink.handwritten, AGREE):

@@ -14,10 +14,10 @@ from PIL import Image
 from samehand.errors import PageError, UsageError
 from samehand.exporting.addresses import Canvases, image_address
 from samehand.exporting.alto import alto_xml
+from samehand.exporting.attribution import MarkedPage
 from samehand.exporting.destinations import has_own_image, require_replaceable, xml_paths
 from samehand.exporting.gathering import gather, with_found_lines
 from samehand.exporting.iiif import iiif_json
-from samehand.exporting.leaves import Leaf
 from samehand.exporting.page import page_xml
 from samehand.exporting.tei import tei_xml
 from samehand.files import atomic_write, require_writable
@@ -73,20 +73,25 @@ def export(
     listed = list_pages(options, log, sides[0])
     if not listed:
         raise log.failure("there is no page to export.")
-    leaves = gather(log.keep(assign_writers(listed, sides[0].sources, options, add_regions=True)))
-    if not _numbered(leaves):
+    marked_pages = gather(
+        log.keep(assign_writers(listed, sides[0].sources, options, add_regions=True))
+    )
+    if not _numbered(marked_pages):
         raise log.need_writers(
             "no page has a hand to export. To find the hands first, run 'samehand cluster PAGES"
             " --csv hands.csv', and export that table"
         )
-    job = _Job(options, log, path, title or _title([leaf.page for leaf in leaves]))
+    job = _Job(options, log, path, title or _title([marked.page for marked in marked_pages]))
     if to in _SUFFIXES:
-        require_replaceable([path], [leaf.page for leaf in leaves])
-        files, leaves = [path], job.tei(leaves) if to == "tei" else job.iiif(leaves)
+        require_replaceable([path], [marked.page for marked in marked_pages])
+        files, marked_pages = (
+            [path],
+            job.tei(marked_pages) if to == "tei" else job.iiif(marked_pages),
+        )
     else:
-        files, leaves = job.folder(leaves, to)
+        files, marked_pages = job.folder(marked_pages, to)
     run = Run.of(options, log, choose_model(options, sides))
-    return Exported(files, len(leaves), list(_numbered(leaves)), run)
+    return Exported(files, len(marked_pages), list(_numbered(marked_pages)), run)
 
 
 def _checked(to: str, output: str | os.PathLike[str], title: object) -> Path:
@@ -116,9 +121,11 @@ def _as_pages(hands: Hands) -> list[Page]:
     ]
 
 
-def _numbered(leaves: Sequence[Leaf]) -> dict[str, int]:
+def _numbered(marked_pages: Sequence[MarkedPage]) -> dict[str, int]:
     """The hands, from 1 in order of appearance. Those that are named by a number keep it."""
-    names = list(dict.fromkeys(mark.hand for leaf in leaves for mark in leaf.marks if mark.hand))
+    names = list(
+        dict.fromkeys(mark.hand for marked in marked_pages for mark in marked.marks if mark.hand)
+    )
     if all(re.fullmatch(r"[1-9][0-9]{0,8}", name) for name in names):
         return {name: int(name) for name in sorted(names, key=int)}
     return {name: number for number, name in enumerate(names, 1)}
@@ -132,112 +139,116 @@ def _title(pages: Sequence[Page]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _Job:
-    """One export. Each method writes a format, and returns the leaves that went into it."""
+    """One export. Each method writes a format, and returns the pages that went into it."""
 
     options: Options
     log: Log
     path: Path
     title: str
 
-    def tei(self, leaves: list[Leaf]) -> list[Leaf]:
-        def opened(leaf: Leaf) -> Leaf:
-            is_offline = is_local(leaf.page) and not Path(leaf.page.source).exists()
-            needs_size = any(mark.region for mark in leaf.marks) or is_local(leaf.page)
-            return self._opened(leaf) if needs_size and not is_offline else leaf
+    def tei(self, marked_pages: list[MarkedPage]) -> list[MarkedPage]:
+        def opened(marked: MarkedPage) -> MarkedPage:
+            is_offline = is_local(marked.page) and not Path(marked.page.source).exists()
+            needs_size = any(mark.region for mark in marked.marks) or is_local(marked.page)
+            return self._opened(marked) if needs_size and not is_offline else marked
 
-        leaves = self._each(opened, leaves)
-        if lost := [a.page.name for a in leaves if is_local(a.page) and not a.transcript]:
+        marked_pages = self._each(opened, marked_pages)
+        if lost := [a.page.name for a in marked_pages if is_local(a.page) and not a.transcript]:
             self.log.notes.append(f"Out of reach, so exported without lines: {abridged(lost)}.")
-        self._note_additions(leaves)
-        images = [image_address(leaf.page, self.path.parent) for leaf in leaves]
-        _write(self.path, tei_xml(leaves, images, _numbered(leaves), self.title))
-        return leaves
+        self._note_additions(marked_pages)
+        images = [image_address(marked.page, self.path.parent) for marked in marked_pages]
+        _write(self.path, tei_xml(marked_pages, images, _numbered(marked_pages), self.title))
+        return marked_pages
 
-    def iiif(self, leaves: list[Leaf]) -> list[Leaf]:
+    def iiif(self, marked_pages: list[MarkedPage]) -> list[MarkedPage]:
         canvases, targets = Canvases(), {}
 
-        def opened(leaf: Leaf) -> Leaf:
-            target = canvases.address(leaf.page)
-            target = target or image_address(leaf.page, self.path.parent)
-            if target is None or (leaf.page.frame and any(mark.region for mark in leaf.marks)):
+        def opened(marked: MarkedPage) -> MarkedPage:
+            target = canvases.address(marked.page)
+            target = target or image_address(marked.page, self.path.parent)
+            if target is None or (marked.page.frame and any(mark.region for mark in marked.marks)):
                 raise PageError("it has no canvas or image file for an annotation to point at")
-            targets[leaf.page.key] = target
-            if any(mark.region for mark in leaf.marks):
-                return replace(leaf, transcript=page_transcript(leaf.page, layout=False))
-            return leaf
+            targets[marked.page.key] = target
+            if any(mark.region for mark in marked.marks):
+                return replace(marked, transcript=page_transcript(marked.page, layout=False))
+            return marked
 
-        leaves = self._each(opened, [leaf for leaf in leaves if leaf.marks])
-        if plain := sum(not canvases.address(leaf.page) for leaf in leaves):
+        marked_pages = self._each(opened, [marked for marked in marked_pages if marked.marks])
+        if plain := sum(not canvases.address(marked.page) for marked in marked_pages):
             self.log.notes.append(
                 f"For {counted(plain)} that came from no IIIF manifest, the annotations point at"
                 " the image. A IIIF viewer shows only those on its canvases."
             )
-        addresses = [targets[leaf.page.key] for leaf in leaves]
+        addresses = [targets[marked.page.key] for marked in marked_pages]
         own = next(filter(is_url, addresses), quote(os.fsencode(self.path.name)))
-        _write(self.path, iiif_json(leaves, addresses, own.partition("#")[0], self.title))
-        return leaves
+        _write(self.path, iiif_json(marked_pages, addresses, own.partition("#")[0], self.title))
+        return marked_pages
 
-    def folder(self, leaves: list[Leaf], to: Format) -> tuple[list[Path], list[Leaf]]:
-        pages, hands = [leaf.page for leaf in leaves], _numbered(leaves)
-        paths = dict(zip(leaves, xml_paths(pages, self.path), strict=True))
-        if bare := [leaf.page.name for leaf in leaves if not leaf.marks]:
+    def folder(
+        self, marked_pages: list[MarkedPage], to: Format
+    ) -> tuple[list[Path], list[MarkedPage]]:
+        pages, hands = [marked.page for marked in marked_pages], _numbered(marked_pages)
+        paths = dict(zip(marked_pages, xml_paths(pages, self.path), strict=True))
+        if bare := [marked.page.name for marked in marked_pages if not marked.marks]:
             self.log.notes.append(f"No hand, so no file: {abridged(bare)}.")
-        leaves = [leaf for leaf in leaves if leaf.marks]
-        with_pictures = [paths[leaf] for leaf in leaves if not has_own_image(leaf.page)]
-        require_replaceable([paths[leaf] for leaf in leaves], pages, with_pictures)
+        marked_pages = [marked for marked in marked_pages if marked.marks]
+        with_pictures = [paths[marked] for marked in marked_pages if not has_own_image(marked.page)]
+        require_replaceable([paths[marked] for marked in marked_pages], pages, with_pictures)
 
-        def written(leaf: Leaf) -> tuple[Leaf, list[Path]]:
-            path, leaf = paths[leaf], self._opened(leaf)
-            image, pictures = PurePath(bare_name(leaf.page)).name, {}
-            if not leaf.regions or not has_own_image(leaf.page):
-                scan = read_page(leaf.page, layout=False)
-                leaf = leaf if leaf.regions else with_found_lines(leaf, scan)
-                if not has_own_image(leaf.page):
-                    assert leaf.transcript is not None
-                    suffix, picture = _picture(scan, leaf.transcript.size)
+        def written(marked: MarkedPage) -> tuple[MarkedPage, list[Path]]:
+            path, marked = paths[marked], self._opened(marked)
+            image, pictures = PurePath(bare_name(marked.page)).name, {}
+            if not marked.regions or not has_own_image(marked.page):
+                scan = read_page(marked.page, layout=False)
+                marked = marked if marked.regions else with_found_lines(marked, scan)
+                if not has_own_image(marked.page):
+                    assert marked.transcript is not None
+                    suffix, picture = _picture(scan, marked.transcript.size)
                     image, pictures = path.stem + suffix, {path.with_suffix(suffix): picture}
-            xml = page_xml(leaf, image) if to == "page" else alto_xml(leaf, image, hands)
+            xml = page_xml(marked, image) if to == "page" else alto_xml(marked, image, hands)
             for place, content in {path: xml, **pictures}.items():
                 _write(place, content)
-            return leaf, [path, *pictures]
+            return marked, [path, *pictures]
 
-        done = self._each(written, leaves)
-        leaves = [leaf for leaf, _ in done]
-        self._note_additions(leaves)
-        unused = [part_of(a.page, a.page.frame, m.region).name for a in leaves for m in a.unused]
+        done = self._each(written, marked_pages)
+        marked_pages = [marked for marked, _ in done]
+        self._note_additions(marked_pages)
+        unused = [
+            part_of(a.page, a.page.frame, m.region).name for a in marked_pages for m in a.unused
+        ]
         if unused:
             self.log.notes.append(
                 f"Their XML marks no line there, so no hand was added for: {abridged(unused)}."
                 " With --no-layout, the lines are found afresh."
             )
-        return [path for _, own in done for path in own], leaves
+        return [path for _, own in done for path in own], marked_pages
 
-    def _opened(self, leaf: Leaf) -> Leaf:
+    def _opened(self, marked: MarkedPage) -> MarkedPage:
         layout = self.options.get("layout", True)
-        return replace(leaf, transcript=page_transcript(leaf.page, layout=layout))
+        return replace(marked, transcript=page_transcript(marked.page, layout=layout))
 
-    def _each(self, work: Callable[[Leaf], T], leaves: list[Leaf]) -> list[T]:
-        """What `work` makes of each leaf. One that it cannot read is logged and left out."""
+    def _each(self, work: Callable[[MarkedPage], T], marked_pages: list[MarkedPage]) -> list[T]:
+        """What `work` makes of each page. One that it cannot read is logged and left out."""
 
-        def attempt(leaf: Leaf) -> T | Skipped:
+        def attempt(marked: MarkedPage) -> T | Skipped:
             try:
-                return work(leaf)
+                return work(marked)
             except PageError as error:
-                return Skipped(leaf.page.name, str(error))
+                return Skipped(marked.page.name, str(error))
 
-        attempts = in_parallel(attempt, leaves, self.options.get("jobs"))
-        outcomes = list(track(attempts, "Exporting pages", len(leaves)))
+        attempts = in_parallel(attempt, marked_pages, self.options.get("jobs"))
+        outcomes = list(track(attempts, "Exporting pages", len(marked_pages)))
         self.log.skipped.extend(outcome for outcome in outcomes if isinstance(outcome, Skipped))
         if not (done := [outcome for outcome in outcomes if not isinstance(outcome, Skipped)]):
             raise self.log.failure("no page could be exported.")
         return done
 
-    def _note_additions(self, leaves: list[Leaf]) -> None:
+    def _note_additions(self, marked_pages: list[MarkedPage]) -> None:
         count = sum(
-            line.kind == "addition" and line.by_hand and line not in leaf.owners
-            for leaf in leaves
-            if leaf.marks
-            for region in leaf.regions
+            line.kind == "addition" and line.by_hand and line not in marked.owners
+            for marked in marked_pages
+            if marked.marks
+            for region in marked.regions
             for line in region.lines
         )
         if count:

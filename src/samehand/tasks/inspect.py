@@ -16,7 +16,7 @@ from samehand.model.options import Options, Pages, scanner_for
 from samehand.model.run import Run
 from samehand.pages.log import Log
 from samehand.pages.page import Page, Scan
-from samehand.tasks.explaining.sorting import Sorted, sort_ink
+from samehand.tasks.explaining.kept_ink import KeptInk, kept_ink
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
@@ -59,7 +59,7 @@ class Inspection:
 class Steps:
     """The pictures behind an inspection."""
 
-    ink: Sorted
+    ink: KeptInk
     normalised: Pixels | None
     """1 for ink. None for a page with no handwriting."""
 
@@ -85,7 +85,7 @@ def steps(scan: Scan) -> Steps:
     """A page at each step of being read."""
     writing, found = read_scan(scan)
     view = normalised(writing.coverage, writing.skew).ink if writing else None
-    return Steps(sort_ink(scan, writing, found), view)
+    return Steps(kept_ink(scan, writing, found), view)
 
 
 def _measure(page: Page, scan: Scan) -> Inspection | None:
@@ -103,7 +103,7 @@ def _measure(page: Page, scan: Scan) -> Inspection | None:
         skew=round(found.blocks[0].tilt, 1) + 0.0,
         letters=round(writing.letters),
         little_writing=writing.letters < LITTLE_WRITING,
-        kept=round(sort_ink(scan, writing, found).share_kept, 3),
+        kept=round(kept_ink(scan, writing, found).share_kept, 3),
         layout=scan.layout,
         turned=found.blocks[0].turn,
         lines=lines,

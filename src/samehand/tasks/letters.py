@@ -13,7 +13,7 @@ from samehand.pages.log import Log
 from samehand.pages.page import Page
 from samehand.pages.sources import Source, find_pages
 from samehand.tasks.charting.chart import Chart, Hand, Sample
-from samehand.tasks.charting.charter import PAGES_EACH, UNKNOWN_SCRIPT, Charter, wanted_letters
+from samehand.tasks.charting.maker import PAGES_EACH, UNKNOWN_SCRIPT, ChartMaker, wanted_letters
 from samehand.tasks.inputs import NO_WRITING
 from samehand.tasks.labelling import labelled_pages
 from samehand.tasks.record.calls import recorded
@@ -62,12 +62,12 @@ def letters(
         )
     [listed] = labelled_pages(options, log, sides)
     log.inputs.extend([a] for a, given in ((shapes, like), (struck, without)) if given is not None)
-    charter, hands = Charter(scanner_for(options, log), latin=latin), hands_of(listed)
+    chart_maker, hands = ChartMaker(scanner_for(options, log), latin=latin), hands_of(listed)
     if shapes:
-        chart = charter.like(shapes[0], hands, top=top or _MATCHES, without=struck)
+        chart = chart_maker.like(shapes[0], hands, top=top or _MATCHES, without=struck)
         rows = sorted(chart.samples, key=lambda sample: -sample.confidence)
     else:
-        chart = charter.letters(hands, only=only, top=top or _SAMPLES, without=struck)
+        chart = chart_maker.letters(hands, only=only, top=top or _SAMPLES, without=struck)
         rows = chart.samples
     if sum(len(column.read) + len(column.unread) for column in chart.columns) == _lost(chart, log):
         raise log.failure(NO_WRITING)

@@ -35,7 +35,7 @@ _LEAST_LETTERS, _LEAST_SHARE = 30, 0.2
 _MOST_EDGES = 60  # Places where a part may start or stop. A longer page has one every few lines.
 
 
-class PageLines(NamedTuple):
+class LineVectors(NamedTuple):
     """The lines of the writing that was weighed, in reading order."""
 
     vectors: Floats
@@ -80,7 +80,7 @@ def mixed_pages(corpus: Corpus, rows: Ints, options: Options, log: Log) -> dict[
     return {row: _reason(corpus.pages[row], boxes) for row, boxes in found.items() if boxes}
 
 
-def read_lines(page: Page, model: Model, layout: bool = True) -> PageLines | None:
+def describe_lines(page: Page, model: Model, layout: bool = True) -> LineVectors | None:
     """Describe each line of a page. None if it has no writing."""
     with decoded(page, layout=layout) as scan:
         writing = find_writing(scan)
@@ -92,7 +92,7 @@ def read_lines(page: Page, model: Model, layout: bool = True) -> PageLines | Non
     boxes[:, :2] += scan.origin
     boxes[:, 2:] += boxes[:, :2]
     letters = np.array([line.letters for line in lines])
-    return PageLines(model.encoder.projections["normalised"](counts), letters, boxes)
+    return LineVectors(model.encoder.projections["normalised"](counts), letters, boxes)
 
 
 def oddest_run(vectors: Floats, letters: Floats, variation: Variation) -> tuple[range, float]:
@@ -129,7 +129,7 @@ def _remembered(page: Page, model: Model, layout: bool, length: float) -> Sequen
 
 def hands_on(page: Page, model: Model, layout: bool = True) -> Sequence[Box]:
     """The box of each run of a hand, or none for a page in one hand."""
-    lines = read_lines(page, model, layout)
+    lines = describe_lines(page, model, layout)
     if lines is None:
         return ()
     run, ratio = oddest_run(lines.vectors, lines.letters, model.variation)

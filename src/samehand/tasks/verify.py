@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from samehand.collection.peeking import scan_folders, stored_model
 from samehand.collection.store import is_collection
+from samehand.collection.untrusted import scan_folders, stored_model
 from samehand.errors import ModelError, SamehandError, UsageError
 from samehand.io.download import cache_path
 from samehand.kernels import keeping_nothing

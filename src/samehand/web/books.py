@@ -12,8 +12,8 @@ from fastapi.responses import RedirectResponse, Response
 from samehand.collection.filters import Filters
 from samehand.collection.names import unaccented
 from samehand.errors import PageError
-from samehand.tasks.sortings.codex import Codex, Leaf, Place, read_codex
-from samehand.tasks.sortings.runs import Run
+from samehand.tasks.sortings.book import BookSorting, Leaf, Place, sort_book
+from samehand.tasks.sortings.runs import LineRun
 from samehand.web.jobs import Job
 from samehand.web.labels import Writer
 from samehand.web.pages import extent_of
@@ -39,7 +39,7 @@ Flag = Annotated[bool, Form()]
 
 
 @router.get("/books")
-def shelf(session: CurrentSession, like: str = "") -> Response:
+def list_books(session: CurrentSession, like: str = "") -> Response:
     """The books that have been read, and those that could be."""
     collection, wanted = session.collection, unaccented(like.strip())
     books = [book for book in collection.books() if wanted in unaccented(book.name or LOOSE)]
@@ -68,7 +68,7 @@ def again(
     hands: Annotated[int | None, Form(ge=1, lt=2**31)] = None,
 ) -> Response:
     """Read a book again, keeping what has been corrected."""
-    title = f"Reading again: {Codex(session.collection, number).saved.name}"
+    title = f"Reading again: {BookSorting(session.collection, number).saved.name}"
     asked = {"earlier": number, "right_to_left": right_to_left, "hands": hands}
     return follow(session.jobs.begin("book", title, **asked))
 
@@ -76,8 +76,8 @@ def again(
 def read_pages(session: Session, job: Job) -> dict[str, Any]:
     """The work of reading a book."""
     collection, asked = session.collection, job.request
-    earlier = Codex(collection, asked["earlier"]) if "earlier" in asked else None
-    number = read_codex(
+    earlier = BookSorting(collection, asked["earlier"]) if "earlier" in asked else None
+    number = sort_book(
         collection,
         earlier.saved.name if earlier else asked["name"],
         earlier.filters if earlier else Filters(**asked["filters"]),
@@ -89,24 +89,24 @@ def read_pages(session: Session, job: Job) -> dict[str, Any]:
 
 
 @router.get("/books/{number}")
-def book(
+def overview(
     session: CurrentSession, number: int, at: Annotated[int, Query(ge=1, lt=10**9)] = 1
 ) -> Response:
     """A book's hands, its changes of hand and its pages."""
     if not is_kept(session, number):
         return RedirectResponse("/books", 303)
-    codex = Codex(session.collection, number)
-    last = max(1, -(-len(codex.leaves) // _LEAVES))
+    book = BookSorting(session.collection, number)
+    last = max(1, -(-len(book.leaves) // _LEAVES))
     at = min(at, last)
     return session.page(
         "book.html",
-        codex=codex,
-        hands={hand: _summary(runs) for hand, runs in codex.runs_by_hand().items()},
-        stretches=_stretches(codex),
-        changes=codex.changes(),
-        leaves=codex.leaves[(at - 1) * _LEAVES : at * _LEAVES],
-        notes=notes(codex),
-        seen=state(codex),
+        book=book,
+        hands={hand: _summary(runs) for hand, runs in book.runs_by_hand().items()},
+        stretches=_stretches(book),
+        changes=book.changes(),
+        leaves=book.leaves[(at - 1) * _LEAVES : at * _LEAVES],
+        notes=notes(book),
+        seen=state(book),
         at=at,
         last=last,
     )
@@ -115,9 +115,9 @@ def book(
 @router.get("/books/{number}/{page}")
 def leaf(session: CurrentSession, number: int, page: int) -> Response:
     """One page with its runs, the changes of hand within reach of it, and its regions."""
-    codex = Codex(session.collection, number)
-    index = _index(codex, page)
-    shown, changes = codex.leaves[index], list(enumerate(codex.changes()))
+    book = BookSorting(session.collection, number)
+    index = _index(book, page)
+    shown, changes = book.leaves[index], list(enumerate(book.changes()))
     before = [pair for pair in changes if pair[1].place.leaf < index]
     after = [pair for pair in changes if pair[1].place.leaf > index]
     extent = None
@@ -126,15 +126,15 @@ def leaf(session: CurrentSession, number: int, page: int) -> Response:
     own = {entry for run in shown.runs if (entry := shown.stored(run))}
     return session.page(
         "leaf.html",
-        codex=codex,
+        book=book,
         index=index,
         leaf=shown,
         extent=extent,
         changes=changes[max(0, len(before) - 1) : len(changes) - len(after) + 1],
-        hands=list(codex.runs_by_hand()),
+        hands=list(book.runs_by_hand()),
         regions=[entry for entry in shown.regions if entry not in own],
         reference=_reference,
-        seen=state(codex),
+        seen=state(book),
     )
 
 
@@ -143,7 +143,7 @@ def name(
     session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
 ) -> Response:
     """Accept a hand as a writer's."""
-    return _change(session, request, number, seen, lambda codex: codex.name(hand, writer))
+    return _change(session, request, number, seen, lambda book: book.name(hand, writer))
 
 
 @router.post("/books/{number}/{page}/change")
@@ -158,8 +158,8 @@ def move_change(
 ) -> Response:
     """Move a change of hand to a line of this page."""
 
-    def moved(codex: Codex) -> int:
-        return codex.move_change(change, Place(_index(codex, page), line))
+    def moved(book: BookSorting) -> int:
+        return book.move_change(change, Place(_index(book, page), line))
 
     return _change(session, request, number, seen, moved)
 
@@ -177,8 +177,8 @@ def start_hand(
 ) -> Response:
     """Have another hand, or with 0 a new one, start at a line of this page."""
 
-    def started(codex: Codex) -> int:
-        return codex.start_hand(Place(_index(codex, page), line), hand or None, this_page=this_page)
+    def started(book: BookSorting) -> int:
+        return book.start_hand(Place(_index(book, page), line), hand or None, this_page=this_page)
 
     return _change(session, request, number, seen, started)
 
@@ -186,35 +186,35 @@ def start_hand(
 @router.post("/books/{number}/discard")
 def discard(session: CurrentSession, number: int) -> Response:
     """Drop a reading of a book."""
-    session.change(Codex(session.collection, number).discard)
+    session.change(BookSorting(session.collection, number).discard)
     return RedirectResponse("/books", 303)
 
 
 def _change(
-    session: Session, request: Request, number: int, seen: str, change: Callable[[Codex], int]
+    session: Session, request: Request, number: int, seen: str, change: Callable[[BookSorting], int]
 ) -> Response:
     def checked() -> int:
-        require_unchanged(codex := Codex(session.collection, number), seen)
-        return change(codex)
+        require_unchanged(book := BookSorting(session.collection, number), seen)
+        return change(book)
 
     session.require_not_adding()  # A run that shares its page is stored as a region.
     session.change(checked)
     return go_back(request)
 
 
-def _index(codex: Codex, page: int) -> int:
-    for index, one in enumerate(codex.leaves):
+def _index(book: BookSorting, page: int) -> int:
+    for index, one in enumerate(book.leaves):
         if one.entry.id == page:
             return index
     raise NotFoundError("that page is not in this book")
 
 
-def _reference(leaf: Leaf, run: Run) -> str:
+def _reference(leaf: Leaf, run: LineRun) -> str:
     """What an address calls a run."""
     return pixel_reference(leaf.entry.id, run.region) if run.region else str(leaf.entry.id)
 
 
-def _summary(runs: list[tuple[Leaf, Run]]) -> dict[str, Any]:
+def _summary(runs: list[tuple[Leaf, LineRun]]) -> dict[str, Any]:
     """Of one hand: its pages, those of them that are still guesses, and its fullest run."""
     leaf, run = max(runs, key=lambda pair: (len(pair[0].main) == 1, len(pair[1].lines)))
     labels = {leaf.entry.id: leaf.entry.page.writer for leaf, run in runs if not run.accepted}
@@ -227,10 +227,10 @@ def _summary(runs: list[tuple[Leaf, Run]]) -> dict[str, Any]:
     }
 
 
-def _stretches(codex: Codex) -> list[tuple[int, float, Leaf]]:
+def _stretches(book: BookSorting) -> list[tuple[int, float, Leaf]]:
     """Each unbroken stretch of a hand, with its length in pages and its first page."""
     shares = []
-    for leaf in codex.leaves:
+    for leaf in book.leaves:
         lines = sum(len(run.lines) for run in leaf.main)
         shares += [(run.hand, len(run.lines) / lines, leaf) for run in leaf.main] or [(0, 1, leaf)]
     groups = (list(own) for _, own in groupby(shares, lambda share: share[0]))

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
 from samehand.collection.filters import Filters
-from samehand.tasks.sortings.heap import Hand, Heap, sort_heap
+from samehand.tasks.sortings.loose import LooseSorting, SortedHand, sort_loose_pages
 from samehand.web.jobs import Job
 from samehand.web.labels import Writer
 from samehand.web.pages import draw_excerpts
@@ -45,7 +45,7 @@ def begin(session: CurrentSession, chosen: Chosen) -> Response:
 @router.post("/hands/{number}/again")
 def again(session: CurrentSession, number: int) -> Response:
     """Sort the same pages and any new ones, keeping to what has been confirmed and corrected."""
-    title = f"Sorting again: {Heap(session.collection, number).saved.name}"
+    title = f"Sorting again: {LooseSorting(session.collection, number).saved.name}"
     return follow(session.jobs.begin("sort", title, earlier=number))
 
 
@@ -53,12 +53,12 @@ def sort_pages(session: Session, job: Job) -> dict[str, Any]:
     """The work of sorting."""
     collection, asked = session.collection, job.request
     if "earlier" in asked:
-        earlier = Heap(collection, asked["earlier"])
-        number = sort_heap(collection, earlier.saved.name, earlier.filters, earlier)
+        earlier = LooseSorting(collection, asked["earlier"])
+        number = sort_loose_pages(collection, earlier.saved.name, earlier.filters, earlier)
     else:
-        number = sort_heap(collection, asked["name"], Filters(**asked["filters"]))
-    heap = Heap(collection, number)
-    first = map(heap.hand, heap.numbers[:_DRAWN_AHEAD])
+        number = sort_loose_pages(collection, asked["name"], Filters(**asked["filters"]))
+    sorting = LooseSorting(collection, number)
+    first = map(sorting.hand, sorting.numbers[:_DRAWN_AHEAD])
     draw_excerpts(session, [page for hand in first for page in _shown(hand)])
     return {"screen": f"/hands/{number}"}
 
@@ -68,21 +68,21 @@ def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
     """A sorting's hands, each with a few excerpts."""
     if not is_kept(session, number):
         return RedirectResponse("/hands", 303)
-    heap = Heap(session.collection, number)
-    numbers = heap.numbers
+    sorting = LooseSorting(session.collection, number)
+    numbers = sorting.numbers
     last = max(1, -(-len(numbers) // _HANDS))
     at = min(at, last)
-    hands = [heap.hand(n) for n in numbers[(at - 1) * _HANDS : at * _HANDS]]
+    hands = [sorting.hand(n) for n in numbers[(at - 1) * _HANDS : at * _HANDS]]
     entries = session.collection.entries(page for hand in hands for page in _shown(hand))
     return session.page(
         "hands.html",
-        heap=heap,
+        sorting=sorting,
         count=len(numbers),
-        hands=[(hand, heap.labels(hand), [entries[n] for n in _shown(hand)]) for hand in hands],
-        unplaced=heap.summary(0)[1],
-        unsorted=heap.unsorted(),
-        notes=notes(heap),
-        seen=state(heap),
+        hands=[(hand, sorting.labels(hand), [entries[n] for n in _shown(hand)]) for hand in hands],
+        unplaced=sorting.summary(0)[1],
+        unsorted=sorting.unsorted(),
+        notes=notes(sorting),
+        seen=state(sorting),
         at=at,
         last=last,
     )
@@ -91,21 +91,21 @@ def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
 @router.get("/hands/{number}/{hand}")
 def one_hand(session: CurrentSession, number: int, hand: int, at: Screen = 1) -> Response:
     """All the pages of one hand, or with 0 those that have none."""
-    heap = Heap(session.collection, number)
-    numbers = heap.numbers
-    if hand not in numbers and (hand or not heap.summary(0)[1]):  # Its last page has been moved.
+    sorting = LooseSorting(session.collection, number)
+    numbers = sorting.numbers
+    if hand not in numbers and (hand or not sorting.summary(0)[1]):  # Its last page has been moved.
         return RedirectResponse(f"/hands/{number}", 303)
-    shown = heap.hand(hand)
+    shown = sorting.hand(hand)
     last = -(-len(shown.pages) // _PAGES)
     at = min(at, last)
     return session.page(
         "hand.html",
-        heap=heap,
+        sorting=sorting,
         hand=shown,
-        labels=heap.labels(shown),
+        labels=sorting.labels(shown),
         entries=list(map(session.collection.entry, shown.pages[(at - 1) * _PAGES : at * _PAGES])),
-        others=[(n, *heap.summary(n)) for n in numbers[:_OFFERED] if n != hand],
-        seen=state(heap),
+        others=[(n, *sorting.summary(n)) for n in numbers[:_OFFERED] if n != hand],
+        seen=state(sorting),
         at=at,
         last=last,
     )
@@ -114,7 +114,7 @@ def one_hand(session: CurrentSession, number: int, hand: int, at: Screen = 1) ->
 @router.post("/hands/{number}/cut")
 def regroup(session: CurrentSession, number: int, hands: Number) -> Response:
     """Make the grouping coarser or finer."""
-    Heap(session.collection, number).regroup(hands)
+    LooseSorting(session.collection, number).regroup(hands)
     return RedirectResponse(f"/hands/{number}", 303)
 
 
@@ -123,7 +123,7 @@ def name(
     session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
 ) -> Response:
     """Accept a hand as a writer's."""
-    return _change(session, request, number, seen, lambda heap: heap.name(hand, writer))
+    return _change(session, request, number, seen, lambda sorting: sorting.name(hand, writer))
 
 
 @router.post("/hands/{number}/merge")
@@ -135,7 +135,7 @@ def merge(
     hand: Annotated[list[int] | None, Form()] = None,
 ) -> Response:
     """Make the ticked hands one."""
-    return _change(session, request, number, seen, lambda heap: heap.merge(hand or ()))
+    return _change(session, request, number, seen, lambda sorting: sorting.merge(hand or ()))
 
 
 @router.post("/hands/{number}/move")
@@ -143,28 +143,32 @@ def move(
     session: CurrentSession, request: Request, number: int, seen: Seen, pages: Ticked, to: Number
 ) -> Response:
     """Put the ticked pages in another hand, or with 0 split them off as a new one."""
-    return _change(session, request, number, seen, lambda heap: heap.move(pages, to or None))
+    return _change(session, request, number, seen, lambda sorting: sorting.move(pages, to or None))
 
 
 @router.post("/hands/{number}/discard")
 def discard(session: CurrentSession, number: int) -> Response:
     """Drop a sorting."""
-    session.change(Heap(session.collection, number).discard)
+    session.change(LooseSorting(session.collection, number).discard)
     return RedirectResponse("/hands", 303)
 
 
 def _change(
-    session: Session, request: Request, number: int, seen: str, change: Callable[[Heap], int]
+    session: Session,
+    request: Request,
+    number: int,
+    seen: str,
+    change: Callable[[LooseSorting], int],
 ) -> Response:
     def checked() -> int:
-        require_unchanged(heap := Heap(session.collection, number), seen)
-        return change(heap)
+        require_unchanged(sorting := LooseSorting(session.collection, number), seen)
+        return change(sorting)
 
     session.change(checked)
     return go_back(request)
 
 
-def _shown(hand: Hand) -> list[int]:
+def _shown(hand: SortedHand) -> list[int]:
     """A hand's first page, its surest other guess, and its least sure page."""
     guess = min(max(1, hand.confirmed), max(1, len(hand.pages) - 2))
     return list(dict.fromkeys([hand.pages[0], *hand.pages[guess : guess + 1], hand.pages[-1]]))

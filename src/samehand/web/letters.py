@@ -17,7 +17,7 @@ from samehand.report import render_report
 from samehand.report.figure import render_figure
 from samehand.report.letters import ChartView, chart_view
 from samehand.tasks.charting.chart import Hand, Sample
-from samehand.tasks.charting.charter import wanted_letters
+from samehand.tasks.charting.maker import wanted_letters
 from samehand.tasks.letters import letters
 from samehand.web.jobs import Job
 from samehand.web.labels import writers_like
@@ -229,9 +229,11 @@ def _view(session: Session, asked: Asked) -> ChartView:
     if key in kept:
         return kept[key]
     if drawn := _shape(session, asked):
-        chart = session.charter.like(drawn, hands, without=_on(hands, struck))
+        chart = session.chart_maker.like(drawn, hands, without=_on(hands, struck))
     else:
-        chart = session.charter.letters(hands, only=asked.only or None, without=_on(hands, struck))
+        chart = session.chart_maker.letters(
+            hands, only=asked.only or None, without=_on(hands, struck)
+        )
     view = chart_view(chart, earlier=list(kept.values()))
     session.charts = dict([*session.charts.items(), (key, view)][-_CHARTS_KEPT:])
     return view

@@ -19,8 +19,8 @@ from samehand.progress import track
 from samehand.report.drawing import excerpt_picture
 from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.report.steps import KEPT_SIDE, kept_picture
-from samehand.tasks.explaining.exhibits import open_exhibit
-from samehand.tasks.explaining.sorting import sort_ink
+from samehand.tasks.explaining.kept_ink import kept_ink
+from samehand.tasks.explaining.opening import open_page
 from samehand.web.references import NotFoundError, Selection
 from samehand.web.session import CurrentSession, Session, Ticked, go_back
 
@@ -117,7 +117,7 @@ def kept(session: CurrentSession, reference: str) -> Response:
     """The ink of a page or a region that was read, and the ink that was dropped."""
     selection = session.references.find(reference)
     with decoded(selection.part(), layout=selection.layout) as scan:
-        picture = kept_picture(sort_ink(scan, *read_scan(scan)), KEPT_SIDE)
+        picture = kept_picture(kept_ink(scan, *read_scan(scan)), KEPT_SIDE)
     return Response(webp(picture), media_type="image/webp")
 
 
@@ -144,5 +144,5 @@ def _excerpt_of(selection: Selection) -> bytes | None:
 @lru_cache(_EXCERPTS_KEPT)
 def _excerpt(page: Page, layout: bool, content: str | None) -> bytes | None:
     """Pages that differ only in `layout` or in the hash of their `content` are equal."""
-    exhibit = open_exhibit(page, layout=layout)
-    return webp(excerpt_picture(exhibit, EXCERPT_WIDTH)) if exhibit else None
+    opened = open_page(page, layout=layout)
+    return webp(excerpt_picture(opened, EXCERPT_WIDTH)) if opened else None

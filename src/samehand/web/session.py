@@ -22,7 +22,7 @@ from samehand.model.scanner import Scanner
 from samehand.pages.log import Log
 from samehand.report.letters import ChartView
 from samehand.report.templating import environment
-from samehand.tasks.charting.charter import Charter
+from samehand.tasks.charting.maker import ChartMaker
 from samehand.tasks.features import features
 from samehand.web.changes import last_change_in_words
 from samehand.web.guard import MAX_BYTES
@@ -51,7 +51,7 @@ class Session:
         # A read-only collection can still be audited and exported.
         home = collection.path if os.access(collection.path, os.W_OK) else self.references.folder
         self.jobs = Jobs(home / "work", collection, lambda job: work[job.kind](self, job))
-        self.charter = Charter()
+        self.chart_maker = ChartMaker()
         self.charts: dict[object, ChartView] = {}
         """The last few charts of letters. It is replaced, and never changed."""
         self._message: tuple[str, int] | None = None

@@ -7,8 +7,8 @@ from fastapi import Depends, Form
 from samehand.collection.filters import book_name
 from samehand.errors import UsageError
 from samehand.pages.listing import counted
-from samehand.tasks.sortings.codex import Codex
-from samehand.tasks.sortings.heap import Heap
+from samehand.tasks.sortings.book import BookSorting
+from samehand.tasks.sortings.loose import LooseSorting
 from samehand.tasks.sortings.sorting import Sorting
 from samehand.web.session import CurrentSession, Session
 
@@ -47,7 +47,7 @@ Chosen = Annotated[dict[str, Any], Depends(_chosen)]
 def open_sorting(session: Session, number: int) -> Sorting:
     """A sorting of either kind."""
     is_book = any(one.id == number and one.in_order for one in session.collection.sortings())
-    return (Codex if is_book else Heap)(session.collection, number)
+    return (BookSorting if is_book else LooseSorting)(session.collection, number)
 
 
 def is_kept(session: Session, number: int) -> bool:

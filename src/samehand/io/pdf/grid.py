@@ -10,7 +10,7 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.io.pdf.contents import Placed, has_only_images, has_strokes, placed_images
-from samehand.io.pdf.unexposed import Size, mask_size, user_unit
+from samehand.io.pdf.raw_entries import Size, mask_size, user_unit
 
 _VECTOR_SCALE = 300 / 72
 """Pixels a point for writing that is not a scan, such as that from a tablet."""

@@ -17,7 +17,7 @@ from samehand.model.run import Run
 from samehand.model.views import unit
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
-from samehand.tasks.explaining.exhibits import Exhibit, open_exhibit
+from samehand.tasks.explaining.opening import OpenedPage, open_page
 from samehand.tasks.explaining.pieces import cut_pieces, describe_without_each
 from samehand.tasks.explaining.strokes import Directions, measure_directions
 
@@ -30,11 +30,11 @@ _UNCHANGED = 0.999  # cosine between a page's stored vector and the one that it 
 
 
 @dataclass(frozen=True, slots=True)
-class Leaf:
+class ExplainedPage:
     """One page of a side. Where part of it is missing, `trouble` says why."""
 
     page: Page
-    exhibit: Exhibit | None = None
+    opened: OpenedPage | None = None
     trouble: str | None = None
     pieces: Ints | None = None
     """The normalised view, with each word-sized piece numbered from 1."""
@@ -49,13 +49,13 @@ class Side:
     pages: Sequence[Page]
     letters: float
     """NaN under the paper's method, which does not count them."""
-    leaves: tuple[Leaf, ...]
+    explained: tuple[ExplainedPage, ...]
     directions: Directions | None
 
     @property
-    def exhibits(self) -> list[Exhibit]:
-        """The leaves that could be opened."""
-        return [leaf.exhibit for leaf in self.leaves if leaf.exhibit]
+    def opened_pages(self) -> list[OpenedPage]:
+        """The explained pages that could be opened."""
+        return [one.opened for one in self.explained if one.opened]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class Explanation:
 
     sides: tuple[Side, Side]
     unmapped: str | None
-    """Why no leaf has effects, if that is so of the pair as a whole."""
+    """Why no page has effects, if that is so of the pair as a whole."""
 
     @property
     def comparable(self) -> bool:
@@ -81,10 +81,10 @@ def explain(basis: Basis, run: Run) -> Explanation:
         own, other = corpora[number], corpora[1 - number]
         measure = None if unmapped else partial(_measure, basis, _pooled(other))
         shown = np.argsort(-own.letters, kind="stable")[:PAGES_SHOWN].tolist()
-        leaves = tuple(_leaf(own, row, run, measure) for row in shown)
-        views = [leaf.exhibit.view for leaf in leaves if leaf.exhibit]
+        explained = tuple(_explain_page(own, row, run, measure) for row in shown)
+        views = [one.opened.view for one in explained if one.opened]
         directions = measure_directions(views) if views else None
-        return Side(own.pages, float(own.letters.sum()), leaves, directions)
+        return Side(own.pages, float(own.letters.sum()), explained, directions)
 
     first, second = in_parallel(side, range(2), None)
     return Explanation((first, second), unmapped)
@@ -120,36 +120,40 @@ def _measure(basis: Basis, other: Floats, vectors: Floats) -> Floats:
     return np.asarray(unit(vectors) @ unit(other)[0])
 
 
-def _leaf(side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None) -> Leaf:
+def _explain_page(
+    side: Corpus, row: int, run: Run, measure: Callable[[Floats], Floats] | None
+) -> ExplainedPage:
     page = side.pages[row]
     try:
-        exhibit = open_exhibit(page, layout=run.layout)
+        opened = open_page(page, layout=run.layout)
         if measure is None:
-            return Leaf(page, exhibit)
+            return ExplainedPage(page, opened)
         stored = Specimens.of(side).vectors[row]
-        if not _unchanged(exhibit, stored, run):
+        if not _unchanged(opened, stored, run):
             # A collection keeps whichever setting it was indexed with.
-            other = open_exhibit(page, layout=not run.layout)
-            exhibit = other if _unchanged(other, stored, run) else exhibit
+            other = open_page(page, layout=not run.layout)
+            opened = other if _unchanged(other, stored, run) else opened
     except PageError as error:
-        return Leaf(page, trouble=f"The original cannot be read now: {error}.")
-    if exhibit is None or not _unchanged(exhibit, stored, run):
+        return ExplainedPage(page, trouble=f"The original cannot be read now: {error}.")
+    if opened is None or not _unchanged(opened, stored, run):
         if page.indexed:  # Its file is the same, or it would not have opened.
-            return Leaf(page, exhibit, "An older release read this page. Index it again.")
-        return Leaf(page, trouble="The file has changed since it was read. Index it again.")
-    pieces = cut_pieces(exhibit.view)
+            return ExplainedPage(page, opened, "An older release read this page. Index it again.")
+        return ExplainedPage(
+            page, trouble="The file has changed since it was read. Index it again."
+        )
+    pieces = cut_pieces(opened.view)
     vectors = run.model.encoder.projections["normalised"](
-        describe_without_each(exhibit.view, pieces)
+        describe_without_each(opened.view, pieces)
     )
     weights = Specimens.of(side).weights
     values = measure(_pooled(side) + weights[row] / weights.sum() * (vectors - vectors[0]))
-    return Leaf(page, exhibit, None, pieces, values[0] - values)
+    return ExplainedPage(page, opened, None, pieces, values[0] - values)
 
 
-def _unchanged(exhibit: Exhibit | None, stored: Floats, run: Run) -> bool:
-    if exhibit is None:
+def _unchanged(opened: OpenedPage | None, stored: Floats, run: Run) -> bool:
+    if opened is None:
         return False
     return bool(
-        unit(run.model.encoder.projections["normalised"](describe(exhibit.view))) @ unit(stored)
+        unit(run.model.encoder.projections["normalised"](describe(opened.view))) @ unit(stored)
         > _UNCHANGED
     )

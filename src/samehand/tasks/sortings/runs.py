@@ -9,7 +9,7 @@ from samehand.pages.page import Box
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class LineRun:
     """Lines of one kind that one hand wrote together."""
 
     hand: int
@@ -29,20 +29,20 @@ class Run:
         return self.kind == "main" and self.hand > 0 and bool(self.lines)
 
 
-def runs_json(runs: Sequence[Run]) -> str:
+def runs_json(runs: Sequence[LineRun]) -> str:
     """A page's runs as text."""
     return json.dumps([(run.hand, run.kind, run.region, run.lines, run.reason) for run in runs])
 
 
-def parse_runs(text: str) -> list[Run]:
+def parse_runs(text: str) -> list[LineRun]:
     """The runs that `runs_json` wrote."""
     return [
-        Run(hand, kind, region and Box(*region), tuple(Box(*line) for line in lines), reason)
+        LineRun(hand, kind, region and Box(*region), tuple(Box(*line) for line in lines), reason)
         for hand, kind, region, lines, reason in json.loads(text)
     ]
 
 
-def with_hands(runs: Sequence[Run], hands: Sequence[int]) -> list[Run]:
+def with_hands(runs: Sequence[LineRun], hands: Sequence[int]) -> list[LineRun]:
     """A page's runs, once each line of its main text has the hand given for it.
 
     A run is cut wherever one box round it would take in another hand's line, as between columns.
@@ -60,11 +60,13 @@ def with_hands(runs: Sequence[Run], hands: Sequence[int]) -> list[Run]:
         pieces.append((hand, [line]))
     others = [run for run in runs if not run.is_main]
     alone = len(pieces) == 1 and not others
-    main = [Run(h, "main", None if alone else _around(own), tuple(own), None) for h, own in pieces]
+    main = [
+        LineRun(h, "main", None if alone else _around(own), tuple(own), None) for h, own in pieces
+    ]
     return main + others
 
 
-def with_regions(runs: Sequence[Run], regions: Sequence[Box]) -> list[Run]:
+def with_regions(runs: Sequence[LineRun], regions: Sequence[Box]) -> list[LineRun]:
     """A page's runs, with the lines of main text that each of some regions holds as a run of it.
 
     A line that is in a run with one of those very regions stays there.

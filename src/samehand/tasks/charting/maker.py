@@ -45,7 +45,7 @@ _Outcome = _Found | str
 """A page's samples, or why it has none."""
 
 
-class Charter:
+class ChartMaker:
     """Makes charts. It remembers the letters on the pages that it has read."""
 
     def __init__(self, scanner: Scanner | None = None, *, latin: bool = False) -> None:

@@ -17,7 +17,7 @@ from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
 from samehand.tasks.cluster import Hands, cluster
-from samehand.tasks.sortings.runs import Run, parse_runs, runs_json, with_hands, with_regions
+from samehand.tasks.sortings.runs import LineRun, parse_runs, runs_json, with_hands, with_regions
 from samehand.tasks.sortings.sorting import (
     Attribution,
     Sorting,
@@ -38,7 +38,7 @@ class Leaf:
     """A page of the book."""
 
     entry: Entry
-    runs: list[Run]
+    runs: list[LineRun]
     regions: list[Entry]
     """Those that are stored on it."""
     turned: bool
@@ -47,7 +47,7 @@ class Leaf:
     """The degrees clockwise that make it upright, as the user has said or else as was found."""
 
     @cached_property
-    def main(self) -> list[Run]:
+    def main(self) -> list[LineRun]:
         """The runs of its main text that have a hand."""
         return [run for run in self.runs if run.is_main]
 
@@ -56,13 +56,13 @@ class Leaf:
         """The hand of each line of those."""
         return [run.hand for run in self.main for _ in run.lines]
 
-    def part(self, run: Run) -> Page:
+    def part(self, run: LineRun) -> Page:
         """What a run's label goes on: the whole page, where one hand wrote its main text."""
         page = self.entry.page
         whole = run.region is None or (run.is_main and len(set(self.hands)) == 1)
         return page if whole else part_of(page, page.frame, run.region)
 
-    def stored(self, run: Run) -> Entry | None:
+    def stored(self, run: LineRun) -> Entry | None:
         """The run's own region or else that part, if the collection holds it."""
         held = {entry.page.region: entry for entry in (self.entry, *self.regions)}
         return (run.region and held.get(run.region)) or held.get(self.part(run).region)
@@ -83,14 +83,14 @@ class Change(NamedTuple):
     after: int
 
 
-def read_codex(
+def sort_book(
     collection: Collection,
     name: str,
     filters: Filters,
     *,
     right_to_left: bool = False,
     hands: int | None = None,
-    earlier: "Codex | None" = None,
+    earlier: "BookSorting | None" = None,
 ) -> int:
     """Store the hands along a book, with an `earlier` reading's corrections. Returns its id."""
     corpus = chosen_pages(collection, filters)
@@ -104,15 +104,15 @@ def read_codex(
         hands=hands,
         model=collection.model,
     )
-    runs: dict[int, list[Run]] = defaultdict(list)
+    runs: dict[int, list[LineRun]] = defaultdict(list)
     turns: dict[int, tuple[int | None, int]] = {}
     for row in found:
         turns.setdefault(number := ids[row.page.key], (row.page.turn, row.turn))
         runs[number].append(
-            Run(row.hand or 0, row.kind or "main", row.region, row.lines, row.reason)
+            LineRun(row.hand or 0, row.kind or "main", row.region, row.lines, row.reason)
         )
     if earlier:  # It may have been corrected while this ran.
-        earlier = Codex(collection, earlier.saved.id)
+        earlier = BookSorting(collection, earlier.saved.id)
     return save_sorting(
         *(collection, name, filters, found.run),
         pages=len(runs),
@@ -129,7 +129,7 @@ def read_codex(
     )
 
 
-class Codex(Sorting):
+class BookSorting(Sorting):
     """A stored reading of a book. Each method that changes it counts the pages changed."""
 
     def __init__(self, collection: Collection, number: int) -> None:
@@ -164,7 +164,7 @@ class Codex(Sorting):
         steps = pairwise(self._lines())
         return [Change(place, old, new) for (_, old), (place, new) in steps if old != new]
 
-    def runs_by_hand(self) -> dict[int, list[tuple[Leaf, Run]]]:
+    def runs_by_hand(self) -> dict[int, list[tuple[Leaf, LineRun]]]:
         """Each hand's runs of main text, in the order that the hands appear."""
         found = defaultdict(list)
         for leaf in self.leaves:
@@ -295,7 +295,7 @@ class Codex(Sorting):
         with self.collection.one_change():
             return self._confirm(parts[:half], writer) + self._confirm(parts[half:], writer)
 
-    def _corrections_for(self, fresh: dict[int, list[Run]]) -> dict[int, str]:
+    def _corrections_for(self, fresh: dict[int, list[LineRun]]) -> dict[int, str]:
         """Its corrected pages, with the numbers that a `fresh` reading gives the hands."""
         votes: dict[int, Counter[int]] = defaultdict(Counter)
         for leaf in self.leaves:

@@ -34,7 +34,7 @@ class Attribution(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Leaf:
+class MarkedPage:
     """One whole page to export."""
 
     page: Page

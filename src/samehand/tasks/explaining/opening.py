@@ -17,7 +17,7 @@ _PICTURE_SIDE = 3000  # pixels; enough to enlarge single letters of a full page
 
 
 @dataclass(frozen=True, slots=True)
-class Exhibit:
+class OpenedPage:
     """A page as people see it, tied to its writing as the model sees it."""
 
     picture: Image.Image
@@ -38,7 +38,7 @@ class Exhibit:
         return mapped(points, self.to_picture)
 
 
-def open_exhibit(page: Page, *, layout: bool) -> Exhibit | None:
+def open_page(page: Page, *, layout: bool) -> OpenedPage | None:
     """None for a page with no writing. Raises `PageError` for one that cannot be read."""
     with decoded(page, layout=layout) as scan:
         writing = find_writing(scan)
@@ -55,4 +55,4 @@ def open_exhibit(page: Page, *, layout: bool) -> Exhibit | None:
         size = [max(1, round(side * zoom)) for side in block.frame.size]
         parts.append(cv2.warpAffine(whole, matrix, size, borderValue=(255, 255, 255)))
     to_picture = compose(scaling(zoom, zoom), inverted(view.transform))
-    return Exhibit(Image.fromarray(stack(parts, 255)), view, to_picture, scan, writing)
+    return OpenedPage(Image.fromarray(stack(parts, 255)), view, to_picture, scan, writing)

@@ -28,7 +28,7 @@ from samehand.tasks.sortings.sorting import (
 
 
 @dataclass(frozen=True, slots=True)
-class Hand:
+class SortedHand:
     """Pages that are taken to have one writer."""
 
     number: int
@@ -40,15 +40,15 @@ class Hand:
     confirmed: int
 
 
-def sort_heap(
-    collection: Collection, name: str, filters: Filters, earlier: "Heap | None" = None
+def sort_loose_pages(
+    collection: Collection, name: str, filters: Filters, earlier: "LooseSorting | None" = None
 ) -> int:
     """Sort pages and store that, with the corrections of an `earlier` sorting. Returns its id."""
     corpus = chosen_pages(collection, filters, earlier.ids.tolist() if earlier else ())
     found = cluster(corpus, keep_confirmed=True, model=collection.model)
     assert found.tree is not None
     if earlier:  # It may have been corrected while this ran.
-        earlier = Heap(collection, earlier.saved.id)
+        earlier = LooseSorting(collection, earlier.saved.id)
     arrays = {"ids": corpus.pages.ids, "tree": np.frombuffer(found.tree.to_bytes(), np.uint8)}
     return save_sorting(
         *(collection, name, filters, found.run),
@@ -62,7 +62,7 @@ def sort_heap(
     )
 
 
-class Heap(Sorting):
+class LooseSorting(Sorting):
     """A stored sorting of loose pages. Each method that changes it counts the pages changed."""
 
     def __init__(self, collection: Collection, number: int) -> None:
@@ -107,16 +107,16 @@ class Heap(Sorting):
         """A hand's name, and how many pages it has."""
         return self._names.get(number), int(self._sizes[number])
 
-    def hand(self, number: int) -> Hand:
+    def hand(self, number: int) -> SortedHand:
         """The hand with this number."""
         rows = np.flatnonzero((self._hands == number) & self._held)
         if number and len(rows) == 0:
             raise UsageError("that hand is no longer there, since the sorting has changed")
         rows = rows[np.lexsort((-self._strengths[rows], ~self._confirmed[rows]))]
         confirmed = int(self._confirmed[rows].sum())
-        return Hand(number, self._names.get(number), self.ids[rows].tolist(), confirmed)
+        return SortedHand(number, self._names.get(number), self.ids[rows].tolist(), confirmed)
 
-    def labels(self, hand: Hand) -> dict[str, int]:
+    def labels(self, hand: SortedHand) -> dict[str, int]:
         """The writers whom a hand's unconfirmed pages are labelled with, and how many each."""
         with self.collection.store.reading() as db:
             return sortings.writer_counts(db, hand.pages[hand.confirmed :])
@@ -217,7 +217,7 @@ class Heap(Sorting):
         ]
         return hands
 
-    def _join(self, pages: Sequence[int], target: Hand | None) -> int:
+    def _join(self, pages: Sequence[int], target: SortedHand | None) -> int:
         meant = str(min([0, *map(int, self._corrections.values())]) - 1)
         if target:
             leader = target.pages[0]

@@ -1,4 +1,4 @@
-"""Reading a little from a collection without opening it: no lock, no migration and no cache."""
+"""Reading from a collection that a report names: read-only, with no migration, and timed."""
 
 import os
 import sqlite3

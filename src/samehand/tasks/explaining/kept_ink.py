@@ -16,7 +16,7 @@ from samehand.pages.page import Scan
 
 
 @dataclass(frozen=True, slots=True)
-class Sorted:
+class KeptInk:
     """A page as it lies, reduced if it is large. The images have one shape."""
 
     grey: Pixels
@@ -34,7 +34,7 @@ class Sorted:
         return kept / max(1, kept + cv2.countNonZero(self.dropped))
 
 
-def sort_ink(scan: Scan, writing: Writing | None, found: PageLines) -> Sorted:
+def kept_ink(scan: Scan, writing: Writing | None, found: PageLines) -> KeptInk:
     """Put what the reader made of a scan back on the page."""
     factor = writing.reduction if writing else int(np.sqrt(scan.grey.size / LARGE_PAGE)) + 1
     grey, smaller = reduce(scan.grey, factor), scaling(1 / factor, 1 / factor)
@@ -46,4 +46,4 @@ def sort_ink(scan: Scan, writing: Writing | None, found: PageLines) -> Sorted:
     near = cv2.dilate(kept, np.ones((5, 5), np.uint8))
     dropped = inked(all_ink(replace(scan, grey=grey, text=()))) & (1 - near)
     handwritten = [line.moved(smaller) for line in found.handwritten] if writing else []
-    return Sorted(grey, kept, dropped, handwritten, [a.moved(smaller) for a in found.printed])
+    return KeptInk(grey, kept, dropped, handwritten, [a.moved(smaller) for a in found.printed])
