@@ -158,7 +158,7 @@ def made_up_book(collection):
         pages=len(ids),
         hands=10,
         arrays={},
-        facts={"leaves": leaves, "right_to_left": False, "hands": None},
+        facts={"leaves": leaves, "right_to_left": False},
         corrections={},
         earlier=None,
         in_order=True,

@@ -15,7 +15,6 @@ from PIL import Image
 
 import samehand
 from samehand.errors import SamehandError, UsageError
-from samehand.io.iiif.canvas import Canvas
 from samehand.pages.decode import read_page
 from samehand.pages.sources import find_pages
 from samehand.synthetic.pages import draw_page
@@ -250,16 +249,32 @@ def test_annotations_point_at_the_canvas_in_its_own_units(cli, manifest):
     assert parsed("hands.xml").find(".//{*}pb").get("n") == "f. 12r"
 
 
-def test_a_canvas_that_was_stored_without_its_id_is_looked_up(manifest):
-    [page] = find_pages(["ms.json"]).pages
-    stored = {k: v for k, v in json.loads(page.canvas.to_json()).items() if k != "id"}
-    page = type(page)(
-        page.name, page.source, writer=ODD, canvas=Canvas.from_json(json.dumps(stored))
+def test_annotations_have_ids_of_their_own_and_the_file_its_address(manifest):
+    def ids(hand, **options):
+        samehand.export("ms.json", "iiif", "hands.json", labels={"f. 12r": hand}, **options)
+        [(tags, target)] = annotations("hands.json")
+        assert tags == [hand] and target.startswith(f"{manifest}#xywh=0,0,")
+        document = json.loads(Path("hands.json").read_bytes())
+        return document["id"], document["items"][0]["id"]
+
+    assert len({*ids(ODD), *ids("Orm")}) == 4
+    assert ids("Orm", address="https://example.org/a b.json")[0] == "https://example.org/a%20b.json"
+    with pytest.raises(UsageError, match="where the file will be published"):
+        ids("Orm", address="hands.json")
+
+
+def test_page_is_read_by_its_indices_and_a_triangle_is_valid_tei():
+    line = """<TextLine id="l{0}" index="{0}"><Coords points="10,{0}0 300,{0}5 20,{0}9"/>
+    <TextEquiv index="2"><Unicode>doubtful</Unicode></TextEquiv>
+    <TextEquiv index="1"><Unicode>line {0}</Unicode></TextEquiv></TextLine>"""
+    Path("f1.xml").write_text(
+        '<PcGts><Page imageWidth="400" imageHeight="300"><TextRegion id="r">'
+        f"{line.format(2)}{line.format(1)}</TextRegion></Page></PcGts>"
     )
-    samehand.export(page, "iiif", "hands.json")
-    assert annotations("hands.json") == [
-        ([ODD], f"{manifest}#xywh=0,0,{stored['size'][0]},{stored['size'][1]}")
-    ]
+    samehand.export("f1.png", "tei", "hands.xml", labels={"f1.png": "A"})
+    root = parsed("hands.xml")
+    assert " ".join("".join(root.find("{*}text").itertext()).split()) == "line 1 line 2"
+    assert root.xpath("//*[@n='l1']/@points") == ["10,10 300,15 20,19 10,10"]
 
 
 def test_annotations_of_local_images_point_at_their_files():

@@ -399,6 +399,18 @@ def test_a_host_that_limits_its_rate_gives_every_page(server, headers, window):
     assert sum(server.pauses) < 2 * window * 40 / 5
 
 
+def test_one_address_that_is_always_refused_does_not_slow_the_others(server):
+    server.answer = lambda path: (429, {}, b"") if path == "/0" else server.image
+    server.replies["/m"] = [manifest(3, *[(n, {"id": f"{server.url}/{n}"}) for n in range(5)])]
+    refused, *others = find_pages([f"{server.url}/m"]).pages
+    with pytest.raises(PageError, match="429"):
+        read_page(refused)
+    waited = sum(server.pauses)
+    for page in others:
+        read_page(page)
+    assert sum(server.pauses) == waited
+
+
 def test_a_host_that_refuses_everything_is_left_alone(server):
     server.answer = lambda path: (429, {}, b"")
     server.replies["/m"] = [manifest(3, *[(n, {"id": f"{server.url}/{n}"}) for n in range(40)])]

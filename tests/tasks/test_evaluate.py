@@ -1,10 +1,12 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import samehand
 from samehand.errors import UsageError
+from samehand.tasks.features import load_vectors
 
 
 @pytest.fixture
@@ -100,3 +102,17 @@ def test_each_pair_counts_once_and_each_writer_alike(known):
     found = samehand.evaluate(known.take(np.arange(1, len(known)))).validation
     assert (found.same.sum(), len(found.same)) == (11 * 3 + 1, 35 * 34 // 2)
     assert sorted(found.weights[found.same]) == pytest.approx([1 / 3] * 33 + [1])
+
+
+def test_saved_features_hold_no_path_that_was_not_given(known, samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(samples)
+    pages = [replace(page, name=Path(page.name).name) for page in known.pages]
+    samehand.features(known.relabelled(pages)).save(saved := tmp_path / "f.npz")
+    arrays = dict(np.load(saved))
+    assert not any(samples.name in str(array.tolist()) for array in arrays.values())
+    keys = [page.key for page in pages]
+    assert [page.key for page in load_vectors(saved, None, known.model).pages] == keys
+    monkeypatch.chdir(tmp_path)
+    assert samehand.evaluate(saved, queries=saved).map == samehand.evaluate(known).map
+    np.savez(saved, **arrays | {"keys": keys})  # As 0.1.0 saved them.
+    assert [page.key for page in load_vectors(saved, None, known.model).pages] == keys

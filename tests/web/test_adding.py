@@ -152,3 +152,57 @@ def test_exports_are_named_after_the_collection_and_hide_its_folders(visit, empt
             assert b"Orm &amp; Ulf" in files.read("f1.xml")
         else:
             assert '"f1.png"' in answer.text and "uploads" not in answer.text
+
+
+def marking(scan, share):
+    width, height = Image.open(io.BytesIO(scan)).size
+    return MARKED.format(width, height, int(share * height)).encode()
+
+
+def test_xml_for_a_page_that_is_held_is_undone(visit, empty, scan):
+    def seen():
+        return empty.subset(1).letters[0], client.get("/excerpts/1").content
+
+    client, image = visit(empty), scan(1)
+    add(client, {"f1.png": image})
+    whole = seen()
+    text = add(client, {"f1.png": image, "f1.xml": marking(image, 0.3)}).text
+    assert "Changed the ALTO or PAGE XML of f1.png" in text
+    top = seen()
+    add(client, {"f1.png": image, "page/f1.xml": marking(image, 0.6)})
+    assert top[0] < seen()[0] < whole[0] and top[1] != whole[1]
+    assert (empty.undo(), seen()) == (1, top)
+    assert (empty.undo(), seen()) == (1, whole)
+    assert samehand.index(empty).read == 0 and empty.check() == []
+
+
+def test_broken_xml_never_costs_a_page_that_was_held(empty, scan):
+    [entry], _ = empty.upload([("f1.png", scan(1))], "Orm")
+    broken = [("f1.png", scan(1)), ("f1.xml", marking(scan(1), 0.5)[:-20])]
+    assert "not well-formed" in empty.upload(broken)[1].run.skipped[0].cause
+    assert empty.online(entry.id)
+    empty.undo()
+    assert labels(empty) == {"f1.png": "Orm"}
+    last = empty.last_change()
+    empty.upload([("f2.png", scan(2)), ("f2.xml", broken[1][1])])
+    assert empty.last_change() == last and len(list(empty.path.glob("uploads/*"))) == 1
+
+
+def test_the_xml_of_a_drop_that_was_undone_is_gone(empty, scan):
+    empty.upload([("f1.png", scan(1)), ("f1.xml", marking(scan(1), 0.3))])
+    assert empty.undo() == 1
+    assert list(empty.path.glob("uploads/**/*.xml")) == []
+
+
+def test_tei_keeps_offline_pages_and_names_images_from_their_folder(
+    visit, scan, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for hand in 1, 2:
+        (tmp_path / f"f{hand}.png").write_bytes(scan(hand))
+    samehand.index("held", ["f1.png", "f2.png"], writer_pattern=r"(\d)")
+    (tmp_path / "f2.png").unlink()
+    client = visit(samehand.Collection("held"))
+    notes = client.post("/export", data={"to": "tei"})
+    text = client.get(f"{notes.url.path}/file").text
+    assert re.findall(r'<graphic url="(.*?)"', text) == ["f1.png", "f2.png"]

@@ -13,6 +13,7 @@ from samehand.collection.filters import Filters
 from samehand.errors import UsageError
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Box
+from samehand.report import render_report
 from samehand.tasks.sortings.book import Place, sort_book
 from samehand.tasks.sortings.loose import LooseSorting, sort_loose_pages
 from samehand.tasks.sortings.runs import LineRun, with_hands
@@ -189,3 +190,38 @@ def test_the_screens_of_a_book(visit, codex):
     assert "you have turned 1 page" in client.get("/books/1").text
     rows = client.post("/export", data={"to": "table", "sorting": 1}).text.splitlines()
     assert len(rows) == 7 and "f2.png#xywh=" in rows[2] and "Gloss" in rows[-1]
+
+
+def pages_by_hand(report):
+    """From a report, each hand's name with the captions of its pages."""
+    sections = re.findall(r'<section class="h\d">.*?<bdi>(.*?)</bdi>(.*?)</section>', report, re.S)
+    caption = r"<figcaption><bdi>([^<]*)</bdi>\s*<small>([^<·]*)"
+    return {name: [(a, b.strip()) for a, b in re.findall(caption, own)] for name, own in sections}
+
+
+def test_a_report_shows_the_names_and_corrections(visit, archive, tmp_path):
+    archive.label(range(1, 37), None)
+    number = sort_loose_pages(archive, "Four", Filters([1, 2, 4, 5]))
+    LooseSorting(archive, number).move([2], hand_of(LooseSorting(archive, number), 4))
+    archive.confirm(1, "<b>Orm")
+    report = visit(archive).post("/export", data={"to": "report", "sorting": number}).text
+    shown = pages_by_hand(report)
+    assert shown["&lt;b&gt;Orm"] == [("hand01_page1.png", "confirmed")] and "<b>Orm" not in report
+    assert len(shown["Hand 2"]) == 3 and ("hand01_page2.png", "corrected") in shown["Hand 2"]
+    (tmp_path / "report.html").write_text(report, encoding="utf-8")
+    [why] = samehand.verify(tmp_path / "report.html").differences
+    assert "corrections" in why.explanation
+
+
+def test_a_report_of_a_book_follows_a_change_that_was_moved(codex):
+    codex().move_change(0, Place(1, 3))
+    codex().collection.confirm(1, "Orm")
+    assert pages_by_hand(render_report(codex().as_hands()).decode()) == {
+        "Orm": [("f1.png", "confirmed"), ("f2.png", "corrected, in part")],
+        "Hand 2": [("f2.png", "corrected, in part"), ("f3.png", "a guess"), ("f4.png", "a guess")],
+    }
+
+
+def test_a_guess_is_never_exported_under_a_name_that_someone_gave(loose):
+    loose().name(1, "Hand 2")
+    assert len({one.page.writer for one in loose().attributions()}) == 4

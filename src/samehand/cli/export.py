@@ -31,12 +31,15 @@ def export(
     title: Annotated[
         str | None, typer.Option(help="What TEI and IIIF call the pages.", metavar="TEXT")
     ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="Where the IIIF file will be published.", metavar="URL")
+    ] = None,
     **options: Any,
 ) -> None:
     """Write the hands of a collection or a table as TEI, PAGE, ALTO or IIIF annotations.
 
     Example: samehand export hands.csv --to tei -o hands.xml
     """
-    result = samehand.export(pages, to, path, title=title, **options)
+    result = samehand.export(pages, to, path, title=title, address=address, **options)
     say(f"Wrote {counted(len(result.hands), 'hand')} on {counted(result.pages)} to {path}.")
     conclude(result.run)

@@ -37,11 +37,11 @@ def add_files(
     """Copy files in and index them, and then apply the labels tables among them."""
     log, tables = Log(), list[tuple[str, bytes]]()
     others = _without_tables(files if isinstance(files, Iterable) else [files], tables)
-    copies, unused = keep_files(store, others, folders=folders)
-    if not (copies or tables or unused):
-        raise UsageError("there is no file to add")
-    log.skipped.extend(unused)
     with history.together():
+        copies, unused = keep_files(store, others, folders=folders)
+        if not (copies or tables or unused):
+            raise UsageError("there is no file to add")
+        log.skipped.extend(unused)
         held = _pages_in(store, copies)
         read = _index(store, copies, log)
         added = keep_useful(store, copies)

@@ -63,7 +63,7 @@ def entries(
     """
     rows = db.execute(
         "SELECT pages.id, root, path, target, coalesce(pages.name, files.name), frame, region,"
-        " turn, writer, document, standing, flaw, size, modified, hash, layout, canvas"
+        " turn, writer, document, standing, flaw, size, modified, hash, layout, layout_hash, canvas"
         " FROM pages JOIN files ON files.id = file LEFT JOIN vectors INDEXED BY vectors_with_flaws"
         f" ON page = pages.id AND model = ? AND flaw != 0 WHERE {where} ORDER BY +pages.id",
         *(db.tag, *values),
@@ -73,7 +73,7 @@ def entries(
 
 def _entry(roots: Roots, row: tuple[Any, ...], located: bool) -> Entry:
     number, root, path, target, name, frame, region, turn = row[:8]
-    writer, document, standing, flaw, size, modified, digest, layout, canvas = row[8:]
+    writer, document, standing, flaw, size, modified, digest, layout, layout_hash, canvas = row[8:]
     name = name or roots.name(root, path, located=located)
     box = Box(*map(int, region.split(","))) if region else None
     if frame or box or turn is not None:
@@ -84,6 +84,7 @@ def _entry(roots: Roots, row: tuple[Any, ...], located: bool) -> Entry:
         indexed=(size, modified, digest) if digest else None,
         canvas=Canvas.from_json(canvas) if canvas else None,
         layout=bool(layout),
+        layout_hash=layout_hash,
     )
     by_hand, confirmed = standing >= Standing.HAND, standing == Standing.CONFIRMED
     return Entry(number, page, digest, by_hand, confirmed, Flaw(flaw).reason if flaw else None)

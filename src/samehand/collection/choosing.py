@@ -10,7 +10,7 @@ from samehand.collection.catalogue import Entry, among, entries, entry_of, file_
 from samehand.collection.roots import Roots
 from samehand.collection.store import Transaction
 from samehand.errors import PageError, UsageError
-from samehand.pages.fragments import WHOLE, is_local, part_of
+from samehand.pages.fragments import WHOLE, is_local, whole_of
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
 from samehand.pages.rows import Row
@@ -61,7 +61,7 @@ def new_regions(db: Transaction, pages: Chosen) -> list[Page]:
     """The regions among `pages` that are not held themselves, but lie on pages that are."""
     found = []
     for one in each(pages):
-        if isinstance(one, Page) and one.region and entry_of(db, part_of(one, one.frame, None)):
+        if isinstance(one, Page) and one.region and entry_of(db, whole_of(one)):
             found.append(one)
         elif isinstance(one, str | os.PathLike) and _region_in(name := os.fspath(one)):
             found += match_rows([Row(0, name)], [e.page for e in entries(db)], os.curdir).regions

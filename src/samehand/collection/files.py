@@ -12,7 +12,7 @@ from samehand.collection.store import AMONG, Transaction, numbers
 from samehand.collection.survey import Stamp
 from samehand.io.iiif.canvas import Canvas, picture_key
 from samehand.pages.decode import content_hash
-from samehand.pages.fragments import bare_name, part_of
+from samehand.pages.fragments import bare_name, part_of, whole_of
 from samehand.pages.layout_files import layout_file
 from samehand.pages.page import Page
 
@@ -117,7 +117,7 @@ def add_region(db: Transaction, region: Page) -> int:
     """The id of a region of a recorded page. A new one is turned as its page is, and waits."""
     if entry := entry_of(db, region):
         return entry.id
-    whole = entry_of(db, part_of(region, region.frame, None))
+    whole = entry_of(db, whole_of(region))
     _add_page(
         db, file_at(db, region.source), replace(region, turn=whole.page.turn if whole else None)
     )

@@ -18,7 +18,7 @@ _RECORD = "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)"
 
 
 class Standing(IntEnum):
-    """Where a label came from. None replaces one of higher standing unless it is forced to."""
+    """Where a label came from. Only `overwrite` lets a lower one replace a higher."""
 
     FOUND = 0
     """From a labels.csv among the pages, or from the names of folders."""
@@ -29,7 +29,7 @@ class Standing(IntEnum):
 
 
 class Label(NamedTuple):
-    """What is known of a page, and on what authority."""
+    """A page's writer and document, and their `Standing`."""
 
     writer: str | None
     document: str | None
@@ -55,6 +55,8 @@ class Kind(StrEnum):
 
     ADDED = "added"
     TURN = "turn"
+    LAYOUT = "layout"
+    """The subject names an upload whose XML was replaced. The page is 0 if the upload is new."""
     NOT_BY = "not by"
     """The subject is a writer."""
     KEEP_BOTH = "keep both"
@@ -67,6 +69,10 @@ class Kind(StrEnum):
     """The subject names a shape, or is empty for letters. The value is samples' boxes, as JSON."""
     DISCARDED = "discarded"
     """The subject is a sorting's id, and the page is 0."""
+
+
+READING_STEPS = Kind.ADDED, Kind.TURN, Kind.LAYOUT
+"""The kinds of step that have pages read. All the others are decisions."""
 
 
 class Step(NamedTuple):
@@ -134,21 +140,38 @@ def put_labels(db: Transaction, labels: Mapping[int, Label], removed: Sequence[i
 
 def put_steps(db: Transaction, kind: Kind, subject: str, replaced: Mapping[int, object]) -> None:
     """Record one change that did the same kind of thing to pages, with what each had before."""
+    put_step_rows(db, [(kind, subject, page, value) for page, value in replaced.items()])
+
+
+def put_step_rows(db: Transaction, steps: Sequence[tuple[Kind, str, int, object]]) -> None:
+    """Record one change from its steps, each as `steps_of` gives it."""
     change = db.setting("changes") + 1
-    rows = [(change, kind, subject, page, value) for page, value in replaced.items()]
-    db.executemany("INSERT INTO steps VALUES (?, ?, ?, ?, ?)", rows)
-    if rows:
+    db.executemany("INSERT INTO steps VALUES (?, ?, ?, ?, ?)", [(change, *step) for step in steps])
+    if steps:
         _close(db, change)
 
 
-def forget_added(db: Transaction, pages: Sequence[int]) -> None:
-    """Drop pages that turned out to be of no use from the change that is adding them."""
-    if joined := _joined.get():
-        query = f"DELETE FROM steps WHERE change = ? AND kind = ? AND subject = '' AND page {AMONG}"
-        db.execute(query, joined.change, Kind.ADDED, numbers(pages))
+def are_new(db: Transaction, file: int | None) -> bool:
+    """Whether the change under way added all of a file's pages, and none was ever labelled."""
+    added = "SELECT 1 FROM steps WHERE (change, kind, subject, page) = (?, ?, '', pages.id)"
+    older = f"state != 'removed' AND NOT EXISTS ({added}) OR id IN (SELECT page FROM history)"
+    query = f"SELECT 1 FROM pages WHERE file = ? AND ({older})"
+    return not db.scalar(query, file, _change_under_way(), Kind.ADDED)
+
+
+def forget_upload(db: Transaction, subject: str, pages: Sequence[int]) -> None:
+    """Drop an upload that turned out to be of no use from the change that is adding it."""
+    steps = "DELETE FROM steps WHERE (change, kind, subject) = (?, ?, ?)"
+    db.execute(f"{steps} AND page {AMONG}", _change_under_way(), Kind.ADDED, "", numbers(pages))
+    db.execute(steps, _change_under_way(), Kind.LAYOUT, subject)
+
+
+def _change_under_way() -> int:
+    return joined.change if (joined := _joined.get()) else 0
 
 
 def _close(db: Transaction, change: int) -> None:
+    """End a change. Within `together`, the earlier part takes its number."""
     db.put_setting("changes", change)
     if (joined := _joined.get()) is None:
         return
@@ -180,13 +203,13 @@ def last_effects(db: Transaction) -> list[Effect]:
 
 
 def last_steps(db: Transaction) -> list[Step]:
-    """What else the last change did, the most pages first. Added pages count if they are of use."""
+    """What else the last change did, the most pages first. Blank pages do not count as added."""
     rows = db.execute(
-        "SELECT kind, subject, value NOT NULL, count(*), min(page) FROM steps"
-        " LEFT JOIN decisions USING (kind, subject, page) WHERE change = ? AND (kind != ?"
-        " OR (SELECT state FROM pages WHERE id = page) != 'blank')"
-        " GROUP BY 1, 2, 3 ORDER BY 4 DESC, 5",
-        *(last_change(db), Kind.ADDED),
+        "SELECT kind, iif(kind = ?3, '', subject), value NOT NULL, count(*), min(page) FROM steps"
+        " LEFT JOIN decisions USING (kind, subject, page) WHERE change = ?1"
+        " AND (kind != ?2 OR (SELECT state FROM pages WHERE id = page) != 'blank')"
+        " AND (kind != ?3 OR page) GROUP BY 1, 2, 3 ORDER BY 4 DESC, 5",
+        *(last_change(db), Kind.ADDED, Kind.LAYOUT),
     )
     return [Step(Kind(kind), subject, bool(stands), *rest) for kind, subject, stands, *rest in rows]
 
@@ -198,9 +221,9 @@ def steps_of(db: Transaction, change: int) -> list[tuple[Kind, str, int, str | N
 
 
 def changes_pages(db: Transaction, change: int) -> bool:
-    """Whether a change added, removed or turned pages, so that their vectors are concerned."""
-    query = "SELECT 1 FROM steps WHERE change = ? AND kind IN (?, ?)"
-    return bool(db.scalar(query, change, Kind.ADDED, Kind.TURN) or removed_by(db, change))
+    """Whether a change added or removed pages, or had some read again."""
+    query = "SELECT 1 FROM steps WHERE change = ? AND kind IN (?, ?, ?)"
+    return bool(db.scalar(query, change, *READING_STEPS) or removed_by(db, change))
 
 
 def removed_by(db: Transaction, change: int) -> list[int]:

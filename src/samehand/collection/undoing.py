@@ -5,11 +5,12 @@ from contextlib import nullcontext
 from samehand.collection import decisions, history
 from samehand.collection.catalogue import among, pages_by_id
 from samehand.collection.failures import forget_failures
-from samehand.collection.history import Kind
+from samehand.collection.history import READING_STEPS, Kind
 from samehand.collection.indexing import read_waiting
 from samehand.collection.readings import outdate, retire
 from samehand.collection.removal import restore_pages
 from samehand.collection.store import AMONG, Store, Transaction, numbers
+from samehand.collection.uploaded_layouts import restore_layouts
 from samehand.errors import UsageError
 from samehand.pages.log import Log
 
@@ -29,14 +30,21 @@ def undo(store: Store, change: int | None) -> int:
             if last != history.last_change(db) or change not in (None, last):
                 raise UsageError("the collection has changed since, so nothing was undone")
             removed, steps = history.removed_by(db, last), history.steps_of(db, last)
-            pages = {*history.undo(db, last), *(page for _, _, page, _ in steps)}
+            pages = set(history.undo(db, last))
+            pages.update(page for kind, _, page, _ in steps if page or kind != Kind.LAYOUT)
             if removed:
                 restore_pages(db, removed)
             _turn_back(db, {page: turn for kind, _, page, turn in steps if kind == Kind.TURN})
+            reread = [
+                page
+                for kind, subject, _, replaced in steps
+                if kind == Kind.LAYOUT and replaced
+                for page in restore_layouts(db, subject, replaced)
+            ]
             _take_out(db, [page for kind, _, page, _ in steps if kind == Kind.ADDED])
-            decisions.write(db, [step for step in steps if step[0] not in (Kind.TURN, Kind.ADDED)])
+            decisions.write(db, [step for step in steps if step[0] not in READING_STEPS])
         if needs_lock:
-            read_waiting(store, sorted(pages), Log())
+            read_waiting(store, sorted({*pages, *reread}), Log())
     return len(pages)
 
 

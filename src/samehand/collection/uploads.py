@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -14,9 +15,10 @@ from PIL import Image
 
 from samehand.collection.catalogue import STORED, Entry, among, file_at, pages_of
 from samehand.collection.failures import forget_failures
-from samehand.collection.history import forget_added
+from samehand.collection.history import are_new, forget_upload
 from samehand.collection.readings import retire
 from samehand.collection.store import Store
+from samehand.collection.uploaded_layouts import replace_layouts, subject_of
 from samehand.errors import UsageError
 from samehand.files import atomic_write
 from samehand.io.formats import suffix_of
@@ -53,14 +55,20 @@ def keep_files(
             held = content if isinstance(content, Path) else read_content(content)
             layouts[os.path.join(*parts).casefold()] = "/".join(parts), held
     unused = dict(layouts)
+    dropped: dict[Page, dict[str, Content]] = {}
     for parts, copy in copies:
         for name in layout_names(parts[-1]):
             key = os.path.join(*parts[:-1], name).casefold()
             if key in layouts:
                 unused.pop(key, None)
-                _copy(layouts[key][1], Path(copy.source).parent / name)
+                dropped.setdefault(copy, {})[name] = layouts[key][1]
+    replace_layouts(store, {copy: partial(_read_all, own) for copy, own in dropped.items()})
     skipped = [Skipped(name, _NO_IMAGE, "blank") for name, _ in unused.values()]
     return [copy for _, copy in copies], skipped
+
+
+def _read_all(files: dict[str, Content]) -> dict[str, bytes]:
+    return {name: read_content(content) for name, content in files.items()}
 
 
 def is_content(content: object) -> bool:
@@ -87,7 +95,8 @@ def _keep_file(store: Store, parts: list[str], content: Content) -> Page:
         digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     path = Path(store.uploads, digest[:12], *parts)
     if not path.exists():
-        _copy(content, path)
+        with _opened(content) as file, atomic_write(path) as copy:
+            shutil.copyfileobj(file, copy)
     return Page(os.path.join(*parts), str(path))
 
 
@@ -97,11 +106,6 @@ def _opened(content: Content) -> BinaryIO | nullcontext[BinaryIO]:
     file = io.BytesIO(content) if isinstance(content, bytes) else content
     file.seek(0)
     return nullcontext(file)
-
-
-def _copy(content: Content, path: Path) -> None:
-    with _opened(content) as file, atomic_write(path) as copy:
-        shutil.copyfileobj(file, copy)
 
 
 def keep_pixels(store: Store, page: Page) -> Page:
@@ -116,15 +120,18 @@ def keep_pixels(store: Store, page: Page) -> Page:
 
 
 def keep_useful(store: Store, copies: list[Page]) -> list[Entry]:
-    """The pages with writing in files that were copied in and indexed. Other copies are deleted."""
+    """The pages with writing in files that were copied in and indexed.
+
+    A new copy without any is deleted. One that the collection held before is always kept.
+    """
     added: list[Entry] = []
     with store.exclusive(), store.writing() as db:
         for copy in dict.fromkeys(copies):
-            pages = pages_of(db, file_at(db, copy.source))
+            pages = pages_of(db, file := file_at(db, copy.source))
             added += (stored := among(db, pages, STORED))
-            if not stored:
+            if not stored and are_new(db, file):
                 retire(db, pages)
-                forget_added(db, pages)
+                forget_upload(db, subject_of(store, copy), pages)
                 forget_failures(db, [copy])
                 _delete(Path(copy.source), Path(store.uploads))
     return added

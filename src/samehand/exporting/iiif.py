@@ -1,43 +1,59 @@
 """A page of W3C Web Annotations, as IIIF Presentation 3 has them: one for each hand on a canvas."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from samehand.exporting.attribution import MarkedPage, corners, display_name
+from samehand.exporting.attribution import Mark, MarkedPage, corners, display_name
 from samehand.exporting.checksum import PLACEHOLDER, with_checksum
 from samehand.exporting.documents import in_image, legal
 from samehand.pages.page import Box
 
 
 def iiif_json(
-    marked_pages: Sequence[MarkedPage], targets: Sequence[str], address: str, title: str
+    marked_pages: Sequence[MarkedPage],
+    targets: Sequence[str],
+    address: str,
+    title: str,
+    *,
+    is_own: bool,
 ) -> bytes:
     """The annotations of all the pages, whose canvases or images are the `targets`.
 
-    The ids are fragments of `address`.
+    Ids are fragments of `address`. If that `is_own`, and not borrowed, it is the file's id.
     """
     pairs = zip(marked_pages, targets, strict=True)
     found = (annotation for marked, target in pairs for annotation in _annotations(marked, target))
+    # An id comes from the content, so that another export never gives it to a different annotation.
+    items = [{"id": f"{address}#hand-{_digest(item)}", **item} for item in found]
+    items[-1]["id"] = f"{address}#{PLACEHOLDER}"  # JSON has no comment to hold the checksum.
     document = {
         "@context": "http://iiif.io/api/presentation/3/context.json",
+        "id": address if is_own else f"{address}#hands-{_digest(items)}",
         "type": "AnnotationPage",
         "label": {"en": [legal(f"The hands of {title}")]},
-        "items": [{"id": f"{address}#hand-{n}", **item} for n, item in enumerate(found, 1)],
-        "id": f"{address}#{PLACEHOLDER}",
+        "items": items,
     }
     return with_checksum(json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n")
 
 
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def tags_of(mark: Mark) -> list[str]:
+    """What a mark's annotation says: its hand, and its kind unless that is `main`. Or nothing."""
+    hand = [display_name(mark.hand)] if mark.hand else []
+    return hand if mark.kind in (None, "main") else [*hand, str(mark.kind)]
+
+
 def _annotations(marked: MarkedPage, target: str) -> Iterator[dict[str, Any]]:
-    for region, hand, kind in marked.marks:
-        tags = [display_name(hand)] if hand else []
-        if kind not in (None, "main"):
-            tags.append(str(kind))
-        if tags:
-            box = _on_canvas(region, marked)
+    for mark in marked.marks:
+        if tags := tags_of(mark):
+            box = _on_canvas(mark.region, marked)
             yield {
                 "type": "Annotation",
                 "motivation": "tagging",

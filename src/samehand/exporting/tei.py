@@ -138,7 +138,8 @@ class _Text:
 def _zone(parent: Element, name: str, outline: Ints, old_name: str = "") -> Element:
     (left, top), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
     is_box = len(outline) < 3 or all(x in (left, right) and y in (top, bottom) for x, y in outline)
-    points = None if is_box else points_text(outline)
+    # TEI 4.3 asks for four points, so a triangle is closed with its first.
+    points = None if is_box else points_text(outline if len(outline) > 3 else outline[[0, 1, 2, 0]])
     box = {"ulx": left, "uly": top, "lrx": right, "lry": bottom}
     return add(parent, "zone", None, xml_id=name, n=old_name or None, points=points, **box)
 

@@ -51,13 +51,16 @@ class BusyError(RefusedError):
 
 
 class _Pace:
-    """Spaces the requests to one host, with exponential backoff when it limits its rate."""
+    """Spaces the requests to one host, with exponential backoff when it limits its rate.
+
+    While only one address is refused, the fault may be that address's, so it alone backs off.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._gap = 0.0
         self._next_request = 0.0
-        self.refusals = 0  # Since the last success.
+        self.refused: list[str] = []  # The address of each refusal since the last success.
 
     def wait(self) -> float:
         """Sleep until the host may be asked again. Returns the gap that was kept."""
@@ -74,18 +77,27 @@ class _Pace:
                 )
             time.sleep(seconds)
 
-    def slow_down(self, gap: float, not_before: float) -> None:
-        """Double the `gap` that was refused. Requests that were refused together double it once."""
-        with self._lock:
-            self._gap = max(self._gap, _MIN_GAP, min(2 * gap, _MAX_GAP))
-            self.refusals += 1
-            pause = self._gap if self.refusals < 2 * _MAX_REFUSALS else _REST_SECONDS
-            self._next_request = max(self._next_request, not_before, time.time() + pause)
+    def slow_down(self, url: str, gap: float, not_before: float) -> float:
+        """Double the `gap` that was refused. Returns the pause that this address alone must keep.
 
-    def speed_up(self) -> None:
+        Requests that were refused together double it once.
+        """
         with self._lock:
-            self._gap *= _RECOVERY
-            self.refusals = 0
+            self.refused.append(url)
+            self._next_request = max(self._next_request, not_before)
+            doubled = max(_MIN_GAP, min(2 * gap, _MAX_GAP))
+            if set(self.refused) == {url}:
+                return doubled
+            self._gap = max(self._gap, doubled)
+            pause = self._gap if len(self.refused) < 2 * _MAX_REFUSALS else _REST_SECONDS
+            self._next_request = max(self._next_request, time.time() + pause)
+            return 0.0
+
+    def speed_up(self, own_pause: float) -> None:
+        """Note a success. If that took a pause of its own, the limit was the host's after all."""
+        with self._lock:
+            self._gap = _RECOVERY * max(self._gap, own_pause)
+            self.refused = []
 
 
 _paces: dict[bytes, _Pace] = defaultdict(_Pace)
@@ -147,16 +159,16 @@ def fetch(url: str, file: BinaryIO, limit: int = MAX_DOWNLOAD_BYTES) -> str:
     """Replace the content of `file` with that of `url`. Returns the address after redirects."""
     import httpx
 
-    pauses, refusals = list(_RETRY_SECONDS), 0
+    pauses, refusals, own_pause = list(_RETRY_SECONDS), 0, 0.0
     try:
         pace = _paces[httpx.URL(url).netloc]
         while True:
-            gap = pace.wait()
+            gap = max(pace.wait(), own_pause)
             try:
                 with _client().stream("GET", url) as response:
                     if response.is_success:
                         _save(response, file, limit)
-                        pace.speed_up()
+                        pace.speed_up(own_pause)
                         return str(response.url)
             except (httpx.TimeoutException, httpx.NetworkError, httpx.ProtocolError) as error:
                 kind, fault = PageError, f"the download failed ({error or type(error).__name__})"
@@ -166,9 +178,10 @@ def fetch(url: str, file: BinaryIO, limit: int = MAX_DOWNLOAD_BYTES) -> str:
                 if response.status_code not in _TEMPORARY:
                     raise RefusedError(f"{fault}; check the address, and that it is public")
                 if response.status_code == 429 or "Retry-After" in response.headers:
-                    pace.slow_down(gap, _retry_time(response))
+                    own_pause = pace.slow_down(url, gap, _retry_time(response))
                     refusals += 1
-                    if max(refusals, pace.refusals) < _MAX_REFUSALS:
+                    if max(refusals, len(pace.refused)) < _MAX_REFUSALS:
+                        time.sleep(own_pause)
                         continue
                     pauses.clear()
             if not pauses:

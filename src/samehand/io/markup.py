@@ -123,12 +123,23 @@ def types_of(element: Element, tags: Tags) -> str:
     return types.lower().replace("-", "").replace("_", "")
 
 
+def index_of(element: Element) -> int:
+    """PAGE's `index`, which orders readings, lines and regions. It is 0 where there is none."""
+    return int(number) if re.fullmatch(r"-?[0-9]{1,9}", number := element.get("index", "")) else 0
+
+
 def text_of(line: Element) -> str:
-    """A line's transcription: PAGE's first reading of it, or else its words."""
+    """A line's transcription: PAGE's main reading of it, or else its words."""
     words = [word.get("CONTENT", "") for word in line.iterfind("{*}String")]
-    words += [word.findtext("{*}TextEquiv/{*}Unicode", "") for word in line.iterfind("{*}Word")]
-    text = " ".join((line.findtext("{*}TextEquiv/{*}Unicode") or " ".join(words)).split())
+    words += map(_main_reading, line.iterfind("{*}Word"))
+    text = " ".join((_main_reading(line) or " ".join(words)).split())
     return text + "".join(hyphen.get("CONTENT", "") for hyphen in line.iterfind("{*}HYP"))
+
+
+def _main_reading(element: Element) -> str:
+    """Of several, PAGE takes the one with the lowest index."""
+    reading = min(element.iterfind("{*}TextEquiv"), key=index_of, default=None)
+    return "" if reading is None else reading.findtext("{*}Unicode", "")
 
 
 def outline_of(element: Element) -> Floats | None:

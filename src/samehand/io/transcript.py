@@ -11,6 +11,7 @@ from samehand.io.markup import (
     REGIONS,
     Role,
     baseline_of,
+    index_of,
     labels_of,
     name_of,
     outline_of,
@@ -87,7 +88,8 @@ def read_transcript(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Tr
 
     def regions(element: Element, role: Role) -> Iterator[Item]:
         """A region that only holds others, as a table does its cells, is left out."""
-        lines = tuple(item(line, role.of(line, tags)) for line in element.iterfind("{*}TextLine"))
+        in_order = sorted(element.iterfind("{*}TextLine"), key=index_of)
+        lines = tuple(item(line, role.of(line, tags)) for line in in_order)
         others = [child for child in element if name_of(child) != "TextLine"]
         inner = [region for child in others for region in regions(child, role.of(child, tags))]
         if lines or (name_of(element) in REGIONS and not inner):
@@ -101,12 +103,8 @@ def read_transcript(path: str, raster: Raster, grey: Callable[[], Pixels]) -> Tr
 
 def _reading_order(root: Element) -> Iterator[str]:
     """The ids of the regions, where the file lists them in an order of its own."""
-
-    def index(element: Element) -> int:
-        return int(number) if (number := element.get("index", "")).isdecimal() else 0
-
     pending = root.findall(".//{*}ReadingOrder")
     while pending:
         element = pending.pop()
         yield from (element.get("regionRef") or element.get("REF", "")).split()
-        pending += sorted(element, key=index)[::-1]
+        pending += sorted(element, key=index_of)[::-1]

@@ -1,6 +1,7 @@
 """What the two networks take and give, and running them."""
 
 import os
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,7 @@ STRIP_HEIGHT = 22.0
 
 _PAPER_WINDOW, _CONTRAST_WINDOW = (25, 25), (49, 49)  # pixels: over one line, and over a few
 _NOISE = 1.5  # grey levels; a contrast below this is not stretched to look like ink
+_loading = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,17 +74,24 @@ def run_strip_network(strips: list[Pixels]) -> Floats:
     return np.asarray(session(FOLDER / "strip.onnx").run(None, {"image": batch})[0])
 
 
-@cache
 def session(path: Path) -> Any:
-    """The network in an ONNX file, loaded once."""
+    """The network in an ONNX file, loaded once. Several threads may run it at the same time."""
+    with _loading:  # Without this, every thread that starts on a page would load its own.
+        return _load(path)
+
+
+@cache
+def _load(path: Path) -> Any:
     # ONNX Runtime otherwise keeps a log of its use in the user's cache, and sends it to Microsoft.
-    # It reads this variable once, as it starts. Its Windows builds may heed only the call.
+    # It reads this variable once, as it starts. Older Windows builds heed only the call.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # Pages are read in parallel already.
+    # Pages are read in parallel already. With no threads of its own, it also survives a fork.
+    options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every size of page.
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    # As bytes, since the runtime refuses a path that is not UTF-8.
+    return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])

@@ -24,6 +24,8 @@ class Call:
     case: Case | None = None
     show_reference: bool = False
     """Whether a report may name and picture the reference pages."""
+    unrepeatable: str | None = None
+    """Why running the verb again need not give this result, if people have had a part in it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,6 +102,12 @@ def read_picture(page: Page, longest: int) -> Image.Image:
     return picture
 
 
+def extent_of(page: Page) -> Box:
+    """What `read_picture` shows of a page, in pixels of its image. Raises `PageError`."""
+    with _raster(page) as raster:
+        return _visible(page.region, raster.square_size)
+
+
 def content_hash(page: Page) -> str:
     """SHA-256, in hex, of the page's whole file, download or pixels."""
     if page.pixels is not None:

@@ -10,7 +10,7 @@ from samehand.files import atomic_write
 from samehand.io.download import is_url
 from samehand.io.formats import TABLE_SUFFIXES, suffix_of
 from samehand.io.tables import csv_bytes, read_table
-from samehand.pages.fragments import bare_name, is_local, part_of
+from samehand.pages.fragments import bare_name, is_local, whole_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.matching import match_rows
 from samehand.pages.page import Page
@@ -57,7 +57,7 @@ def labels_csv(pages: Iterable[Page], folder: str | os.PathLike[str] = "") -> by
     """The pages' labels as a table for `folder`. The column `page` holds canvases' labels."""
     rows = [
         (
-            file_cell(part_of(page, page.frame, None) if page.region else page, folder),
+            file_cell(whole_of(page), folder),
             clean_name(page.writer),
             clean_name(page.document),
             page.region and "xywh=" + ",".join(map(str, page.region)),

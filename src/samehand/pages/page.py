@@ -1,6 +1,6 @@
 """A page, before and after decoding."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -44,6 +44,8 @@ class Page:
     """False if a collection reads it without the ALTO or PAGE XML beside it."""
     kind: Kind | None = field(default=None, compare=False, repr=False)
     """What sort of writing it holds, where its labels say."""
+    layout_hash: str | None = field(default=None, compare=False, repr=False)
+    """The SHA-256 of its ALTO or PAGE file when a collection read it."""
 
     def __str__(self) -> str:
         return self.name
@@ -62,6 +64,11 @@ class Page:
     def key(self) -> str:
         """The page's identity: equal for every spelling of its path, different for a copy."""
         return self.source + self.fragment
+
+    @property
+    def cache_key(self) -> Hashable:
+        """Like `key`, but it changes when a collection reads the page from other content."""
+        return self.key, self.indexed, self.layout, self.layout_hash
 
     def overlaps(self, other: "Page") -> bool:
         """Whether the two hold some of the same pixels, however they are turned."""

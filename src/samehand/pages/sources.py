@@ -94,7 +94,7 @@ def find_pages(sources: Source | Iterable[Source], columns: Columns | None = Non
 def split_file(page: Page) -> list[Page]:
     """The pages in a listed file. One that holds a single page has no frame number."""
     is_canvas = is_url(page.source) and not is_url(page.name)
-    if page.pixels is not None or page.canvas or is_canvas:
+    if page.pixels is not None or page.indexed or page.canvas or is_canvas:
         return [page]
     count = count_frames(page)
     if page.frame is not None:

@@ -4,8 +4,9 @@ from typing import Any
 
 from samehand.report.pictures import PagePictures
 from samehand.tasks.audit import Findings
+from samehand.tasks.record.findings import ROWS_LISTED
 
-_MAX_PICTURED, _MAX_LISTED = 60, 10_000  # Findings.
+_MAX_PICTURED = 60  # Findings.
 
 
 def context(result: Findings, pictures: PagePictures) -> dict[str, Any]:
@@ -14,6 +15,6 @@ def context(result: Findings, pictures: PagePictures) -> dict[str, Any]:
     pages = [page for finding in pictured for page in (finding.page, finding.other) if page]
     return {
         "pictured": pictured,
-        "listed": result[_MAX_PICTURED:_MAX_LISTED],
+        "listed": result[_MAX_PICTURED:ROWS_LISTED],
         "excerpts": pictures.excerpts(pages),
     }

@@ -9,7 +9,7 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.neighbours import Metric, distances
-from samehand.pages.decode import read_page
+from samehand.pages.decode import extent_of
 from samehand.pages.folios import folio_names, shared_folder
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
@@ -18,6 +18,7 @@ from samehand.report.letters import illustration
 from samehand.report.pictures import PagePictures
 from samehand.tasks.charting.chart import Hand
 from samehand.tasks.cluster import HandRun, Hands
+from samehand.tasks.record.findings import ROWS_LISTED
 
 # Together these keep the report of a 600-page book in colour well under 10 MB.
 _MAX_THUMBNAILS, _THUMBNAIL_SIDE = 1000, 170  # pages, pixels
@@ -26,7 +27,6 @@ _MAX_CHARTED, _CHARTED_PAGES = 8, 3  # hands in the chart of letters, and pages 
 _MAX_CHANGES, _CHANGE_SIDE = 24, 400  # changes of hand, pixels
 _CHANGE_LINES, _ASIDE_LINES = 3, 8  # in a close-up: on each side of a change, and of a note
 _MAX_ASIDES = {"addition": 48, "display": 12}
-_MAX_LISTED = 10_000  # rows
 
 _MAX_TICKS = 7  # names of pages that fit under the timeline
 _EXCERPTS_PER_HAND = 3  # excerpts of each hand, where there are few hands
@@ -37,9 +37,13 @@ _PERPLEXITY = 20  # roughly how many neighbours t-SNE keeps close to each page
 
 def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     """Each hand's pages and typical writing, the map, and in a book where the hand changes."""
-    rows = result.main[:_MAX_LISTED]
+    rows = result.main[:ROWS_LISTED]
     folios = _folios(result) if result.in_order else {}
     placed = [row for row in rows if row.hand is not None]
+
+    def called(hand: int) -> str:
+        return result.names.get(hand, f"Hand {hand}")
+
     by_hand: dict[int, list[HandRun]] = {}
     for row in rows:
         if row.hand is not None:
@@ -48,11 +52,13 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
     largest = sorted(by_hand, key=lambda hand: -len(by_hand[hand]))[:_MAX_EXCERPTS]
     typical = {hand: _surest(by_hand[hand], each) for hand in largest}
     charted = [
-        Hand(f"Hand {hand}", _surest(by_hand[hand], _CHARTED_PAGES))
+        Hand(called(hand), _surest(by_hand[hand], _CHARTED_PAGES))
         for hand in sorted(largest[:_MAX_CHARTED])
     ]
     return {
         "by_hand": dict(sorted(by_hand.items())),
+        "called": called,
+        "main_hands": {row.hand for row in result.main} - {None},
         "listed": len(rows),
         "unplaced": [row for row in rows if row.hand is None],
         "pages": len({row.page.key for row in result}),
@@ -72,14 +78,14 @@ def context(result: Hands, pictures: PagePictures) -> dict[str, Any]:
 
 def _surest(rows: list[HandRun], count: int) -> list[Page]:
     """The pages, or regions, that are most surely in a hand."""
-    rows = sorted(rows, key=lambda row: (row.little_writing, -(row.strength or 0)))[:count]
+    rows = sorted(rows, key=lambda r: (r.little_writing, not r.decided, -(r.strength or 0)))[:count]
     return [part_of(row.page, row.page.frame, row.region or row.page.region) for row in rows]
 
 
 def _map(result: Hands) -> dict[str, Any] | None:
     """The map: a dot for each row, or for an even sample of them, and each hand's label."""
     placed = np.flatnonzero([bool(row.hand) and row.kind in (None, "main") for row in result])
-    if len(placed) < _MIN_MAPPED:
+    if len(placed) < _MIN_MAPPED or len(result.vectors) == 0:
         return None
     chosen = placed[np.unique(np.linspace(0, len(placed) - 1, _MAX_MAPPED).round().astype(int))]
     places = _tsne(result.vectors[chosen], result.metric)
@@ -156,11 +162,5 @@ def _book(
         "changes": changes[:_MAX_CHANGES],
         "more_changes": changes[_MAX_CHANGES:],
         "pictures": pictures.thumbnails([row.page for row in pictured], _CHANGE_SIDE),
-        "frames": pictures.for_each(_extent, [row.page for row in pictured if row.region]),
+        "frames": pictures.for_each(extent_of, [row.page for row in pictured if row.region]),
     }
-
-
-def _extent(page: Page) -> tuple[int, ...]:
-    """Left, top, width and height of what a page's picture shows, in the pixels of its regions."""
-    scan = read_page(page, layout=False)
-    return *scan.origin, *scan.grey.shape[::-1]

@@ -14,7 +14,7 @@ from PIL import Image
 
 from samehand.errors import SamehandError, UsageError
 from samehand.files import atomic_write, require_writable
-from samehand.report.letters import numbered_pages, whole_page
+from samehand.report.letters import numbered_pages
 from samehand.report.tiles import BASELINE, cut_tiles, tile_shape
 from samehand.tasks.charting.chart import Chart, Sample
 from samehand.version import __version__
@@ -147,10 +147,10 @@ def _legend(chart: Chart, samples: list[Sample]) -> list[str]:
     if chart.struck:
         method += f" Struck out by the author: {chart.struck}."
     order = numbered_pages(samples)
-    numbered = sorted(enumerate(samples, 1), key=lambda pair: order[whole_page(pair[1])])
+    numbered = sorted(enumerate(samples, 1), key=lambda pair: order[pair[1].whole_page])
     sources = [
         f"{page.name}: " + "; ".join(f"({n})\u00a0{','.join(map(str, a.region))}" for n, a in own)
-        for page, own in groupby(numbered, lambda pair: whole_page(pair[1]))
+        for page, own in groupby(numbered, lambda pair: pair[1].whole_page)
     ]
     return [f"{method} Sources, as left, top, width and height in pixels:", *sources]
 

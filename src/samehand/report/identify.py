@@ -6,14 +6,16 @@ from samehand.report.evidence import EXPLAINED, explain_all
 from samehand.report.pictures import PagePictures
 from samehand.tasks.charting.chart import Hand
 from samehand.tasks.identify import Identification, Identifications
-from samehand.tasks.record.findings import LISTED, SUSPECTS
+from samehand.tasks.record.findings import CANDIDATES_SHOWN, LISTED
 
 
 def context(result: Identifications, pictures: PagePictures) -> dict[str, Any]:
     """The first queries are listed, and the very first explained against their nearest writer."""
     listed = result[:LISTED]
     detailed = [answer for answer in listed if answer.candidates][:EXPLAINED]
-    rivals = [c.basis.second[0] for answer in detailed for c in answer.candidates[:SUSPECTS]]
+    rivals = [
+        c.basis.second[0] for answer in detailed for c in answer.candidates[:CANDIDATES_SHOWN]
+    ]
     return {
         "listed": listed,
         "detailed": detailed,
@@ -22,14 +24,16 @@ def context(result: Identifications, pictures: PagePictures) -> dict[str, Any]:
             pictures,
             list(map(_hands, detailed)),
         ),
-        "rivals": SUSPECTS,
+        "rivals": CANDIDATES_SHOWN,
         "excerpts": pictures.excerpts([*(answer.query for answer in detailed), *rivals]),
         "populations": list(dict.fromkeys(a.population for a in listed if a.population)),
-        "bound": max((c.bound or 0 for a in listed for c in a.candidates[:SUSPECTS]), default=0),
+        "bound": max(
+            (c.bound or 0 for a in listed for c in a.candidates[:CANDIDATES_SHOWN]), default=0
+        ),
     }
 
 
 def _hands(answer: Identification) -> list[Hand]:
     """The columns of its chart of letters: the questioned page, and each writer who is listed."""
-    known = (Hand(c.writer, c.basis.second) for c in answer.candidates[:SUSPECTS])
+    known = (Hand(c.writer, c.basis.second) for c in answer.candidates[:CANDIDATES_SHOWN])
     return [Hand("Questioned", [answer.query]), *known]

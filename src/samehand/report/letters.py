@@ -7,7 +7,6 @@ from typing import Any
 
 from samehand.model.run import Run
 from samehand.model.scanner import Scanner
-from samehand.pages.fragments import part_of
 from samehand.pages.listing import counted
 from samehand.pages.page import Page
 from samehand.report.pictures import PagePictures, embedded
@@ -48,7 +47,7 @@ class ChartView:
 
     def source(self, sample: Sample) -> int:
         """The number of its page."""
-        return self.sources[whole_page(sample)]
+        return self.sources[sample.whole_page]
 
     def summary(self, row: Row) -> str:
         """What a row says of the hands, in a few words."""
@@ -111,14 +110,10 @@ def _samples(block: Block) -> list[Sample]:
     return [a for column in block.columns for row in block.rows for a in row.cells[column].samples]
 
 
-def whole_page(sample: Sample) -> Page:
-    """The page whose pixels its region counts."""
-    return part_of(sample.page, sample.page.frame, None)
-
-
 def numbered_pages(samples: Sequence[Sample]) -> dict[Page, int]:
     """A number, from 1, for each page that the samples come from."""
-    return {page: n for n, page in enumerate(dict.fromkeys(map(whole_page, samples)), 1)}
+    pages = dict.fromkeys(sample.whole_page for sample in samples)
+    return {page: number for number, page in enumerate(pages, 1)}
 
 
 def _is_shared(row: Row, questioned: bool) -> bool:

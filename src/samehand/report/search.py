@@ -3,20 +3,20 @@
 from typing import Any
 
 from samehand.report.pictures import PagePictures
+from samehand.tasks.record.findings import LISTED, MATCHES_LISTED, QUERIES_PICTURED
 from samehand.tasks.search import Rankings
 
-_PICTURED_QUERIES, _LISTED_QUERIES = 10, 1000
-_PICTURED_MATCHES, _LISTED_MATCHES = 11, 100  # For each query.
+_PICTURED_MATCHES = 11  # For each query.
 
 
 def context(result: Rankings, pictures: PagePictures) -> dict[str, Any]:
     """The first queries are pictured with their nearest pages, and more are listed."""
-    pictured = result[:_PICTURED_QUERIES]
+    pictured = result[:QUERIES_PICTURED]
     matches = [match.page for ranking in pictured for match in ranking.matches[:_PICTURED_MATCHES]]
     return {
         "pictured": pictured,
-        "listed": result[_PICTURED_QUERIES:_LISTED_QUERIES],
+        "listed": result[QUERIES_PICTURED:LISTED],
         "pictured_matches": _PICTURED_MATCHES,
-        "listed_matches": _LISTED_MATCHES,
+        "listed_matches": MATCHES_LISTED,
         "excerpts": pictures.excerpts([*(ranking.query for ranking in pictured), *matches]),
     }

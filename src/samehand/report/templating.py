@@ -56,8 +56,8 @@ def number(value: float | None, digits: int = 0, unit: str = "") -> str:
 
 
 def sentence(text: str) -> str:
-    """A phrase of ours with a capital letter. Not for one that may begin with a user's name."""
-    return text[:1].upper() + text[1:]
+    """A phrase of ours with a capital letter, unless it begins with the name of a file."""
+    return text if re.match(r"\S*[./\\_]\w", text) else text[:1].upper() + text[1:]
 
 
 def reachable(bound: float) -> list[tuple[float, float, str]]:

@@ -11,7 +11,6 @@ from samehand.arrays import Floats, Pixels
 from samehand.errors import PageError
 from samehand.letterforms.places import Place
 from samehand.pages.decode import read_picture
-from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
 from samehand.parallel import in_parallel
 from samehand.progress import track
@@ -32,7 +31,7 @@ def cut_tiles(samples: Iterable[Sample], rows: int) -> dict[Sample, Image.Image]
     """Pictures `rows` pixels high. A sample whose page cannot be read now has none."""
     by_page: dict[Page, list[Sample]] = {}
     for sample in samples:
-        by_page.setdefault(part_of(sample.page, sample.page.frame, None), []).append(sample)
+        by_page.setdefault(sample.whole_page, []).append(sample)
 
     def cut(page: Page) -> dict[Sample, Image.Image]:
         with suppress(PageError):

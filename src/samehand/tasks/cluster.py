@@ -1,7 +1,8 @@
 """How many hands are there, and which pages are whose?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from samehand.tasks.inputs import read_inputs
 from samehand.tasks.record.calls import recorded
 from samehand.tasks.results import Results
 
-_SCRAP = "there is too little writing to make a hand, and it is not like any of the others"
+LIKE_NO_HAND = "there is too little writing to make a hand, and it is not like any of the others"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,8 @@ class HandRun:
     """In a book, the box round each of its lines, in reading order."""
     turn: int = field(default=0, repr=False)
     """In a book, the degrees clockwise that make those lines upright."""
+    decided: Literal["confirmed", "corrected"] | None = field(default=None, repr=False)
+    """In a sorting that a collection keeps, how a person has settled its hand."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,12 @@ class Hands(Results[HandRun]):
     in_order: bool
     """Whether the pages were read as a book, so that one may have several rows."""
     vectors: Floats = field(repr=False)
-    """The model's vector for each row, to be measured by `metric`."""
+    """The model's vector for each row, to be measured by `metric`. A stored book has none."""
     metric: Metric = field(repr=False)
     tree: Tree | None = field(default=None, repr=False)
     """Every coarser and finer sorting of the same rows. None for a book."""
+    names: Mapping[int, str] = field(default_factory=dict, repr=False)
+    """In a sorting that a collection keeps, what each hand is called."""
 
     @property
     def main(self) -> list[HandRun]:
@@ -131,7 +136,7 @@ def cluster(
     for row, (page, brief) in enumerate(zip(corpus.pages, corpus.little_writing, strict=True)):
         hand, strength = int(found.hands[row]) + 1, float(found.strengths[row])
         part = parts[row]
-        reason = corpus.reason(row) or part.reason or (None if hand else _SCRAP)
+        reason = corpus.reason(row) or part.reason or (None if hand else LIKE_NO_HAND)
         placed = HandRun(
             page, part.region, hand, strength, bool(brief), reason, part.kind, part.lines, part.turn
         )

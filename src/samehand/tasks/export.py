@@ -12,12 +12,12 @@ from urllib.parse import quote
 from PIL import Image
 
 from samehand.errors import PageError, UsageError
-from samehand.exporting.addresses import Canvases, image_address
+from samehand.exporting.addresses import as_url, canvas_address, image_address
 from samehand.exporting.alto import alto_xml
 from samehand.exporting.attribution import MarkedPage
 from samehand.exporting.destinations import has_own_image, require_replaceable, xml_paths
 from samehand.exporting.gathering import gather, with_found_lines
-from samehand.exporting.iiif import iiif_json
+from samehand.exporting.iiif import iiif_json, tags_of
 from samehand.exporting.page import page_xml
 from samehand.exporting.tei import tei_xml
 from samehand.files import atomic_write, require_writable
@@ -60,14 +60,17 @@ def export(
     output: str | os.PathLike[str],
     *,
     title: str | None = None,
+    address: str | None = None,
+    beside_images: bool = False,
     **options: Unpack[Options],
 ) -> Exported:
     """Write the pages' hands: one file for `tei` and `iiif`, and a folder for `page` and `alto`.
 
     The hands are the labels of the pages and their regions, or the result of `cluster`. `title`
-    names the pages in TEI and IIIF.
+    names the pages in TEI and IIIF. `address` is where the IIIF file will be published. With
+    `beside_images`, the file is to be moved to the images' folder, and names them from there.
     """
-    path = _checked(to, output, title)
+    path = _checked(to, output, title, address)
     log = Log()
     sides = open_sides(options, log, _as_pages(pages) if isinstance(pages, Hands) else pages)
     listed = list_pages(options, log, sides[0])
@@ -81,24 +84,28 @@ def export(
             "no page has a hand to export. To find the hands first, run 'samehand cluster PAGES"
             " --csv hands.csv', and export that table"
         )
-    job = _Job(options, log, path, title or _title([marked.page for marked in marked_pages]))
+    wholes = [marked.page for marked in marked_pages]
+    job = _Job(options, log, path, title or _title(wholes), None if beside_images else path.parent)
     if to in _SUFFIXES:
-        require_replaceable([path], [marked.page for marked in marked_pages])
-        files, marked_pages = (
-            [path],
-            job.tei(marked_pages) if to == "tei" else job.iiif(marked_pages),
-        )
+        require_replaceable(files := [path], wholes)
+        written = job.tei(marked_pages) if to == "tei" else job.iiif(marked_pages, address)
     else:
-        files, marked_pages = job.folder(marked_pages, to)
+        files, written = job.folder(marked_pages, to)
     run = Run.of(options, log, choose_model(options, sides))
-    return Exported(files, len(marked_pages), list(_numbered(marked_pages)), run)
+    return Exported(files, len(written), list(_numbered(written)), run)
 
 
-def _checked(to: str, output: str | os.PathLike[str], title: object) -> Path:
+def _checked(to: str, output: str | os.PathLike[str], title: object, address: str | None) -> Path:
     if to not in get_args(Format):
         raise UsageError(f"hands are exported as tei, page, alto or iiif, not {to!r}")
     require_type("output", output, str | os.PathLike, "a path")
     require_type("title", title, str | None, "a string")
+    require_type("address", address, str | None, "a string")
+    if address is not None and (to != "iiif" or not is_url(address) or "#" in address):
+        raise UsageError(
+            "--address is for --to iiif, and says where the file will be published, as in "
+            "https://example.org/hands.json"
+        )
     path = Path(output).expanduser()
     if to in _SUFFIXES:
         if path.suffix.lower() not in _SUFFIXES[to]:
@@ -145,6 +152,8 @@ class _Job:
     log: Log
     path: Path
     title: str
+    images_from: Path | None
+    """The folder that the addresses of local images start from. None leaves their names alone."""
 
     def tei(self, marked_pages: list[MarkedPage]) -> list[MarkedPage]:
         def opened(marked: MarkedPage) -> MarkedPage:
@@ -156,16 +165,15 @@ class _Job:
         if lost := [a.page.name for a in marked_pages if is_local(a.page) and not a.transcript]:
             self.log.notes.append(f"Out of reach, so exported without lines: {abridged(lost)}.")
         self._note_additions(marked_pages)
-        images = [image_address(marked.page, self.path.parent) for marked in marked_pages]
+        images = [image_address(marked.page, self.images_from) for marked in marked_pages]
         _write(self.path, tei_xml(marked_pages, images, _numbered(marked_pages), self.title))
         return marked_pages
 
-    def iiif(self, marked_pages: list[MarkedPage]) -> list[MarkedPage]:
-        canvases, targets = Canvases(), {}
+    def iiif(self, marked_pages: list[MarkedPage], address: str | None) -> list[MarkedPage]:
+        targets = {}
 
         def opened(marked: MarkedPage) -> MarkedPage:
-            target = canvases.address(marked.page)
-            target = target or image_address(marked.page, self.path.parent)
+            target = canvas_address(marked.page) or image_address(marked.page, self.images_from)
             if target is None or (marked.page.frame and any(mark.region for mark in marked.marks)):
                 raise PageError("it has no canvas or image file for an annotation to point at")
             targets[marked.page.key] = target
@@ -173,15 +181,18 @@ class _Job:
                 return replace(marked, transcript=page_transcript(marked.page, layout=False))
             return marked
 
-        marked_pages = self._each(opened, [marked for marked in marked_pages if marked.marks])
-        if plain := sum(not canvases.address(marked.page) for marked in marked_pages):
+        tagged = [marked for marked in marked_pages if any(map(tags_of, marked.marks))]
+        marked_pages = self._each(opened, tagged)
+        if plain := sum(not canvas_address(marked.page) for marked in marked_pages):
             self.log.notes.append(
                 f"For {counted(plain)} that came from no IIIF manifest, the annotations point at"
                 " the image. A IIIF viewer shows only those on its canvases."
             )
         addresses = [targets[marked.page.key] for marked in marked_pages]
+        # Ids must be URLs, so without an address of its own the file borrows its first canvas's.
         own = next(filter(is_url, addresses), quote(os.fsencode(self.path.name)))
-        _write(self.path, iiif_json(marked_pages, addresses, own.partition("#")[0], self.title))
+        own = as_url(address) if address else own.partition("#")[0]
+        _write(self.path, iiif_json(marked_pages, addresses, own, self.title, is_own=bool(address)))
         return marked_pages
 
     def folder(

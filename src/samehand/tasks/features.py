@@ -1,5 +1,6 @@
 """The vectors that the model compares, and their files."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,13 +23,14 @@ from samehand.model.options import Options, Pages
 from samehand.model.run import Run
 from samehand.model.storage import ARCHIVE_ERRORS
 from samehand.neighbours import Metric
-from samehand.pages.fragments import split_fragment
+from samehand.pages.fragments import bare_name, is_local, split_fragment
 from samehand.pages.log import Log
-from samehand.pages.page import Box, Page
+from samehand.pages.page import Page
 from samehand.tasks.inputs import read_inputs
 
 _TEXTS = "pages", "keys", "writers", "documents"
 _MEASURES = "letters", "lengths", "flaws"
+_HASHED = "sha256:"  # Begins a key that stands for a file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +67,7 @@ class Features:
             np.savez(
                 file,
                 pages=[page.name for page in corpus.pages],
-                keys=[page.key for page in corpus.pages],
+                keys=[_without_path(page) + page.fragment for page in corpus.pages],
                 writers=[writer or "" for writer in corpus.writers],
                 documents=[document or "" for document in corpus.documents],
                 vectors=corpus.vectors,
@@ -123,7 +125,11 @@ def load_vectors(path: str | os.PathLike[str], metric: Metric | None, model: Mod
     columns = zip(
         names, keys, listed.get("writers", unknown), listed.get("documents", unknown), strict=True
     )
-    pages = [Page(name, *_place(key), w or None, d or None) for name, key, w, d in columns]
+    folder = Path(path).expanduser().parent
+    pages = [
+        replace(_located(_page_of(name, key), folder), writer=w or None, document=d or None)
+        for name, key, w, d in columns
+    ]
     maker = str(arrays["model"]) if "model" in arrays else None
     if (maker, metric, vectors.shape[1]) != (model.fingerprint, model.metric, model.width):
         encoder = ExternalEncoder(metric, vectors.shape[1], maker)
@@ -144,11 +150,29 @@ def _texts(array: NDArray[Any]) -> list[str]:
     return [str(name) for name in array.flat]
 
 
-def _place(key: str) -> tuple[str, int | None, Box | None]:
-    """The source, frame and region that a page's key stands for."""
+def _without_path(page: Page) -> str:
+    """A page's source, with a hash for a file's path, which may name the user and their folders."""
+    if not is_local(page) or page.source.startswith(_HASHED):
+        return page.source
+    return _HASHED + hashlib.sha256(os.fsencode(page.source)).hexdigest()[:32]
+
+
+def _page_of(name: str, key: str) -> Page:
+    """The page that has this key."""
     with suppress(PageError):  # Anybody's names may hold what only looks like a fragment.
         source, fragment = split_fragment(key)
-        place = source, fragment.frames[0] if fragment.frames else None, fragment.region
-        if Page("", *place).key == key:
-            return place
-    return key, None, None
+        frame = fragment.frames[0] if fragment.frames else None
+        page = Page(name, source, frame, fragment.region, turn=fragment.turn)
+        if page.key == key:
+            return page
+    return Page(name, key)
+
+
+def _located(page: Page, folder: Path) -> Page:
+    """The page with its file's path again, if its name leads there from here or from `folder`."""
+    for start in ("", folder) if page.source.startswith(_HASHED) else ():
+        with suppress(ValueError):  # No file can have that name.
+            found = replace(page, source=os.path.realpath(Path(start, bare_name(page))))
+            if _without_path(found) == page.source:
+                return found
+    return page

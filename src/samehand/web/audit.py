@@ -18,7 +18,7 @@ router = APIRouter()
 _FINDINGS = 10  # Shown at a time, since each has two excerpts to draw.
 
 
-class Case(NamedTuple):
+class ShownFinding(NamedTuple):
     """A finding with its pages as they are now. One that has been removed is None."""
 
     finding: Finding
@@ -32,7 +32,11 @@ def findings(session: CurrentSession, skip: Annotated[int, Query(ge=0)] = 0) -> 
     """The last audit's findings. An answered one keeps its place, so no other takes the click."""
     last = next((job for job in session.jobs.listed("audit") if job.state == "done"), None)
     kept = set(session.collection.kept_pairs())
-    cases = [_case(session, kept, **saved) for saved in last.outcome["findings"]] if last else []
+    saved = last.outcome["findings"] if last else []
+    entries = session.collection.entries(
+        page[0] for row in saved for page in (row["page"], row["other"]) if page
+    )
+    cases = [_as_it_stands(entries, kept, **row) for row in saved]
     skip = skip if skip < len(cases) else 0
     if last:
         session.mark_seen(last)
@@ -104,14 +108,16 @@ def ask_again(session: CurrentSession, request: Request) -> Response:
     return go_back(request)
 
 
-def _case(session: Session, kept: set[tuple[int, int]], page: Any, other: Any, **rest: Any) -> Case:
+def _as_it_stands(
+    entries: dict[int, Entry], kept: set[tuple[int, int]], page: Any, other: Any, **rest: Any
+) -> ShownFinding:
     pages = [saved and Page(saved[1], "", writer=saved[2]) for saved in (page, other)]
     finding = Finding(page=pages[0], other=pages[1], **rest)
-    entry, twin = (saved and session.collection.entry(saved[0]) for saved in (page, other))
+    entry, twin = (saved and entries.get(saved[0]) for saved in (page, other))
     if entry is None:
         answered = True
     elif finding.finding == "duplicate":
         answered = twin is None or (min(entry.id, twin.id), max(entry.id, twin.id)) in kept
     else:
         answered = entry.confirmed or entry.page.writer != finding.writer
-    return Case(finding, entry, twin, answered)
+    return ShownFinding(finding, entry, twin, answered)

@@ -1,34 +1,25 @@
 """The Books screen: pages in order with the hands along them, and one page to correct."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request
+from fastapi import APIRouter, Form
 from fastapi.responses import RedirectResponse, Response
 
 from samehand.collection.filters import Filters
 from samehand.collection.names import unaccented
 from samehand.errors import PageError
+from samehand.pages.decode import extent_of
 from samehand.tasks.sortings.book import BookSorting, Leaf, Place, sort_book
 from samehand.tasks.sortings.runs import LineRun
 from samehand.web.jobs import Job
 from samehand.web.labels import Writer
-from samehand.web.pages import extent_of
+from samehand.web.paging import Screen, screenful
 from samehand.web.references import NotFoundError, pixel_reference
-from samehand.web.session import CurrentSession, Session, go_back
-from samehand.web.sortings import (
-    LOOSE,
-    Chosen,
-    Number,
-    Seen,
-    is_kept,
-    notes,
-    require_unchanged,
-    state,
-)
+from samehand.web.session import CurrentSession, Session
+from samehand.web.sortings import LOOSE, Chosen, Correction, Number, is_kept, notes, state
 from samehand.web.work import follow
 
 router = APIRouter()
@@ -89,26 +80,22 @@ def read_pages(session: Session, job: Job) -> dict[str, Any]:
 
 
 @router.get("/books/{number}")
-def overview(
-    session: CurrentSession, number: int, at: Annotated[int, Query(ge=1, lt=10**9)] = 1
-) -> Response:
+def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
     """A book's hands, its changes of hand and its pages."""
     if not is_kept(session, number):
         return RedirectResponse("/books", 303)
     book = BookSorting(session.collection, number)
-    last = max(1, -(-len(book.leaves) // _LEAVES))
-    at = min(at, last)
+    leaves, pager = screenful(book.leaves, _LEAVES, at)
     return session.page(
         "book.html",
         book=book,
         hands={hand: _summary(runs) for hand, runs in book.runs_by_hand().items()},
         stretches=_stretches(book),
         changes=book.changes(),
-        leaves=book.leaves[(at - 1) * _LEAVES : at * _LEAVES],
+        leaves=leaves,
         notes=notes(book),
         seen=state(book),
-        at=at,
-        last=last,
+        **pager,
     )
 
 
@@ -123,7 +110,6 @@ def leaf(session: CurrentSession, number: int, page: int) -> Response:
     extent = None
     with suppress(PageError):
         extent = extent_of(shown.entry.page)
-    own = {entry for run in shown.runs if (entry := shown.stored(run))}
     return session.page(
         "leaf.html",
         book=book,
@@ -132,55 +118,36 @@ def leaf(session: CurrentSession, number: int, page: int) -> Response:
         extent=extent,
         changes=changes[max(0, len(before) - 1) : len(changes) - len(after) + 1],
         hands=list(book.runs_by_hand()),
-        regions=[entry for entry in shown.regions if entry not in own],
+        regions=shown.drawn_regions,
         reference=_reference,
         seen=state(book),
     )
 
 
 @router.post("/books/{number}/name")
-def name(
-    session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
-) -> Response:
+def name(form: Correction, hand: Number, writer: Writer) -> Response:
     """Accept a hand as a writer's."""
-    return _change(session, request, number, seen, lambda book: book.name(hand, writer))
+    return form.apply(BookSorting, lambda book: book.name(hand, writer))
 
 
 @router.post("/books/{number}/{page}/change")
-def move_change(
-    session: CurrentSession,
-    request: Request,
-    number: int,
-    page: int,
-    seen: Seen,
-    line: Number,
-    change: Number,
-) -> Response:
+def move_change(form: Correction, page: int, line: Number, change: Number) -> Response:
     """Move a change of hand to a line of this page."""
-
-    def moved(book: BookSorting) -> int:
-        return book.move_change(change, Place(_index(book, page), line))
-
-    return _change(session, request, number, seen, moved)
+    return form.apply(
+        BookSorting, lambda book: book.move_change(change, Place(_index(book, page), line))
+    )
 
 
 @router.post("/books/{number}/{page}/start")
 def start_hand(
-    session: CurrentSession,
-    request: Request,
-    number: int,
-    page: int,
-    seen: Seen,
-    line: Number,
-    hand: Number,
-    this_page: Flag = False,
+    form: Correction, page: int, line: Number, hand: Number, this_page: Flag = False
 ) -> Response:
     """Have another hand, or with 0 a new one, start at a line of this page."""
 
     def started(book: BookSorting) -> int:
         return book.start_hand(Place(_index(book, page), line), hand or None, this_page=this_page)
 
-    return _change(session, request, number, seen, started)
+    return form.apply(BookSorting, started)
 
 
 @router.post("/books/{number}/discard")
@@ -188,18 +155,6 @@ def discard(session: CurrentSession, number: int) -> Response:
     """Drop a reading of a book."""
     session.change(BookSorting(session.collection, number).discard)
     return RedirectResponse("/books", 303)
-
-
-def _change(
-    session: Session, request: Request, number: int, seen: str, change: Callable[[BookSorting], int]
-) -> Response:
-    def checked() -> int:
-        require_unchanged(book := BookSorting(session.collection, number), seen)
-        return change(book)
-
-    session.require_not_adding()  # A run that shares its page is stored as a region.
-    session.change(checked)
-    return go_back(request)
 
 
 def _index(book: BookSorting, page: int) -> int:

@@ -48,6 +48,8 @@ def _step_in_words(collection: Collection, step: Step) -> str:
             return f"Added {pages}"
         case Kind.TURN:
             return f"Turned {pages}"
+        case Kind.LAYOUT:
+            return f"Changed the ALTO or PAGE XML of {pages}"
         case Kind.NOT_BY if step.stands:
             return f"Rejected {pages} as not by {step.subject}"
         case Kind.NOT_BY:

@@ -64,7 +64,7 @@ def make_file(session: Session, job: Job) -> dict[str, Any]:
         content = sorting.table() if sorting else collection.export_labels()
         what, suffix = "hands" if sorting else "labels", "csv"
     else:
-        content = render_report(sorting.uncorrected() if sorting else audit(collection))
+        content = render_report(sorting.as_hands() if sorting else audit(collection))
         what, suffix = "hands" if sorting else "audit", "html"
     with atomic_write(job.folder / DOWNLOAD) as file:
         file.write(content)
@@ -79,7 +79,7 @@ def _write_hands(pages: list[Page], to: Format, title: str, job: Job) -> list[st
     pages = [replace(page, name=page.name.removeprefix(folder)) for page in pages]
     output = job.files / ("hands" if _SUFFIXES[to] == "zip" else f"hands.{_SUFFIXES[to]}")
     shutil.rmtree(job.files, ignore_errors=True)  # Of a run that was stopped.
-    run = export(pages, to, output, title=title).run
+    run = export(pages, to, output, title=title, beside_images=True).run
     if output.is_dir():
         output = Path(shutil.make_archive(str(output), "zip", output))
     output.replace(job.folder / DOWNLOAD)

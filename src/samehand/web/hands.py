@@ -1,9 +1,8 @@
 """The Hands screen: sorting pages into hands, and then naming and correcting those."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request
+from fastapi import APIRouter, Form
 from fastapi.responses import RedirectResponse, Response
 
 from samehand.collection.filters import Filters
@@ -11,8 +10,9 @@ from samehand.tasks.sortings.loose import LooseSorting, SortedHand, sort_loose_p
 from samehand.web.jobs import Job
 from samehand.web.labels import Writer
 from samehand.web.pages import draw_excerpts
-from samehand.web.session import CurrentSession, Session, Ticked, go_back
-from samehand.web.sortings import Chosen, Number, Seen, is_kept, notes, require_unchanged, state
+from samehand.web.paging import Screen, screenful
+from samehand.web.session import CurrentSession, Session, Ticked
+from samehand.web.sortings import Chosen, Correction, Number, is_kept, notes, state
 from samehand.web.work import follow
 
 router = APIRouter()
@@ -20,8 +20,6 @@ router = APIRouter()
 _HANDS, _PAGES = 48, 24  # Shown at a time.
 _DRAWN_AHEAD = 12  # Hands whose excerpts are ready when a sorting opens.
 _OFFERED = 300  # Hands that a page can be moved to from a list.
-
-Screen = Annotated[int, Query(ge=1, lt=10**9)]
 
 
 @router.get("/hands")
@@ -70,9 +68,8 @@ def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
         return RedirectResponse("/hands", 303)
     sorting = LooseSorting(session.collection, number)
     numbers = sorting.numbers
-    last = max(1, -(-len(numbers) // _HANDS))
-    at = min(at, last)
-    hands = [sorting.hand(n) for n in numbers[(at - 1) * _HANDS : at * _HANDS]]
+    shown, pager = screenful(numbers, _HANDS, at)
+    hands = list(map(sorting.hand, shown))
     entries = session.collection.entries(page for hand in hands for page in _shown(hand))
     return session.page(
         "hands.html",
@@ -83,8 +80,7 @@ def overview(session: CurrentSession, number: int, at: Screen = 1) -> Response:
         unsorted=sorting.unsorted(),
         notes=notes(sorting),
         seen=state(sorting),
-        at=at,
-        last=last,
+        **pager,
     )
 
 
@@ -96,18 +92,16 @@ def one_hand(session: CurrentSession, number: int, hand: int, at: Screen = 1) ->
     if hand not in numbers and (hand or not sorting.summary(0)[1]):  # Its last page has been moved.
         return RedirectResponse(f"/hands/{number}", 303)
     shown = sorting.hand(hand)
-    last = -(-len(shown.pages) // _PAGES)
-    at = min(at, last)
+    pages, pager = screenful(shown.pages, _PAGES, at)
     return session.page(
         "hand.html",
         sorting=sorting,
         hand=shown,
         labels=sorting.labels(shown),
-        entries=list(map(session.collection.entry, shown.pages[(at - 1) * _PAGES : at * _PAGES])),
+        entries=list(map(session.collection.entry, pages)),
         others=[(n, *sorting.summary(n)) for n in numbers[:_OFFERED] if n != hand],
         seen=state(sorting),
-        at=at,
-        last=last,
+        **pager,
     )
 
 
@@ -119,31 +113,21 @@ def regroup(session: CurrentSession, number: int, hands: Number) -> Response:
 
 
 @router.post("/hands/{number}/name")
-def name(
-    session: CurrentSession, request: Request, number: int, seen: Seen, hand: Number, writer: Writer
-) -> Response:
+def name(form: Correction, hand: Number, writer: Writer) -> Response:
     """Accept a hand as a writer's."""
-    return _change(session, request, number, seen, lambda sorting: sorting.name(hand, writer))
+    return form.apply(LooseSorting, lambda sorting: sorting.name(hand, writer))
 
 
 @router.post("/hands/{number}/merge")
-def merge(
-    session: CurrentSession,
-    request: Request,
-    number: int,
-    seen: Seen,
-    hand: Annotated[list[int] | None, Form()] = None,
-) -> Response:
+def merge(form: Correction, hand: Annotated[list[int] | None, Form()] = None) -> Response:
     """Make the ticked hands one."""
-    return _change(session, request, number, seen, lambda sorting: sorting.merge(hand or ()))
+    return form.apply(LooseSorting, lambda sorting: sorting.merge(hand or ()))
 
 
 @router.post("/hands/{number}/move")
-def move(
-    session: CurrentSession, request: Request, number: int, seen: Seen, pages: Ticked, to: Number
-) -> Response:
+def move(form: Correction, pages: Ticked, to: Number) -> Response:
     """Put the ticked pages in another hand, or with 0 split them off as a new one."""
-    return _change(session, request, number, seen, lambda sorting: sorting.move(pages, to or None))
+    return form.apply(LooseSorting, lambda sorting: sorting.move(pages, to or None))
 
 
 @router.post("/hands/{number}/discard")
@@ -151,21 +135,6 @@ def discard(session: CurrentSession, number: int) -> Response:
     """Drop a sorting."""
     session.change(LooseSorting(session.collection, number).discard)
     return RedirectResponse("/hands", 303)
-
-
-def _change(
-    session: Session,
-    request: Request,
-    number: int,
-    seen: str,
-    change: Callable[[LooseSorting], int],
-) -> Response:
-    def checked() -> int:
-        require_unchanged(sorting := LooseSorting(session.collection, number), seen)
-        return change(sorting)
-
-    session.change(checked)
-    return go_back(request)
 
 
 def _shown(hand: SortedHand) -> list[int]:

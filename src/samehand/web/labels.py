@@ -15,7 +15,7 @@ from samehand.web.session import CurrentSession, Session, Ticked, download, go_b
 
 router = APIRouter()
 
-_WRITERS = 120  # Names listed at a time.
+WRITERS_SHOWN = 120  # Names listed at a time.
 
 
 @router.get("/labels")
@@ -25,7 +25,7 @@ def labels(session: CurrentSession, like: str = "") -> Response:
     return session.page(
         "labels.html",
         info=session.collection.info(),
-        writers=writers[:_WRITERS],
+        writers=writers[:WRITERS_SHOWN],
         found=len(writers),
         like=like,
         change=change,
@@ -36,7 +36,7 @@ def labels(session: CurrentSession, like: str = "") -> Response:
 @router.get("/labels/names")
 def names(session: CurrentSession, like: str = "") -> list[str]:
     """Writers to suggest while a name is typed."""
-    return [writer for writer, _ in writers_like(session, like)[:_WRITERS]]
+    return [writer for writer, _ in writers_like(session, like)[:WRITERS_SHOWN]]
 
 
 def _typed(writer: Annotated[str, Form()] = "") -> str:

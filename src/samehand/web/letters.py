@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse, Response
 
 from samehand.errors import PageError, UsageError
 from samehand.files import atomic_write
-from samehand.pages.fragments import part_of
+from samehand.pages.decode import extent_of
 from samehand.pages.listing import abridged
 from samehand.pages.page import Page
 from samehand.report import render_report
@@ -20,8 +20,7 @@ from samehand.tasks.charting.chart import Hand, Sample
 from samehand.tasks.charting.maker import wanted_letters
 from samehand.tasks.letters import letters
 from samehand.web.jobs import Job
-from samehand.web.labels import writers_like
-from samehand.web.pages import extent_of
+from samehand.web.labels import WRITERS_SHOWN, writers_like
 from samehand.web.references import drawn_reference, pixel_reference
 from samehand.web.session import CurrentSession, Session, go_back
 from samehand.web.sortings import open_sorting
@@ -30,7 +29,6 @@ from samehand.web.work import DOWNLOAD, follow, wait_for
 router = APIRouter()
 
 _MAX_HANDS = 24  # In one chart. Each takes some ten seconds to read.
-_WRITERS = 120  # Names listed at a time.
 _CHARTS_KEPT = 8
 
 
@@ -87,10 +85,9 @@ def chart(session: CurrentSession, asked: Chart, name: str = "") -> Response:
         writers = writers_like(session, name)
         return session.page(
             "letters_form.html",
-            writers=writers[:_WRITERS],
+            writers=writers[:WRITERS_SHOWN],
             found=len(writers),
             name=name,
-            sortings=session.collection.sortings(),
             empty=len(session.collection) == 0,
         )
     wanted_letters(asked.only or None)
@@ -106,7 +103,7 @@ def chart(session: CurrentSession, asked: Chart, name: str = "") -> Response:
     ids = {page: _id_of(session, page) for page in view.sources}
 
     def reference(sample: Sample) -> str:
-        return pixel_reference(ids[part_of(sample.page, sample.page.frame, None)], sample.region)
+        return pixel_reference(ids[sample.whole_page], sample.region)
 
     return session.page(
         "letters_chart.html",
@@ -187,7 +184,7 @@ def save(
 
 
 def save_chart(session: Session, job: Job) -> dict[str, Any]:
-    """The work of that."""
+    """The work of saving a chart."""
     asked, to = Asked(**job.request["asked"]), job.request["to"]
     hands = _hands(session, asked)
     if to == "html":
@@ -240,9 +237,7 @@ def _view(session: Session, asked: Asked) -> ChartView:
 
 
 def _key(asked: Asked, hands: list[Hand], struck: list[Page]) -> object:
-    pages = tuple(
-        (hand.name, *((p.key, p.indexed, p.layout) for p in hand.pages)) for hand in hands
-    )
+    pages = tuple((hand.name, *(page.cache_key for page in hand.pages)) for hand in hands)
     return asked.only, asked.like, pages, tuple(page.key for page in _on(hands, struck))
 
 

@@ -1,6 +1,7 @@
 """The Pages screen, and the pictures that every screen shows."""
 
 import io
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated
@@ -11,8 +12,8 @@ from fastapi.responses import Response
 from samehand.collection.names import unaccented
 from samehand.errors import PageError
 from samehand.ink.writing import read_scan
-from samehand.pages.decode import decoded, read_page, read_picture
-from samehand.pages.page import Box, Page
+from samehand.pages.decode import decoded, read_picture
+from samehand.pages.page import Page
 from samehand.pages.rows import clean_name
 from samehand.parallel import in_parallel
 from samehand.progress import track
@@ -21,6 +22,7 @@ from samehand.report.pictures import EXCERPT_WIDTH, webp
 from samehand.report.steps import KEPT_SIDE, kept_picture
 from samehand.tasks.explaining.kept_ink import kept_ink
 from samehand.tasks.explaining.opening import open_page
+from samehand.web.paging import Screen, last_screen
 from samehand.web.references import NotFoundError, Selection
 from samehand.web.session import CurrentSession, Session, Ticked, go_back
 
@@ -37,7 +39,7 @@ def browse(
     writer: str = "",
     name: str = "",
     unlabelled: bool = False,
-    at: Annotated[int, Query(ge=1, lt=10**9)] = 1,
+    at: Screen = 1,
 ) -> Response:
     """One screenful of the pages that pass the filters."""
     writer = "" if unlabelled else writer.strip()
@@ -50,7 +52,7 @@ def browse(
     )
     if writer and not found.total and (meant := _writer_meant(session, writer)) != writer:
         return browse(session, meant, name, unlabelled, at)
-    last = max(1, -(-found.total // _PER_SCREEN))
+    last = last_screen(found.total, _PER_SCREEN)
     if at > last:  # As when the last pages of a filter have just been relabelled.
         return browse(session, writer, name, unlabelled, last)
     filters = {"writer": writer, "name": name, "unlabelled": "on" if unlabelled else ""}
@@ -116,15 +118,9 @@ def draw_excerpts(session: Session, pages: list[int]) -> None:
 def kept(session: CurrentSession, reference: str) -> Response:
     """The ink of a page or a region that was read, and the ink that was dropped."""
     selection = session.references.find(reference)
-    with decoded(selection.part(), layout=selection.layout) as scan:
+    with decoded(selection.part()) as scan:
         picture = kept_picture(kept_ink(scan, *read_scan(scan)), KEPT_SIDE)
     return Response(webp(picture), media_type="image/webp")
-
-
-def extent_of(page: Page) -> Box:
-    """What a page's picture shows, in pixels of its image. Raises `PageError`."""
-    scan = read_page(page, layout=False)
-    return Box(*scan.origin, *scan.grey.shape[::-1])
 
 
 def _writer_meant(session: Session, typed: str) -> str:
@@ -135,14 +131,13 @@ def _writer_meant(session: Session, typed: str) -> str:
 
 
 def _excerpt_of(selection: Selection) -> bytes | None:
-    digest = selection.entry.content_hash if selection.entry else None
     with suppress(PageError):
-        return _excerpt(selection.part(), selection.layout, digest)
+        return _excerpt(page := selection.part(), page.cache_key)
     return None
 
 
 @lru_cache(_EXCERPTS_KEPT)
-def _excerpt(page: Page, layout: bool, content: str | None) -> bytes | None:
-    """Pages that differ only in `layout` or in the hash of their `content` are equal."""
-    opened = open_page(page, layout=layout)
+def _excerpt(page: Page, cache_key: Hashable) -> bytes | None:
+    """`cache_key` is for the cache, since a page stays equal to itself when its file changes."""
+    opened = open_page(page, layout=True)
     return webp(excerpt_picture(opened, EXCERPT_WIDTH)) if opened else None

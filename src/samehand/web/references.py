@@ -13,7 +13,7 @@ from samehand.collection.catalogue import Entry
 from samehand.collection.collection import Collection
 from samehand.errors import PageError, SamehandError, UsageError
 from samehand.io.formats import format_of
-from samehand.pages.decode import count_frames, read_page
+from samehand.pages.decode import count_frames, extent_of
 from samehand.pages.folders import printable
 from samehand.pages.fragments import bare_name, is_local, part_of
 from samehand.pages.page import Box, Page
@@ -46,8 +46,6 @@ class Selection:
     """In percent of the page, as it was drawn."""
     box: Box | None = None
     """A region that we found, in pixels of the image."""
-    layout: bool = True
-    """Whether it is read with its XML. Pages that differ only in that are equal; these are not."""
 
     @property
     def base(self) -> str:
@@ -67,12 +65,12 @@ class Selection:
         if self.region is None:
             return part_of(self.whole, self.whole.frame, self.box or self.whole.region)
         try:
-            scan = read_page(self.whole, layout=False)
+            extent = extent_of(self.whole)
         except PageError as error:
             raise SamehandError(f"a region needs the original of {self.whole}: {error}") from error
-        sides = scan.grey.shape[::-1] * 2
+        sides = extent[2:] * 2
         x, y, w, h = (round(share * n / 100) for share, n in zip(self.region, sides, strict=True))
-        box = Box(scan.origin[0] + x, scan.origin[1] + y, max(1, w), max(1, h))
+        box = Box(extent.x + x, extent.y + y, max(1, w), max(1, h))
         return part_of(self.whole, self.whole.frame, box)
 
 
@@ -125,7 +123,7 @@ class References:
             entry = match and self._collection.entry(int(match["id"]))
             if not entry:
                 raise NotFoundError("the collection holds no such page; it may have been removed")
-            return Selection(reference, entry.page, entry, layout=entry.page.layout)
+            return Selection(reference, entry.page, entry)
         page, frames = self._drops.get(match["drop"], (None, 0))
         if page is None or not 1 <= int(match["frame"]) <= frames:
             raise NotFoundError("that dropped page is no longer kept; drop its file again")

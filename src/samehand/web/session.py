@@ -14,7 +14,7 @@ from fastapi import Depends, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from samehand.collection.collection import Collection
-from samehand.collection.history import Kind
+from samehand.collection.history import READING_STEPS
 from samehand.errors import UsageError
 from samehand.model.corpus import Corpus
 from samehand.model.model import Model
@@ -109,7 +109,7 @@ class Session:
 
     def undo(self, number: int) -> None:
         """Take back the change that the user was shown, and never another in its place."""
-        if any(step.kind in (Kind.ADDED, Kind.TURN) for step in self.collection.last_steps()):
+        if any(step.kind in READING_STEPS for step in self.collection.last_steps()):
             self.require_not_adding()
         with self._changing:
             words = last_change_in_words(self.collection)

@@ -1,8 +1,11 @@
 """What the Hands and Books screens share: which pages a form means, and refusing a stale one."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Form
+from fastapi import Depends, Form, Request
+from fastapi.responses import Response
 
 from samehand.collection.filters import book_name
 from samehand.errors import UsageError
@@ -10,14 +13,14 @@ from samehand.pages.listing import counted
 from samehand.tasks.sortings.book import BookSorting
 from samehand.tasks.sortings.loose import LooseSorting
 from samehand.tasks.sortings.sorting import Sorting
-from samehand.web.session import CurrentSession, Session
+from samehand.web.session import CurrentSession, Session, go_back
+
+Kind = TypeVar("Kind", LooseSorting, BookSorting)
 
 LOOSE = "Files added singly"
 """What the pages that lie in no folder are called."""
 
 Number = Annotated[int, Form(ge=0, lt=2**31)]
-Seen = Annotated[str, Form()]
-"""The `state` of a sorting when the screen that holds the form was made."""
 
 
 def _chosen(
@@ -60,16 +63,37 @@ def state(sorting: Sorting) -> str:
     return f"{sorting.collection.last_change()}-{sorting.saved.hands}"
 
 
-def require_unchanged(sorting: Sorting, seen: str) -> None:
-    """Refuse a form from a screen that no longer shows the hands as they are."""
-    if seen != state(sorting):
-        raise UsageError(
-            "the hands have changed since that screen was shown, so nothing was done. Go back, "
-            "and load it again"
-        )
+@dataclass
+class CorrectionForm:
+    """What every form that changes a sorting sends."""
+
+    session: CurrentSession
+    request: Request
+    number: int
+    seen: Annotated[str, Form()]
+    """The sorting's `state` when the screen that holds the form was made."""
+
+    def apply(self, kind: type[Kind], change: Callable[[Kind], int]) -> Response:
+        """Make a change and go back, unless that screen no longer shows the hands as they are."""
+
+        def checked() -> int:
+            if self.seen != state(sorting := kind(self.session.collection, self.number)):
+                raise UsageError(
+                    "the hands have changed since that screen was shown, so nothing was done. Go "
+                    "back, and load it again"
+                )
+            return change(sorting)
+
+        if kind is BookSorting:  # A run that shares its page is stored as a region.
+            self.session.require_not_adding()
+        self.session.change(checked)
+        return go_back(self.request)
+
+
+Correction = Annotated[CorrectionForm, Depends()]
 
 
 def notes(sorting: Sorting) -> list[str]:
     """The run's notes, but for what the screen shows in its own way."""
     shown = "Not suitable", "Little writing", "ALTO or PAGE", "One page is one hand"
-    return [note for note in sorting.notes if not note.startswith(shown) and "--hands" not in note]
+    return [note for note in sorting.notes if not note.startswith(shown)]

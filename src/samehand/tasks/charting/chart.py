@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from samehand.letterforms.places import Place
 from samehand.letterforms.telling import Verdict
-from samehand.pages.fragments import part_of
+from samehand.pages.fragments import part_of, whole_of
 from samehand.pages.page import Box, Page
 
 
@@ -29,6 +29,11 @@ class Sample:
     def as_page(self) -> Page:
         """Its region, named `PAGE#xywh=…`, as `like` and `without` take it."""
         return part_of(self.page, self.page.frame, self.region)
+
+    @property
+    def whole_page(self) -> Page:
+        """The page whose pixels its region counts."""
+        return whole_of(self.page)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """Reading the pages of some hands, and making their chart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,7 +20,7 @@ from samehand.lines.kinds import with_kinds
 from samehand.lines.page import page_lines
 from samehand.model.scanner import Scanner
 from samehand.pages.decode import decoded
-from samehand.pages.fragments import part_of
+from samehand.pages.fragments import whole_of
 from samehand.pages.page import Box, Page, Scan, Skipped
 from samehand.tasks.charting.chart import Chart, Column, Hand, Sample
 from samehand.tasks.charting.rows import HandSpots, letter_rows, shape_row
@@ -51,7 +51,7 @@ class ChartMaker:
     def __init__(self, scanner: Scanner | None = None, *, latin: bool = False) -> None:
         """With `latin`, the user vouches that every page is in Latin script."""
         self._scanner, self._latin = scanner or Scanner(), latin
-        self._known: dict[tuple[object, ...], _Outcome] = {}
+        self._known: dict[Hashable, _Outcome] = {}
 
     def letters(
         self,
@@ -69,7 +69,7 @@ class ChartMaker:
         """
         wanted = wanted_letters(only)
         chosen = [_evenly(hand.pages, pages_each) for hand in hands]
-        pages = {_identity(page): page for own in chosen for page in own}
+        pages = {page.cache_key: page for own in chosen for page in own}
         known = dict(self._known)  # A copy, since another thread may be making a chart too.
         unread = [page for key, page in pages.items() if key not in known]
         outcomes = {key: known[key] for key in pages if key in known}
@@ -94,7 +94,7 @@ class ChartMaker:
         except PageError as error:
             raise SamehandError(f"cannot look for {shape.name}: {error}.") from error
         chosen = [_evenly(hand.pages, pages_each or len(hand.pages)) for hand in hands]
-        pages = {_identity(page): page for own in chosen for page in own}
+        pages = {page.cache_key: page for own in chosen for page in own}
         work = partial(_find_shape, pattern, sample.as_page, top + len(without))
         outcomes = self._read(work, list(pages.values()))
         columns, spots, struck = _gathered(hands, chosen, outcomes, without)
@@ -102,16 +102,16 @@ class ChartMaker:
 
     def _read(
         self, work: Callable[[Page, Scan], _Outcome | None], pages: list[Page]
-    ) -> dict[tuple[object, ...], _Outcome]:
+    ) -> dict[Hashable, _Outcome]:
         outcomes = self._scanner.outcomes(work, pages, "Finding letters")
         return {
-            _identity(page): outcome.cause if isinstance(outcome, Skipped) else outcome
+            page.cache_key: outcome.cause if isinstance(outcome, Skipped) else outcome
             for page, outcome in zip(pages, outcomes, strict=True)
         }
 
     def _pattern(self, shape: Page) -> tuple[Floats, Sample]:
         """The whole page is read, since the size and course of its lines decide a shape's."""
-        page = part_of(shape, shape.frame, None)
+        page = whole_of(shape)
         # The region may lie in a note that a layout file leaves out.
         for layout in dict.fromkeys([self._scanner.layout, False]):
             with decoded(page, layout=layout) as scan:
@@ -136,10 +136,6 @@ def wanted_letters(only: str | None) -> str:
             f" not {only!r}. For any other shape, use --like."
         )
     return wanted
-
-
-def _identity(page: Page) -> tuple[object, ...]:
-    return page.key, page.indexed, page.layout
 
 
 def _evenly(pages: Sequence[Page], count: int) -> list[Page]:
@@ -191,13 +187,13 @@ def _without(spots: Spots, page: Page, regions: Sequence[Page], reach: float = _
 def _gathered(
     hands: Sequence[Hand],
     chosen: list[list[Page]],
-    outcomes: dict[tuple[object, ...], _Outcome],
+    outcomes: dict[Hashable, _Outcome],
     without: Sequence[Page],
 ) -> tuple[tuple[Column, ...], list[HandSpots | None], int]:
     """Each hand's column and its samples, and how many samples were struck out."""
     columns, spots, struck = [], list[HandSpots | None](), 0
     for hand, pages in zip(hands, chosen, strict=True):
-        own = [(page, outcomes[_identity(page)]) for page in pages]
+        own = [(page, outcomes[page.cache_key]) for page in pages]
         read = [(page, found) for page, found in own if isinstance(found, _Found)]
         unread = tuple((page, why) for page, why in own if isinstance(why, str))
         columns.append(Column(hand.name, len(hand.pages), tuple(page for page, _ in read), unread))

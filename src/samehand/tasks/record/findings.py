@@ -9,11 +9,13 @@ from samehand.plain import plain
 
 LISTED = 1000
 """Pairs or queries that a report lists, and that its record therefore keeps."""
-SUSPECTS = 8
+CANDIDATES_SHOWN = 8
 """Known writers that a report shows for each query."""
 
-_PAGES_LISTED = 10_000  # Rows of the other verbs.
-_SEARCHES_SHOWN, _MATCHES = 10, 100  # Of the later queries of a search, only the best match is.
+ROWS_LISTED = 10_000
+"""Rows of the other verbs."""
+QUERIES_PICTURED, MATCHES_LISTED = 10, 100
+"""A search's first queries are shown with this many matches, and the later ones with the best."""
 # Sentences are made from the figures, hold paths, and may be reworded by any release.
 _PROSE = frozenset({"reason", "explanation", "population", "layout"})
 # The networks' last bits differ between processors, which now and then moves a pixel of ink.
@@ -36,12 +38,12 @@ class Difference:
 def findings(verb: str, result: Any) -> tuple[int, list[Any]]:
     """How many rows a result has, and in JSON's types at least those that its report lists."""
     rows = result if isinstance(result, Sequence) else [result]
-    kept = rows[: LISTED if verb in ("compare", "identify", "search") else _PAGES_LISTED]
+    kept = rows[: LISTED if verb in ("compare", "identify", "search") else ROWS_LISTED]
     if verb == "identify":
-        kept = [replace(row, candidates=row.candidates[:SUSPECTS]) for row in kept]
+        kept = [replace(row, candidates=row.candidates[:CANDIDATES_SHOWN]) for row in kept]
     elif verb == "search":
         kept = [
-            replace(row, matches=row.matches[: _MATCHES if number < _SEARCHES_SHOWN else 1])
+            replace(row, matches=row.matches[: MATCHES_LISTED if number < QUERIES_PICTURED else 1])
             for number, row in enumerate(kept)
         ]
     return len(rows), _without_prose(plain(kept))

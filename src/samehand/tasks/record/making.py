@@ -89,7 +89,7 @@ def make_record(result: Any) -> tuple[Record, Disclosure]:
     tables = tuple(maker.plain_file(table) for table in (*pairs, *run.tables))
     is_file = call.options.get("model") not in (None, "default", "olbp")
     model_file = maker.plain_file(str(call.options["model"])) if is_file else None
-    incomplete = None
+    incomplete = call.unrepeatable
     if len(run.pairs) > _MOST_PAIRS:
         incomplete = f"its table has {len(run.pairs):,} rows, and a record lists {_MOST_PAIRS:,}"
     if count > MOST_PAGES:

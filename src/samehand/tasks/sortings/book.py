@@ -16,7 +16,7 @@ from samehand.collection.filters import Filters
 from samehand.errors import CollectionError, SamehandError, UsageError
 from samehand.pages.fragments import part_of
 from samehand.pages.page import Page
-from samehand.tasks.cluster import Hands, cluster
+from samehand.tasks.cluster import HandRun, Hands, cluster
 from samehand.tasks.sortings.runs import LineRun, parse_runs, runs_json, with_hands, with_regions
 from samehand.tasks.sortings.sorting import (
     Attribution,
@@ -56,6 +56,12 @@ class Leaf:
         """The hand of each line of those."""
         return [run.hand for run in self.main for _ in run.lines]
 
+    @property
+    def drawn_regions(self) -> list[Entry]:
+        """The stored regions that are not those of its runs."""
+        own = set(map(self.stored, self.runs))
+        return [entry for entry in self.regions if entry not in own]
+
     def part(self, run: LineRun) -> Page:
         """What a run's label goes on: the whole page, where one hand wrote its main text."""
         page = self.entry.page
@@ -66,6 +72,11 @@ class Leaf:
         """The run's own region or else that part, if the collection holds it."""
         held = {entry.page.region: entry for entry in (self.entry, *self.regions)}
         return (run.region and held.get(run.region)) or held.get(self.part(run).region)
+
+    def own_label(self, run: LineRun) -> Entry | None:
+        """The labelled region of an addition or a heading, if it has one."""
+        stored = None if run.is_main else self.stored(run)
+        return stored if stored and stored.page.writer else None
 
 
 class Place(NamedTuple):
@@ -121,7 +132,6 @@ def sort_book(
         facts={
             "leaves": [(number, turns[number], runs_json(own)) for number, own in runs.items()],
             "right_to_left": right_to_left,
-            "hands": hands,
         },
         corrections=earlier._corrections_for(runs) if earlier else {},
         earlier=earlier,
@@ -176,18 +186,14 @@ class BookSorting(Sorting):
         """Each run with its hand, in reading order. A labelled region has its label."""
         found = []
         for leaf in self.leaves:
-            page, own = leaf.entry.page, []
+            page = leaf.entry.page
             for run in leaf.runs:
-                part, stored = (
-                    part_of(page, page.frame, run.region or page.region),
-                    leaf.stored(run),
-                )
+                part = part_of(page, page.frame, run.region or page.region)
                 writer, confirmed = hand_name(run.hand, self.names), run.accepted
-                if not run.is_main and stored and stored.page.writer:
-                    writer, confirmed = stored.page.writer, stored.confirmed
+                if label := leaf.own_label(run):
+                    writer, confirmed = label.page.writer, label.confirmed
                 found.append(Attribution(replace(part, writer=writer, kind=run.kind), confirmed))
-                own.append(stored)
-            drawn = [entry for entry in leaf.regions if entry.page.writer and entry not in own]
+            drawn = (entry for entry in leaf.drawn_regions if entry.page.writer)
             found += [Attribution(entry.page, entry.confirmed) for entry in drawn]
         return found
 
@@ -196,11 +202,32 @@ class BookSorting(Sorting):
         parts = (leaf.part(run) for leaf, run in self.runs_by_hand().get(number, ()))
         return hand_name(number, self.names) or "No hand", list(dict.fromkeys(parts))
 
-    def uncorrected(self) -> Hands:
-        """Its pages read afresh, as `cluster` gives them."""
-        corpus = chosen_pages(self.collection, Filters([leaf.entry.id for leaf in self.leaves]))
-        options = {"right_to_left": self.right_to_left, "hands": self._facts["hands"]}
-        return cluster(corpus, in_order=True, model=self.collection.model, **options)
+    def as_hands(self) -> Hands:
+        """As a result of `cluster`, for a report, with every name and correction."""
+        rows, names = [], dict(self.names)
+        spare = max((run.hand for leaf in self.leaves for run in leaf.runs), default=0)
+        for leaf in self.leaves:
+            for run in leaf.runs:
+                hand, confirmed = run.hand or None, run.accepted
+                if label := leaf.own_label(run):
+                    hand = next((n for n in names if names[n] == label.page.writer), None)
+                    hand, confirmed = hand or (spare := spare + 1), label.confirmed
+                    names[hand] = label.page.writer or ""
+                corrected = label or (run.is_main and leaf.entry.id in self._corrections)
+                row = HandRun(
+                    leaf.entry.page,
+                    run.region,
+                    hand,
+                    strength=None,
+                    little_writing=False,
+                    reason=None if hand else run.reason,
+                    kind=run.kind,
+                    lines=run.lines,
+                    turn=leaf.turn,
+                    decided="confirmed" if confirmed else "corrected" if corrected else None,
+                )
+                rows.append(row)
+        return self._as_hands(rows, np.empty((0, 0), np.float32), names)
 
     def name(self, hand: int, writer: str) -> int:
         """Accept a hand's main text as a writer's. What is labelled with another name stays so."""

@@ -16,7 +16,7 @@ from samehand.collection.filters import Filters, passing
 from samehand.errors import UsageError
 from samehand.hands.tree import Tree
 from samehand.pages.page import Page
-from samehand.tasks.cluster import Hands, cluster
+from samehand.tasks.cluster import LIKE_NO_HAND, HandRun, Hands, cluster
 from samehand.tasks.sortings.sorting import (
     Attribution,
     Sorting,
@@ -143,11 +143,23 @@ class LooseSorting(Sorting):
         entries = self.collection.entries(self.hand(number).pages).values()
         return hand_name(number, self._names) or "No hand", [entry.page for entry in entries]
 
-    def uncorrected(self) -> Hands:
-        """Its pages sorted afresh, as `cluster` gives them."""
+    def as_hands(self) -> Hands:
+        """As a result of `cluster`, for a report, with every name and correction."""
         corpus = chosen_pages(self.collection, Filters(self.ids.tolist()))
-        hands = None if self.saved.hands == self.tree.likeliest else self.saved.hands
-        return cluster(corpus, hands=hands, keep_confirmed=True, model=self.collection.model)
+        brief, rows = corpus.little_writing.tolist(), []
+        own = self._rows(corpus.pages.ids.tolist()).tolist()
+        for n, (page, row) in enumerate(zip(corpus.pages, own, strict=True)):
+            hand = int(self._hands[row]) or None
+            reason = None if hand else corpus.reason(n) or LIKE_NO_HAND
+            found = HandRun(page, None, hand, None, brief[n], reason)
+            if self._confirmed[row]:
+                found = replace(found, decided="confirmed")
+            elif self.ids[row] in self._corrections:
+                found = replace(found, decided="corrected")
+            elif hand:
+                found = replace(found, strength=float(self._strengths[row]))
+            rows.append(found)
+        return self._as_hands(rows, corpus.vectors, self._names)
 
     def regroup(self, hands: int) -> None:
         """Cut the tree into that many hands from now on, or as near as can be."""

@@ -4,13 +4,13 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from samehand.arrays import Ints
+from samehand.arrays import Floats, Ints
 from samehand.collection import decisions, sortings
 from samehand.collection.collection import Collection
 from samehand.collection.corpus import StoredCorpus, load
@@ -19,10 +19,13 @@ from samehand.collection.history import Kind
 from samehand.errors import UsageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
 from samehand.io.tables import csv_bytes
-from samehand.model.run import Run
+from samehand.model.run import Call, Run
 from samehand.pages.label_export import file_cell
+from samehand.pages.log import Log
 from samehand.pages.page import Page
-from samehand.tasks.cluster import Hands
+from samehand.tasks.cluster import HandRun, Hands
+
+_CORRECTED = "it shows a sorting as the collection keeps it, with any names and corrections"
 
 
 class Attribution(NamedTuple):
@@ -53,7 +56,8 @@ class Sorting(ABC):
     @property
     def notes(self) -> list[str]:
         """What the run had to say, and the pages that it could not read."""
-        return list(self._facts["notes"])
+        # Advice on the number of hands is left out, since that may have been changed since.
+        return [note for note in self._facts["notes"] if "--hands" not in note]
 
     @property
     def title(self) -> str:
@@ -70,8 +74,8 @@ class Sorting(ABC):
         """What a hand is called, and its pages or regions."""
 
     @abstractmethod
-    def uncorrected(self) -> Hands:
-        """Its pages sorted afresh, as `cluster` gives them."""
+    def as_hands(self) -> Hands:
+        """As a result of `cluster`, for a report, with every name and correction."""
 
     def table(self) -> bytes:
         """The `attributions` as a CSV, which reads back as a labels table."""
@@ -86,6 +90,16 @@ class Sorting(ABC):
         with self.collection.store.writing() as db:
             return decisions.mark(db, Kind.DISCARDED, self.saved.id, [0], True)
 
+    def _as_hands(self, rows: list[HandRun], vectors: Floats, names: Mapping[int, str]) -> Hands:
+        collection, in_order = self.collection, bool(self.saved.in_order)
+        sources = {"pages": (collection.store.name,)}
+        call = Call("cluster", sources, {"in_order": in_order}, unrepeatable=_CORRECTED)
+        log = Log(notes=self.notes, collections=[collection.path])
+        log.inputs.append([list(dict.fromkeys(row.page for row in rows))])
+        run = replace(Run.of({}, log, collection.model), call=call)
+        called = {row.hand: hand_name(row.hand, names) or "" for row in rows if row.hand}
+        return Hands(rows, run, in_order, vectors, run.model.metric, names=called)
+
     def _correct(self, corrections: Mapping[int, str]) -> int:
         kind = Kind.RUNS if self.saved.in_order else Kind.MOVED
         with self.collection.store.writing() as db:
@@ -94,7 +108,10 @@ class Sorting(ABC):
 
 def hand_name(number: int, names: Mapping[int, str]) -> str | None:
     """What a hand is called. 0 is none."""
-    return names.get(number, f"Hand {number}") if number else None
+    if number == 0 or number in names:
+        return names.get(number)
+    # Someone may have named another hand `Hand 2`, and an export would then join the two.
+    return f"Hand {number}{' (unnamed)' if f'Hand {number}' in names.values() else ''}"
 
 
 def chosen_pages(
