@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from samehand.cli import main
+
 
 @pytest.fixture
 def folder(samples, tmp_path):
@@ -106,7 +108,30 @@ def test_the_demo_runs_its_commands_and_ends_with_a_report(cli, tmp_path):
     assert "hand03" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_demo_overwrites_nothing_of_the_users(cli, tmp_path):
-    (tmp_path / "report.html").write_text("mine")
+@pytest.mark.parametrize("name", ["report.html", "attributions.csv"])
+def test_the_demo_overwrites_nothing_of_the_users(cli, tmp_path, name):
+    (tmp_path / name).write_text("mine")
     assert cli("demo", "-o", tmp_path).exit_code == 2
-    assert (tmp_path / "report.html").read_text() == "mine"
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (["My", "Old", "Scans"], '"My Old Scans"'),
+        (["'My", "Old", "Scans'"], '"My Old Scans"'),
+        (["My", "Old", "Scans#page=2", "other"], '"My Old Scans#page=2"'),
+        (["My Old Scans#page=2", "other"], None),
+    ],
+)
+def test_a_name_that_lacks_its_quotes_is_pointed_out(words, hint, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "My Old Scans").mkdir()
+    monkeypatch.setattr("sys.argv", ["samehand", "cluster", *words])
+    with pytest.raises(SystemExit):
+        main()
+    assert (capsys.readouterr().err.partition("like this: ")[2].strip() or None) == hint
+
+
+def test_help_offers_no_value_for_a_switch(cli):
+    assert "bool" not in cli("cluster", "--help").stdout

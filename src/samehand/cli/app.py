@@ -22,9 +22,12 @@ from samehand.cli.inspect import inspect
 from samehand.cli.letters import letters
 from samehand.cli.options import COLLECTIONS, register
 from samehand.cli.search import search
+from samehand.cli.session import say
 from samehand.cli.train import train
 from samehand.cli.verify import verify
 from samehand.version import __version__
+
+_MAX_WORDS_IN_PATH = 12
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -73,4 +76,21 @@ def main() -> None:
     if sys.platform == "win32":
         # Left to itself, Typer would expand even quoted wildcards, and read `box[1]` as `box1`.
         words = list(map(os.path.expanduser, words))
-    app(words, prog_name="samehand")
+    try:
+        app(words, prog_name="samehand")
+    except SystemExit as stop:
+        if stop.code and (path := _unquoted_path(words)):
+            say(f'A name with spaces needs quotes round it, like this: "{path}"')
+        raise
+
+
+def _unquoted_path(words: list[str]) -> str | None:
+    """A file or folder that the shell has split into several words at its spaces."""
+    for start in range(len(words)):
+        for end in range(start + 2, min(start + _MAX_WORDS_IN_PATH, len(words)) + 1):
+            joined = " ".join(words[start:end]).strip("'")  # cmd.exe passes single quotes on.
+            path = joined.partition("#")[0]
+            # Unlike Path.exists, this does not raise for a name that is too long.
+            if "#" not in "".join(words[start : end - 1]) and os.path.exists(path):  # noqa: PTH110
+                return joined
+    return None

@@ -18,14 +18,14 @@ Folder = Annotated[
 
 
 def _pages(text: str) -> Any:
-    return typer.Argument(metavar="[PAGES]...", help=text, show_default=False)
+    return typer.Argument(metavar="PAGES", help=text, show_default=False)
 
 
 @reads_pages(without=("no_layout",))
 def index(
     collection: Folder,
     pages: Annotated[
-        list[str] | None, _pages("What to add. Without it, all that it holds.")
+        list[str] | None, _pages("What to add. Leave it out to refresh the pages already held.")
     ] = None,
     layout: Annotated[
         bool | None,
@@ -39,7 +39,7 @@ def index(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Add pages to a collection, or refresh them. Stop it at any time: it resumes.
+    """Add pages to a collection, or refresh them. If it is stopped, run it again to go on.
 
     Example: samehand index archive.hands /mnt/scans --labels attributions.xlsx
     """
@@ -87,7 +87,7 @@ def label(
     writer: Annotated[str | None, typer.Option(metavar="NAME", help="Who wrote PAGES.")] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Leave PAGES with no writer.")] = False,
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Stand by the labels of PAGES.")
+        bool, typer.Option("--confirm", help="Mark the labels of PAGES as checked.")
     ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let a table replace labels set by hand.")
@@ -133,10 +133,10 @@ def remove(
     collection: Folder,
     pages: Annotated[list[str] | None, _pages("Stored files, folders or pages.")] = None,
     missing: Annotated[
-        bool, typer.Option("--missing", help="Those whose files were deleted.")
+        bool, typer.Option("--missing", help="Remove the pages whose files were deleted.")
     ] = False,
 ) -> None:
-    """Drop pages. Their files are not touched, and 'label --undo' restores them.
+    """Remove pages. Their files are not touched, and 'label --undo' restores them.
 
     Example: samehand collection remove archive.hands /mnt/scans/box3
     """
@@ -149,7 +149,7 @@ def remove(
 def check(
     collection: Folder,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Clear what the next index can make again.")
+        bool, typer.Option("--repair", help="Clear damaged parts, for index to make again.")
     ] = False,
     as_json: Json = False,
 ) -> None:

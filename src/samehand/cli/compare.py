@@ -17,13 +17,17 @@ if TYPE_CHECKING:
 
 @reads_pages()
 def compare(
-    a: Annotated[str | None, typer.Argument(metavar="PAGES", help="The questioned side.")] = None,
-    b: Annotated[str | None, typer.Argument(metavar="PAGES", help="The other side.")] = None,
+    a: Annotated[
+        str | None, typer.Argument(metavar="PAGES", help="The questioned page or pages.")
+    ] = None,
+    b: Annotated[
+        str | None, typer.Argument(metavar="PAGES", help="What to compare them with.")
+    ] = None,
     pairs: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Pairs to compare, in columns a and b.")
     ] = None,
     reference: Reference = None,
-    pool: Annotated[bool, typer.Option("--pool", help="Take each side as one document.")] = False,
+    pool: Annotated[bool, typer.Option("--pool", help="Weigh each side's pages together.")] = False,
     # Accepted so that scripts can pass it to every command. A comparison never adapts.
     _no_adapt: Annotated[bool, typer.Option("--no-adapt", hidden=True)] = False,
     case: CaseFile = None,
@@ -32,7 +36,7 @@ def compare(
     outputs: Outputs,
     **options: Any,
 ) -> None:
-    """Same hand? How strong is the evidence?
+    """Are these pages in the same hand, and how strong is the evidence?
 
     Example: samehand compare will.jpg letter.jpg --reference other-wills/
     """

@@ -31,9 +31,9 @@ def evaluate(
     outputs: Outputs,
     **options: Any,
 ) -> None:
-    """How well does it work on my labelled pages?
+    """How well does it work on your labelled pages?
 
-    Example: samehand evaluate pages/ --writer-pattern '^([0-9]+)_'
+    Example: samehand evaluate pages/ --writer-pattern "^([0-9]+)_"
     """
     result = samehand.evaluate(
         pages,

@@ -26,7 +26,7 @@ def inspect(
     outputs: Outputs,
     **options: Any,
 ) -> None:
-    """What does the model see: lines, ink read and dropped, and is the page suitable?
+    """What is read on each page, and is it good enough to compare?
 
     Example: samehand inspect leaf.jpg --pictures seen/
     """

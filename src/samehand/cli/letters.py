@@ -17,17 +17,19 @@ _REGION = "PAGE#xywh=X,Y,W,H"
 def letters(
     pages: PagesArgument,
     only: Annotated[
-        str | None, typer.Option(metavar="LETTERS", help="Only these letters, as abg.")
+        str | None, typer.Option(metavar="LETTERS", help="Show only these letters, such as adg.")
     ] = None,
     like: Annotated[
-        str | None, typer.Option(metavar=_REGION, help="Find this shape instead, in any script.")
+        str | None,
+        typer.Option(metavar=_REGION, help="Find the shape in this region, in any script."),
     ] = None,
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Samples for each hand: 4, or 10 with --like."),
+        typer.Option(min=1, metavar="N", help="Samples to show; by default 4, or 10 with --like."),
     ] = None,
     without: Annotated[
-        list[str] | None, typer.Option(metavar=_REGION, help="Leave out this sample. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar=_REGION, help="Leave out a misread sample; may be repeated."),
     ] = None,
     latin: Annotated[
         bool, typer.Option("--latin", help="Take every page to be in Latin script.")
@@ -56,7 +58,10 @@ def letters(
         summary += f" The letters that differ most: {' '.join(telling[:8])}."
     if figure and results:
         write_figure(chart, figure)
+        summary += f"\nWrote the figure to {figure}."
     elif figure:
         summary += f" With no sample to show, {figure} was not written."
     header = "letter", "writer", "page", "region", "confidence", "form"
-    outputs.deliver(results, header, summary=summary, files={"file": "page"})
+    # Beside a chart, hundreds of rows of coordinates would only bury the summary.
+    text = () if figure or outputs.report else None
+    outputs.deliver(results, header, text=text, summary=summary, files={"file": "page"})

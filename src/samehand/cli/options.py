@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
 import typer
+from typer.core import TyperCommand
 
 from samehand.cli.destinations import check_destinations
 from samehand.cli.output import Outputs
@@ -35,22 +36,28 @@ def folder_option(*names: str, text: str) -> Any:
 PagesArgument = Annotated[
     list[str],
     typer.Argument(
-        metavar="PAGES...",
+        metavar="PAGES",
         help="Images, folders, PDFs, a labels table, a collection or a IIIF manifest.",
         show_default=False,
     ),
 ]
 Reference = Annotated[
     list[str] | None,
-    _option(text="Pages by other writers of the same script and period.", metavar="PAGES"),
+    _option(
+        text="Pages by ten or more other writers of the same script and period.", metavar="PAGES"
+    ),
 ]
 CaseFile = Annotated[
     Path | None,
-    _option(text="The case and its exhibits, for the report.", panel="Output", metavar="FILE.toml"),
+    _option(
+        text="Details of the case, to print in the report.", panel="Output", metavar="FILE.toml"
+    ),
 ]
 ShowReference = Annotated[
     bool,
-    _option("--show-reference", text="Name and picture the reference pages.", panel="Output"),
+    _option(
+        "--show-reference", text="Name and show the reference pages in the report.", panel="Output"
+    ),
 ]
 Json = Annotated[bool, _option("--json", text="Print the result as JSON.", panel="Output")]
 Jobs = Annotated[
@@ -65,24 +72,36 @@ Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seed for 
 _writers = functools.partial(_option, panel="Writers")
 _SHARED: dict[str, tuple[Any, ...]] = {
     "as_json": get_args(Json),
-    "csv": (Path | None, file_option(text="Also write the result as a table.")),
-    "report": (Path | None, file_option(text="Also write an HTML report.")),
-    "model": (str | None, _option(text="default, olbp or a model file.", metavar="MODEL")),
+    "csv": (Path | None, file_option(text="Also save the result as a table for a spreadsheet.")),
+    "report": (Path | None, file_option(text="Also save a report with pictures, as .html.")),
+    "model": (
+        str | None,
+        _option(text="default, olbp (the paper's method) or a file from train.", metavar="MODEL"),
+    ),
     "labels": (
         Path | None,
-        _writers(text="A CSV, TSV or .xlsx of files and writers.", metavar="FILE"),
+        _writers(text="A table (.csv, .tsv or .xlsx) of who wrote which file.", metavar="FILE"),
     ),
     "writer_pattern": (
         str | None,
-        _writers(text="Take writers from file names, as '^(\\d+)_'.", metavar="REGEX"),
+        _writers(text='Take writers from file names, as with "^([^_]+)_".', metavar="REGEX"),
     ),
     "writers_from_folders": (
         bool,
         _writers("--writers-from-folders", text="Subfolders are named after writers."),
     ),
-    "file_column": (str | None, _writers(text="The table's column of files.", metavar="NAME")),
-    "writer_column": (str | None, _writers(text="The table's column of writers.", metavar="NAME")),
-    "no_adapt": (bool, _option("--no-adapt", text="Do not learn from the searched pages.")),
+    "file_column": (
+        str | None,
+        _writers(text="The heading of your table's column of files.", metavar="NAME"),
+    ),
+    "writer_column": (
+        str | None,
+        _writers(text="The heading of your table's column of writers.", metavar="NAME"),
+    ),
+    "no_adapt": (
+        bool,
+        _option("--no-adapt", text="Do not tune distances to the pages being searched."),
+    ),
     "no_layout": (bool, _option("--no-layout", text="Ignore ALTO and PAGE XML beside images.")),
     "jobs": get_args(Jobs),
 }
@@ -136,6 +155,17 @@ def reads_pages(
     return decorate
 
 
+class _PlainHelp(TyperCommand):
+    """Keeps `<bool>` out of the help for a switch, where it reads as something to type."""
+
+    def get_params(self, ctx: Any) -> Any:
+        parameters = super().get_params(ctx)
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
+
+
 def register(
     app: typer.Typer, command: Command, panel: str | None = None, *, writes_labels: bool = False
 ) -> None:
@@ -147,4 +177,4 @@ def register(
             check_destinations(arguments, writes_labels=writes_labels)
             command(**arguments)
 
-    app.command(rich_help_panel=panel, no_args_is_help=False)(run)
+    app.command(cls=_PlainHelp, rich_help_panel=panel, no_args_is_help=False)(run)

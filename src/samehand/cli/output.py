@@ -53,6 +53,10 @@ class Outputs:
             write_report(result, self.report)
         if summary:
             say(summary)
+        if self.csv:
+            say(f"Wrote the table to {self.csv}.")
+        if self.report:
+            say(f"Wrote the report to {self.report}. Open it in a browser.")
         conclude(result.run)
 
 
@@ -105,7 +109,8 @@ def ratio_notes(rows: Iterable[Any]) -> Iterable[str]:
     """What the marks mean in a table of pairs or candidates."""
     weighed = [row for row in rows if row.log10_lr is not None]
     if weighed:
-        yield "The interval is for other writers of that kind. The words are for its cautious end."
+        yield "The interval shows how the ratio could vary with other writers of the same kind."
+        yield "To be cautious, the verdict describes the end of the interval that is nearer to 1."
     if any(abs(row.log10_lr) >= row.bound for row in weighed):
         yield "Capped: the method was tested on too few writers to vouch for a stronger figure."
 

@@ -25,7 +25,7 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Any other address opens it to the network.")
     ] = "127.0.0.1",
 ) -> None:
-    """Work on a collection in the browser.
+    """Start the workbench, to work on a collection in your browser.
 
     Example: samehand serve archive
     """
@@ -40,7 +40,8 @@ def serve(
         workbench = Workbench(samehand.Collection(collection, create=True), listener, host)
         if not is_loopback(host):
             say("Others on the network can reach this, and nothing it sends is encrypted.")
-        say("Open this link, and keep it to yourself. Ctrl+C stops the workbench.")
+        say("Open this link in your browser, and keep it to yourself.")
+        say("Leave this window open while you work. To stop the workbench, press Ctrl+C here.")
         print(workbench.link, flush=True)
         workbench.run()
 

@@ -80,7 +80,7 @@ def discard_output() -> None:
 @cache
 def _announce_compilation() -> None:
     """Once for each process, however many commands it runs."""
-    say("Compiling for this machine, which happens once and takes a few seconds.")
+    say("Compiling for this computer. Each kind of job takes a little longer the first time.")
 
 
 @contextmanager

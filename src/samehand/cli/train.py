@@ -37,7 +37,7 @@ def train(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Learn a model for my material from labelled pages.
+    """Train a model for your own material, from labelled pages.
 
     Example: samehand train charters/ --labels scribes.xlsx -o charters.model
     """

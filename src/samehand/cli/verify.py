@@ -21,7 +21,9 @@ _ROWS_SHOWN = 20
 
 
 def verify(
-    path: Annotated[Path, typer.Argument(metavar="REPORT.html", help="From you or anyone else.")],
+    path: Annotated[
+        Path, typer.Argument(metavar="REPORT.html", help="A report by you or anyone else.")
+    ],
     files: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="Where its files are now, by any name; may be repeated."),
@@ -36,7 +38,7 @@ def verify(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Is this report true to its files? Runs its record again.
+    """Do a report's files still give its results?
 
     It writes and downloads nothing. Exits with 0 only if the files and results are the same.
 

@@ -77,11 +77,11 @@ def reading_notes(db: Transaction) -> list[str]:
     untried, failed = _waiting(db)
     command, notes = db.store.index_command(), []
     if untried:
-        notes.append(f"Indexing has not finished. To go on: {command}")
+        notes.append(f"Indexing has not finished. To go on, run: {command}")
     if failed:
         notes.append(
-            f"Waiting for a scan that is missing or unreadable: {counted(failed, 'page')}. Their "
-            f"labels are kept. Once the files are back or mended: {command}"
+            f"Waiting for a scan that is missing or unreadable: {counted(failed, 'page')}. No "
+            f"label is lost. When the files are back or mended, run: {command}"
         )
     if (older := len(readings.older(db))) and not db.model.outdated:
         notes.append(

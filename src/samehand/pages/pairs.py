@@ -12,7 +12,9 @@ _HEADINGS = (("filea", "fileb"), ("a", "b"), ("file1", "file2"), ("questioned", 
 
 def read_pairs(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
     """The pairs in columns `a` and `b`, each side a source that `find_pages` takes."""
-    table = read_table(path, lambda cells, _: bool(_sides(cells)), "head two columns 'a' and 'b'")
+    table = read_table(
+        path, lambda cells, _: bool(_sides(cells)), "give two columns the headings 'a' and 'b'"
+    )
     first, second = (table.column([[side]]) for side in _sides(table.header))
     locate = cache(Locator(path).locate)
     pairs = []

@@ -173,6 +173,6 @@ def _alternatives(tree: Tree) -> str:
     *first, last = (f"{count:,}" for count in tree.alternatives)
     numbers = f"{', '.join(first)} or {last}" if first else last
     return (
-        f"Another number of hands is nearly as likely as {tree.likeliest:,}: {numbers}. "
-        "To see that sorting, give --hands."
+        f"The likeliest number of hands is {tree.likeliest:,}, but {numbers} is nearly as likely. "
+        "To see the pages sorted into another number, add --hands and that number."
     )

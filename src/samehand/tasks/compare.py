@@ -87,7 +87,7 @@ def compare(
     With `pool`, the pages of each side are taken together as one document.
     """
     if (a is None, b is None) != (pairs is not None,) * 2:
-        raise UsageError("compare takes two sets of pages, or else a table of pairs")
+        raise UsageError("give two sets of pages to compare, or else a table of pairs")
     require_type("pairs", pairs, str | os.PathLike | ReadPairs | None, "the path of a table")
     log = Log()
     references = [] if reference is None else [reference]

@@ -1,0 +1,129 @@
+"""The practice pages that `samehand demo` draws. The manual's guides all work on them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from samehand.files import atomic_write
+from samehand.progress import track
+from samehand.synthetic.pages import WIDTH, draw_page
+
+CONTENTS = {
+    "known": "two pages by each of 12 known writers",
+    "questioned": "three letters: by hand03, by hand07 and by a stranger",
+    "bundle": "nine unsorted letters",
+    "attributions.csv": "who is said to have written most of those",
+    "codex": "six pages of a book",
+    "form.png": "a printed form, filled in by hand and scanned sideways",
+    "case.toml": "an examiner's notes on a case",
+}
+"""What the folder holds."""
+
+_KNOWN_HANDS = 12  # Enough to serve as the reference population too.
+_QUESTIONED_HANDS = 3, 7, 16
+_BUNDLE_HANDS = 3, 7, 3, 5, 7, 3, 5, 3, 5
+
+# Item 5 is attributed wrongly, for `audit` to find. Item 8 is left for `identify`.
+_ATTRIBUTIONS = """\
+file,writer
+bundle/item1.png,Scribe A
+bundle/item2.png,Scribe B
+bundle/item3.png,Scribe A
+bundle/item4.png,Scribe C
+bundle/item5.png,Scribe A
+bundle/item6.png,Scribe A
+bundle/item7.png,Scribe C
+bundle/item9.png,Scribe C
+"""
+_CASE = """\
+number = "2026/114"
+examiner = "Examiner's name"
+reviewer = "Reviewer's name"
+request = "Whether the unsigned letter and the two signed pages are in one hand."
+background = "The two signed pages are agreed to be genuine."
+propositions = ["The signatory wrote the letter.", "Another adult of that time and place wrote it."]
+
+[exhibits]
+Q1 = { file = "questioned/letter1.png", description = "The unsigned letter" }
+K1 = "known/hand03"
+"""
+
+
+def write_practice_folder(folder: Path) -> None:
+    """Write the `CONTENTS` into a folder, over any files of the same names."""
+    drawings = _drawings()
+    for name, draw in track(drawings.items(), "Drawing pages", len(drawings)):
+        with atomic_write(folder / name) as file:
+            draw().save(file, "PNG", compress_level=1)
+    for name, text in ("attributions.csv", _ATTRIBUTIONS), ("case.toml", _CASE):
+        with atomic_write(folder / name) as file:
+            file.write(text.encode())
+
+
+def _drawings() -> dict[str, Callable[[], Image.Image]]:
+    """Each page's path in the folder, and the call that draws it."""
+    drawings: dict[str, Callable[[], Image.Image]] = {"form.png": _form}
+    for hand in range(1, _KNOWN_HANDS + 1):
+        for page in 1, 2:
+            drawings[f"known/hand{hand:02}/page{page}.png"] = partial(_text, hand, page)
+    for number, hand in enumerate(_QUESTIONED_HANDS, 1):
+        drawings[f"questioned/letter{number}.png"] = partial(_text, hand, 3)
+    for number, hand in enumerate(_BUNDLE_HANDS, 1):
+        drawings[f"bundle/item{number}.png"] = partial(_text, hand, 10 + number)
+    for number, folio in enumerate(["f1r", "f1v", "f2r", "f2v", "f3r", "f3v"]):
+        drawings[f"codex/{folio}.png"] = partial(_codex_page, number)
+    return drawings
+
+
+def _text(hand: int, seed: int, lines: int = 8) -> Image.Image:
+    return Image.fromarray(draw_page(hand, seed, lines=lines))
+
+
+def _few_words(hand: int, seed: int) -> Image.Image:
+    """The start of a line, cut in a gap between two words."""
+    line = draw_page(hand, seed, lines=1)[:, :600]
+    gaps = sliding_window_view(line.min(axis=0), 12).min(axis=1) > 200
+    return Image.fromarray(line[:, : gaps.nonzero()[0][-1]])
+
+
+def _write(sheet: Image.Image, text: Image.Image, at: tuple[int, int], ink: str) -> None:
+    """Put the strokes of a grey `text` on the sheet, in a colour."""
+    sheet.paste(ink, at, ImageOps.invert(ImageOps.autocontrast(text)))
+
+
+def _codex_page(number: int) -> Image.Image:
+    """The first page has a rubric and the second a note. A new scribe starts within the fourth."""
+    first, second, annotator = 5, 7, 12
+    runs = [(first, 12)] if number < 3 else [(second, 12)]
+    if number == 3:
+        runs = [(first, 6), (second, 6)]
+    sheet = Image.new("RGB", (WIDTH + 520, 1420), "#f3ead3")
+    top = 130
+    if number == 0:
+        _write(sheet, _text(first, 40, 1), (40, top - 90), "#b3261a")
+    for hand, lines in runs:
+        text = _text(hand, 30 + number, lines)
+        _write(sheet, text, (40, top), "#2b1d12")
+        top += text.height - 130  # Less its margins, so that the lines go on evenly.
+    if number == 1:
+        for line in range(5):
+            words = ImageOps.scale(_few_words(annotator, 41 + line), 0.7, Image.Resampling.BOX)
+            _write(sheet, words, (WIDTH + 50, 400 + 55 * line), "#2b1d12")
+    return sheet
+
+
+def _form() -> Image.Image:
+    """Handwriting under a printed heading, with a frame and a stamp, lying on its side."""
+    sheet = Image.new("RGB", (WIDTH + 100, 1130), "#f7f5ee")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default
+    pen.text((110, 70), "STATEMENT OF A WITNESS", "black", font(54))
+    pen.text((110, 160), "Write clearly in ink, and keep within the frame.", "black", font(34))
+    pen.text((110, 210), "This form is to be returned to the registry.", "black", font(34))
+    pen.rectangle((70, 300, WIDTH + 30, 1040), outline="black", width=3)
+    pen.ellipse((1160, 50, 1380, 270), outline="#5b3a8c", width=6)
+    pen.text((1270, 160), "RECEIVED", "#5b3a8c", font(36), anchor="mm")
+    _write(sheet, _text(3, 50, 6), (50, 310), "#1c2f7a")
+    return sheet.transpose(Image.Transpose.ROTATE_90)
