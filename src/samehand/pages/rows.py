@@ -76,7 +76,7 @@ def read_labels(
         return bool(find_columns(cells, files) and find_columns(cells, writers))
 
     advice = (
-        f"head the columns {file_column or 'file'!r} and {writer_column or 'writer'!r}, or name"
+        f"use the headings {file_column or 'file'!r} and {writer_column or 'writer'!r}, or name"
         " yours with --file-column and --writer-column"
     )
     try:
