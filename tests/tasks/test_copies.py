@@ -138,3 +138,14 @@ def test_a_copy_is_dropped_only_from_a_group_that_holds_its_original(known, batc
     groups = [np.array(group) for group in ([0, 1], [3], [3, 2, 4], [0, 3, 2], [1, 4, 0, 3])]
     counted = [group.tolist() for group in counted_once(pages, groups)]
     assert counted == [[0, 1], [3], [3, 2, 4], [0, 2], [1, 0]]
+
+
+def test_a_cropped_copy_is_no_evidence_either_way_round(samples, known, tmp_path):
+    page = Image.open(samples / "hand01_page1.png")
+    page.crop((0, 0, page.width, page.height // 2)).save(tmp_path / "top.png")
+    crop, whole = samehand.features(tmp_path / "top.png").corpus, rows(known, 0)
+    assert CopyIndex(known).find(crop) == [[]]
+    for sides in (crop, whole), (whole, crop):
+        assert "own evidence" in samehand.compare(*sides, reference=known)[0].reason
+    assert samehand.identify(crop, known)[0].copies == (known.pages[0],)
+    assert [match.copy for match in samehand.search(crop, known, top=3)[0].matches].count(True) == 1

@@ -103,8 +103,9 @@ class KnownWriters:
         """The rows that hold each query's writing. Only those writers' pages need be searched."""
         rows = np.flatnonzero(np.isin(self._codes, codes))
         if 2 * len(rows) > len(self._gallery):
-            return self._copies.find(queries)
-        return [rows[own].tolist() for own in CopyIndex(self._gallery.take(rows)).find(queries)]
+            return self._copies.find_with_crops(queries)
+        found = CopyIndex(self._gallery.take(rows)).find_with_crops(queries)
+        return [rows[own].tolist() for own in found]
 
     def _contender(self, query: Floats, pool: Pool) -> Contender:
         gallery = self._gallery

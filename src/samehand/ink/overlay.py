@@ -13,6 +13,9 @@ from samehand.arrays import Floats, Pixels
 from samehand.ink.normalise import SIZE, normalised
 from samehand.ink.writing import Writing
 
+SAME_INK = 0.75
+"""Rescans have a `coincidence` above 0.85, and one writer's repeats of a text up to 0.5."""
+
 _PITCH = 8.0  # pixels; letters are still distinct, and a page is small enough to keep hundreds
 _CORNERS = 1500  # on each page; a crop of a quarter still shares hundreds
 _BORDER = 24  # pixels of paper, so that corners near the edge have surroundings

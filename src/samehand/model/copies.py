@@ -2,7 +2,8 @@
 
 Two pages are copies if they hold some of the same pixels of one file, or of two files with the same
 bytes. They are copies too if their vectors are nearer than two pieces of writing ever are, as when
-an image is saved in another format.
+an image is saved in another format. A cropped copy lies further off, so the few pairs whose vectors
+could be of one are read again and laid over each other.
 """
 
 import os
@@ -18,20 +19,29 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.groups import members
+from samehand.ink.overlay import SAME_INK, Tracing, coincidence, trace
+from samehand.ink.writing import find_writing
+from samehand.io.download import is_url
 from samehand.io.formats import hash_of
 from samehand.model.corpus import Corpus
+from samehand.model.scanner import scan_page
 from samehand.model.variation import Variation
 from samehand.pages.fragments import is_local
-from samehand.pages.page import Page
+from samehand.pages.page import Page, Scan
 
 _BLOCK = 1024  # Pages of each side that are compared at a time, which bounds memory.
 _BATCH = 128  # Small groups are searched together, about this many pages at a time.
-_AMPLE = 500  # In a group of more pages, repeats cannot change how reliable it is.
+_LARGE_GROUP = 500  # In a group of more pages, repeats cannot change how reliable it is.
 # A page and its copy in another format lie within this share of their noise, plus this share of the
 # gap between writers, and never beyond the last share of that gap. A writer who repeats a text in
 # one sitting is three times as far away.
 _OF_NOISE, _OF_WRITERS, _AT_MOST = 0.22, 0.003, 0.04
 _ROUNDING = 1e-4  # Where letters were not counted, only this share of that gap is allowed.
+# A crop shares its letters with its page, so they lie apart by the difference of their noise, where
+# separate writing lies apart by the sum. Beyond that difference, 77 of 79 real crops were within
+# this share of the sum, and none of 20 other pages by the same writers.
+_CROP_EXCESS = 0.6
+_MOST_CROPS_SOUGHT, _CROP_CANDIDATES = 20, 4  # Pages in a run, and pages that each is laid over.
 
 _Samples: TypeAlias = tuple[Floats, Floats]
 """Points, (n, k), as the model of variation measures them, and their letters, (n,)."""
@@ -92,6 +102,42 @@ class CopyIndex:
                     found[start + row].add(offset + copy)
         return [sorted(rows) for rows in found]
 
+    def find_with_crops(self, others: Corpus) -> list[list[int]]:
+        """Like `find`. If `others` are few, it adds crops and the pages that they were cut from."""
+        found = self.find(others)
+        if len(others) <= _MOST_CROPS_SOUGHT:
+            for page, rows, excess in zip(others.pages, found, self._excess(others), strict=True):
+                excess[rows] = np.inf
+                nearest = np.argsort(excess, kind="stable")[:_CROP_CANDIDATES]
+                suspects = nearest[excess[nearest] < _CROP_EXCESS].tolist()
+                if suspects and (own := _local_tracing(page)):
+                    tracings = {row: _local_tracing(self._corpus.pages[row]) for row in suspects}
+                    rows += [n for n, t in tracings.items() if t and coincidence(own, t) > SAME_INK]
+        return [sorted(rows) for rows in found]
+
+    def _excess(self, others: Corpus) -> Floats:
+        """(others, rows): what `_CROP_EXCESS` limits. Infinite where letters were not counted."""
+        ours, noise = _samples(others, slice(None))[0], self._corpus.model.variation.noise
+        blocks = [_squares(ours, theirs) for _, (theirs, _) in _blocks(self._corpus)]
+        a, b = noise(others.letters)[:, None], noise(self._corpus.letters)
+        beyond = np.hstack([np.empty((len(others), 0)), *blocks]) - np.abs(a - b)
+        return np.where(a * b > 0, beyond / np.maximum(a + b, 1e-12), np.inf)
+
+
+def tracing_of(page: Page, *, layout: bool) -> Tracing | None:
+    """A page's ink, ready to be laid over another's. None if it cannot be read or has none."""
+
+    def traced(page: Page, scan: Scan) -> Tracing | None:
+        return trace(writing) if (writing := find_writing(scan)) else None
+
+    outcome, _ = scan_page(traced, page, layout=layout)
+    return outcome if isinstance(outcome, Tracing) else None
+
+
+def _local_tracing(page: Page) -> Tracing | None:
+    """Nothing is downloaded for this. A layout file is not used, since a crop would lack it."""
+    return None if page.indexed and is_url(page.source) else tracing_of(page, layout=False)
+
 
 def originals(corpus: Corpus, groups: Ints | None = None) -> Ints:
     """For each row, the row that stands for its writing: itself, unless it repeats another.
@@ -99,14 +145,14 @@ def originals(corpus: Corpus, groups: Ints | None = None) -> Ints:
     Among copies, a labelled page is preferred, and then the one with the most writing. With
     `groups`, a number for each row, only copies within a group count.
     """
-    standing_for, kept = np.arange(len(corpus)), set[int]()
+    original, kept = np.arange(len(corpus)), set[int]()
     copies = CopyIndex(corpus).find(corpus)
     repeated = [row for row, own in enumerate(copies) if len(own) > 1]
     for row in sorted(repeated, key=lambda r: (not corpus.pages[r].writer, -corpus.letters[r])):
         earlier = (r for r in copies[row] if groups is None or groups[r] == groups[row])
-        standing_for[row] = min(kept.intersection(earlier), default=row)
-        kept.add(int(standing_for[row]))
-    return standing_for
+        original[row] = min(kept.intersection(earlier), default=row)
+        kept.add(int(original[row]))
+    return original
 
 
 def whole_copies(corpus: Corpus) -> Ints:
@@ -114,14 +160,14 @@ def whole_copies(corpus: Corpus) -> Ints:
 
     In a large corpus only rows whose vectors begin alike are compared.
     """
-    standing_for, order = np.arange(len(corpus)), np.argsort(corpus.vectors[:, 0], kind="stable")
+    original, order = np.arange(len(corpus)), np.argsort(corpus.vectors[:, 0], kind="stable")
     for rows in map(np.sort, np.array_split(order, 1 + len(order) // _BLOCK)):
         samples = _samples(corpus, rows)
         same = _same_ink(samples, samples, corpus.model.variation) | np.eye(len(rows), dtype=bool)
-        standing_for[rows] = rows[same.argmax(axis=1)]
-    while (standing_for[standing_for] != standing_for).any():  # A copy of a copy.
-        standing_for = standing_for[standing_for]
-    return standing_for
+        original[rows] = rows[same.argmax(axis=1)]
+    while (original[original] != original).any():  # A copy of a copy.
+        original = original[original]
+    return original
 
 
 def copy_limit(noise: Floats, variation: Variation) -> Floats:
@@ -133,34 +179,40 @@ def copy_limit(noise: Floats, variation: Variation) -> Floats:
 def counted_once(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
     """Each group of rows without its repeats, which would pass for more writing."""
     pairs = zip(groups, originals_within(corpus, groups), strict=True)
-    return [rows[rows == standing_for] for rows, standing_for in pairs]
+    return [rows[rows == original] for rows, original in pairs]
 
 
 def originals_within(corpus: Corpus, groups: Sequence[Ints]) -> list[Ints]:
     """Each group of rows, with every repeat replaced by the row that stands for it there."""
     found = list(groups)
-    small = np.array([n for n, rows in enumerate(groups) if 1 < len(rows) <= _AMPLE], np.intp)
+    small = np.array([n for n, rows in enumerate(groups) if 1 < len(rows) <= _LARGE_GROUP], np.intp)
     sizes = np.array([len(groups[n]) for n in small], np.intp)
     for batch in filter(len, members(np.cumsum(sizes) // _BATCH)):
         rows = np.concatenate([groups[n] for n in small[batch]])
         owners = np.repeat(small[batch], sizes[batch])
-        standing_for = rows[originals(corpus.take(rows), owners)]
-        for number in np.unique(owners[standing_for != rows]).tolist():
-            found[number] = standing_for[owners == number]
+        original = rows[originals(corpus.take(rows), owners)]
+        for number in np.unique(owners[original != rows]).tolist():
+            found[number] = original[owners == number]
     return found
 
 
 def _same_ink(first: _Samples, second: _Samples, variation: Variation) -> Bools:
     """Which of n samples and m others, (n, m), are too near to be of different writing."""
     (ours, our_letters), (theirs, their_letters) = first, second
-    squares = ours @ (-2 * theirs.T)
-    squares += np.vecdot(ours, ours)[:, None]
-    squares += np.vecdot(theirs, theirs)
+    squares = _squares(ours, theirs)
     near = squares < _AT_MOST * variation.writers
     rows, columns = near.nonzero()
     noise = variation.noise(our_letters[rows]) + variation.noise(their_letters[columns])
     near[rows, columns] = squares[rows, columns] < copy_limit(noise, variation)
     return np.asarray(near)
+
+
+def _squares(ours: Floats, theirs: Floats) -> Floats:
+    """(n, m): the squared distances between n points and m others."""
+    squares = ours @ (-2 * theirs.T)
+    squares += np.vecdot(ours, ours)[:, None]
+    squares += np.vecdot(theirs, theirs)
+    return np.asarray(squares)
 
 
 def _samples(corpus: Corpus, rows: Ints | slice) -> _Samples:

@@ -272,7 +272,7 @@ def _copies(corpus: Corpus, groups: list[Ints], first: Ints, second: Ints) -> di
         np.unique(np.concatenate([groups[number] for number in np.unique(side)]))
         for side in (first, second)
     )
-    found = CopyIndex(corpus.take(theirs)).find(corpus.take(ours))
+    found = CopyIndex(corpus.take(theirs)).find_with_crops(corpus.take(ours))
     by_row = {row: theirs[own].tolist() for row, own in zip(ours.tolist(), found, strict=True)}
     return {
         number: {copy for row in groups[number].tolist() for copy in by_row[row]}

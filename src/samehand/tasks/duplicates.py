@@ -8,13 +8,11 @@ import numpy as np
 from samehand.arrays import Ints
 from samehand.evidence.specimens import Specimens
 from samehand.graph import nearest_others
-from samehand.ink.overlay import Tracing, coincidence, trace
-from samehand.ink.writing import find_writing
-from samehand.model.copies import copy_limit
+from samehand.ink.overlay import SAME_INK, Tracing, coincidence
+from samehand.model.copies import copy_limit, tracing_of
 from samehand.model.corpus import Corpus
-from samehand.model.scanner import Scanner, scan_page
+from samehand.model.scanner import Scanner
 from samehand.pages.listing import counted
-from samehand.pages.page import Page, Scan
 from samehand.parallel import in_parallel
 from samehand.progress import track
 
@@ -24,7 +22,6 @@ MOST_OVERLAID = 1000
 _NEIGHBOURS = 3
 _RESCANNING = 0.19  # what a poor rescan adds, as a share of the gap between writers
 _SUSPECT = 0.7, 1.6  # times that and the noise: for any neighbour, and for the very nearest
-_COINCIDING = 0.75  # rescans correlate above 0.85, and one writer's repeats of a text up to 0.5
 _BATCH = 64  # pairs whose tracings are held at once
 
 
@@ -49,7 +46,7 @@ def find_duplicates(corpus: Corpus, scanner: Scanner) -> dict[tuple[int, int], f
     for agreement, (a, b) in zip(overlaid, chosen.tolist(), strict=True):
         if agreement is None:
             unread += 1
-        elif agreement > _COINCIDING:
+        elif agreement > SAME_INK:
             found[a, b] = agreement
     if unread:
         scanner.log.notes.append(
@@ -66,19 +63,14 @@ def find_duplicates(corpus: Corpus, scanner: Scanner) -> dict[tuple[int, int], f
 
 def _overlaid(scanner: Scanner, corpus: Corpus, pairs: Ints) -> Iterator[float | None]:
     """How well each pair's ink coincides. None where an image is out of reach."""
-    read, jobs = partial(scan_page, _trace, layout=scanner.layout), scanner.jobs
+    read, jobs = partial(tracing_of, layout=scanner.layout), scanner.jobs
     for start in range(0, len(pairs), _BATCH):
         rows, places = np.unique(pairs[start : start + _BATCH], return_inverse=True)
         pages = [corpus.pages[row] for row in rows.tolist()]
-        tracings = [tracing for tracing, _ in in_parallel(read, pages, jobs)]
+        tracings = list(in_parallel(read, pages, jobs))
         batch = [(tracings[a], tracings[b]) for a, b in places.reshape(-1, 2)]
         yield from in_parallel(lambda pair: _agreement(*pair), batch, jobs)
 
 
-def _trace(page: Page, scan: Scan) -> Tracing | None:
-    writing = find_writing(scan)
-    return None if writing is None else trace(writing)
-
-
-def _agreement(a: object, b: object) -> float | None:
-    return coincidence(a, b) if isinstance(a, Tracing) and isinstance(b, Tracing) else None
+def _agreement(a: Tracing | None, b: Tracing | None) -> float | None:
+    return coincidence(a, b) if a and b else None

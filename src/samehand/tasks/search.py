@@ -59,7 +59,7 @@ def search(
     found = list(_nearest_others(queries, asked, gallery, searched, top or len(gallery)))
     # Only the pages that were found are looked up, since a collection may hold very many.
     listed = np.array(sorted({row for ranked in found for row, _ in ranked}), np.intp)
-    copies = CopyIndex(gallery.take(listed)).find(queries)
+    copies = CopyIndex(gallery.take(listed)).find_with_crops(queries)
     rankings = []
     for number, brief in enumerate(queries.little_writing.tolist()):
         own = set(listed[copies[number]].tolist())

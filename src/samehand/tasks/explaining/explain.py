@@ -101,7 +101,7 @@ def _why_unmapped(first: Corpus, second: Corpus, run: Run) -> str | None:
         return "the paper's method gives a distance between whole pages, and no score"
     if run.model.outdated:
         return "the pages were read by another release, so their score cannot be worked out again"
-    if any(CopyIndex(first).find(second)):
+    if any(CopyIndex(second).find_with_crops(first)):
         return _COPIED
     if not (first.suitable.all() and second.suitable.all()):
         return _UNSUITABLE
