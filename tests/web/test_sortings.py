@@ -1,6 +1,7 @@
 """Sortings that are kept, corrected and accepted: loose pages, and a book."""
 
 import re
+from unittest.mock import patch
 from urllib.parse import unquote
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samehand
+from samehand.collection import cache
 from samehand.collection.filters import Filters
 from samehand.errors import UsageError
 from samehand.pages.fragments import part_of
@@ -146,7 +148,9 @@ def test_labels_follow_a_change_of_hand_that_was_accepted(codex):
     codex().name(2, "B")
     accepted = labelled()
     assert accepted == [(True, writer) for writer in "AABB"]
-    codex().move_change(0, Place(1, 3))
+    with patch.object(cache, "discard", wraps=cache.discard) as rebuilt:
+        codex().move_change(0, Place(1, 3))
+    assert rebuilt.call_count == 1 and held.info().notes == ()
     divided = labelled()
     assert divided == [(True, "A"), (True, None), *accepted[2:], (False, "A"), (False, "B")]
     assert along(codex()) == "111111 111222 222222 222222"

@@ -6,8 +6,9 @@ so a stale one is never found, and a reader without one gathers the same arrays 
 
 import os
 import zipfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,7 @@ from samehand.progress import track
 
 _EDITION = "0.1.0"  # The last release to change what a cache holds, such as by adapting otherwise.
 _BLOCK = 8192  # rows handled at a time, which bounds memory; adapting maps as many
+_postponed: ContextVar[set[Store] | None] = ContextVar("postponed", default=None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,6 +57,9 @@ def cached(db: Transaction) -> Arrays | None:
 
 def rebuild(store: Store) -> None:
     """Bring the cache up to date. The caller is the collection's `exclusive` writer."""
+    if (postponed := _postponed.get()) is not None:
+        postponed.add(store)
+        return
     with store.reading() as db:
         if cached(db) is not None:
             return
@@ -75,6 +80,19 @@ def rebuild(store: Store) -> None:
         _write(adapted, learnt[1])
     with atomic_write(rows) as file:  # Last, since it vouches for the others.
         np.savez(file, allow_pickle=False, **small)
+
+
+@contextmanager
+def rebuilding_once() -> Iterator[None]:
+    """Put off this thread's rebuilds until the block ends, since each goes over every page."""
+    token = _postponed.set(stores := set[Store]())
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+        for store in stores:
+            with store.exclusive():
+                rebuild(store)
 
 
 def learn(vectors: Floats, model: Model) -> tuple[Adaptation, Iterable[Floats]] | None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Container, Iterable
 from dataclasses import replace
+from sqlite3 import Cursor
 from typing import NamedTuple
 
 from samehand.collection.catalogue import KEPT, entry_of, file_at, find, part_columns
@@ -42,23 +43,27 @@ def digest_of(page: Page) -> Digest:
     return Digest(content_hash(page), content_hash(Page(xml, xml)) if xml else None)
 
 
-def settled_files(db: Transaction) -> dict[str, Stamp]:
-    """The stamp of each file whose pages are all recorded, by its source."""
+def settled_files(db: Transaction, only: Iterable[str] | None = None) -> dict[str, Stamp]:
+    """By source, the stamp of each file whose pages are all recorded, or of `only` some."""
     query = "SELECT root, path, target, size, modified, beside FROM files WHERE whole"
-    return {db.roots.source(*row[:3]): row[3:] for row in db.execute(query)}
+    return {db.roots.source(*row[:3]): row[3:] for row in _select(db, query, only)}
 
 
-def all_files(db: Transaction) -> list[File]:
-    """Every file that was ever recorded."""
-    rows = db.execute(
-        "SELECT id, displaced, hash, layout_hash, size, modified, beside, root, path, target"
-        " FROM files"
-    )
+def recorded_files(db: Transaction, only: Iterable[str] | None = None) -> list[File]:
+    """Every file that was ever recorded, or `only` those at some sources."""
+    columns = "id, displaced, hash, layout_hash, size, modified, beside, root, path, target"
+    rows = _select(db, f"SELECT {columns} FROM files WHERE 1", only)
     found = []
     for number, displaced, content, layout, size, modified, beside, *place in rows:
         stamp, digest = (size, modified, beside), Digest(content, layout) if content else None
         found.append(File(number, place[1], db.roots.source(*place), stamp, digest, displaced))
     return found
+
+
+def _select(db: Transaction, query: str, sources: Iterable[str] | None) -> Cursor:
+    if sources is None:
+        return db.execute(query)
+    return db.execute(f"{query} AND id {AMONG}", numbers(file_at(db, s) or 0 for s in sources))
 
 
 def put_file(

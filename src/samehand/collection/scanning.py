@@ -61,13 +61,16 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
     with store.reading() as db:
         if wholes and db.setting(SETTLED) == digest:
             return 0, set()
-        settled = files.settled_files(db)
+        # An upload is never another file that has moved, so the others need not be looked at.
+        are_uploads = all(source.startswith(store.uploads) for source in stamps)
+        only = stamps if are_uploads and not survey.named_folders else None
+        settled = files.settled_files(db, only)
         unsettled = [
             page
             for page in survey.listed
             if _says_more(page) or settled.get(page.source) != stamps[page.source]
         ]
-        known = files.all_files(db) if unsettled else []
+        known = files.recorded_files(db, only) if unsettled else []
     arrivals = _arrivals(unsettled, stamps, known)
     # An upload is a copy, even of a page whose own file is out of reach.
     origins = _origins(

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from samehand.errors import UsageError
@@ -26,7 +27,7 @@ def has_own_image(page: Page) -> bool:
     return is_local(page) and page.frame is None and suffix_of(page.source) != "pdf"
 
 
-def xml_paths(pages: Sequence[Page], folder: Path) -> list[Path]:
+def xml_names(pages: Sequence[Page]) -> list[str]:
     """A file for each page, named as its image is, in subfolders like those of the images."""
     homes = {page.source: _home(page) for page in pages if is_local(page)}
     shared = len(os.path.commonprefix(list(homes.values())))  # noqa: RUF071
@@ -37,9 +38,10 @@ def xml_paths(pages: Sequence[Page], folder: Path) -> list[Path]:
             number = f"{page.canvas.number:04}_" if page.canvas else ""
             stems.append(number + (name.strip("._")[:_LONGEST_NAME] or "page"))
             continue
-        stem = PurePath(bare_name(page)).stem + (f"_{page.frame:04}" if page.frame else "")
-        stems.append(str(PurePath(*homes[page.source][shared:], stem)))
-    uses, paths = Counter(stem.casefold() for stem in stems), []
+        stem = os.path.splitext(os.path.basename(bare_name(page)))[0]
+        stem += f"_{page.frame:04}" if page.frame else ""
+        stems.append(os.sep.join([*homes[page.source][shared:], stem]))
+    uses, names = Counter(stem.casefold() for stem in stems), []
     taken: set[str] = set()
     for page, stem in zip(pages, stems, strict=True):
         if uses[stem.casefold()] > 1 and has_own_image(page):  # Such as f1.jpg beside f1.tif.
@@ -49,18 +51,23 @@ def xml_paths(pages: Sequence[Page], folder: Path) -> list[Path]:
             copies += 1
             name = f"{stem}_{copies}"
         taken.add(name.casefold())
-        paths.append(folder / f"{name}.xml")
-    return paths
+        names.append(f"{name}.xml")
+    return names
 
 
 def _home(page: Page) -> tuple[str, ...]:
     """The folders above a page's image. For a link, as git-annex makes, those above the link."""
     if page.indexed:  # A stored page goes by its name, which hides where a collection keeps it.
-        name = PurePath(bare_name(page))
-        return tuple(part for part in name.parent.parts if part not in (name.anchor, os.pardir))
+        return _folders_in(os.path.dirname(bare_name(page)))
     given = Path(bare_name(page)).absolute()
     path = given if given.is_symlink() else Path(page.source)
     return path.parent.resolve().parts[1:]
+
+
+@lru_cache(maxsize=256)
+def _folders_in(path: str) -> tuple[str, ...]:
+    folder = PurePath(path)
+    return tuple(part for part in folder.parts if part not in (folder.anchor, os.pardir))
 
 
 def require_replaceable(

@@ -99,7 +99,7 @@ def reopened(marked: MarkedPage) -> tuple[Element, list[Element]]:
     assert marked.transcript and marked.transcript.path
     parser = etree.XMLParser(resolve_entities=False, no_network=True, strip_cdata=False)
     try:
-        with open(marked.transcript.path, "rb") as file:  # noqa: PTH123
+        with open(marked.transcript.path, "rb") as file:
             root = etree.parse(file, parser).getroot()
     except (OSError, etree.XMLSyntaxError) as error:
         raise refusal(marked.transcript.path, "is not well-formed XML") from error

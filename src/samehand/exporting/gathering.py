@@ -1,9 +1,9 @@
 """From labelled pages and regions to whole pages, and lines for those that have no layout file."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from pathlib import PurePath
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def gather(pages: Sequence[Page]) -> list[MarkedPage]:
     return [
         MarkedPage(
             whole,
-            folio.removesuffix(PurePath(folio).suffix) if has_own_image(whole) else folio,
+            os.path.splitext(folio)[0] if has_own_image(whole) else folio,
             _marks(own),
         )
         for whole, folio, own in zip(wholes, folio_names(wholes), parts.values(), strict=True)

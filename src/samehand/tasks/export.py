@@ -15,7 +15,7 @@ from samehand.errors import PageError, UsageError
 from samehand.exporting.addresses import as_url, canvas_address, image_address
 from samehand.exporting.alto import alto_xml
 from samehand.exporting.attribution import MarkedPage
-from samehand.exporting.destinations import has_own_image, require_replaceable, xml_paths
+from samehand.exporting.destinations import has_own_image, require_replaceable, xml_names
 from samehand.exporting.gathering import gather, with_found_lines
 from samehand.exporting.iiif import iiif_json, tags_of
 from samehand.exporting.page import page_xml
@@ -198,13 +198,15 @@ class _Job:
     def folder(
         self, marked_pages: list[MarkedPage], to: Format
     ) -> tuple[list[Path], list[MarkedPage]]:
-        pages, hands = [marked.page for marked in marked_pages], _numbered(marked_pages)
-        paths = dict(zip(marked_pages, xml_paths(pages, self.path), strict=True))
+        hands = _numbered(marked_pages)
+        # Every page has a say in the names, so that they stay the same as more pages get hands.
+        names = xml_names([marked.page for marked in marked_pages])
+        named = zip(marked_pages, names, strict=True)
+        paths = {marked: self.path / name for marked, name in named if marked.marks}
         if bare := [marked.page.name for marked in marked_pages if not marked.marks]:
             self.log.notes.append(f"No hand, so no file: {abridged(bare)}.")
-        marked_pages = [marked for marked in marked_pages if marked.marks]
-        with_pictures = [paths[marked] for marked in marked_pages if not has_own_image(marked.page)]
-        require_replaceable([paths[marked] for marked in marked_pages], pages, with_pictures)
+        with_pictures = [path for marked, path in paths.items() if not has_own_image(marked.page)]
+        require_replaceable(paths.values(), [marked.page for marked in paths], with_pictures)
 
         def written(marked: MarkedPage) -> tuple[MarkedPage, list[Path]]:
             path, marked = paths[marked], self._opened(marked)
@@ -221,7 +223,7 @@ class _Job:
                 _write(place, content)
             return marked, [path, *pictures]
 
-        done = self._each(written, marked_pages)
+        done = self._each(written, list(paths))
         marked_pages = [marked for marked, _ in done]
         self._note_additions(marked_pages)
         unused = [

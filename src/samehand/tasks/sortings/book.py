@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samehand.collection import catalogue, sortings
+from samehand.collection.cache import rebuilding_once
 from samehand.collection.catalogue import Entry
 from samehand.collection.collection import Collection
 from samehand.collection.filters import Filters
@@ -236,7 +237,8 @@ class BookSorting(Sorting):
             label = stored.page.writer if (stored := leaf.stored(run)) else None
             if label in (None, self.names.get(hand), writer):
                 free[leaf.part(run)] = None
-        changed = self._confirm(list(free), writer)
+        with rebuilding_once():
+            changed = self._confirm(list(free), writer)
         if not changed and not all(run.accepted for _, run in runs):
             raise UsageError(_LEFT_OVER)
         return changed
@@ -283,7 +285,7 @@ class BookSorting(Sorting):
             hands = [lines.get(Place(number, n), hand) for n, hand in enumerate(old.hands)]
             if hands != old.hands:
                 pairs.append((old, replace(old, runs=with_hands(old.runs, hands))))
-        with self.collection.one_change():
+        with self.collection.one_change(), rebuilding_once():
             self._correct({new.entry.id: runs_json(new.runs) for _, new in pairs})
             self._relabel([pair for pair in pairs if any(run.accepted for run in pair[0].main)])
         return len(pairs)
