@@ -1,6 +1,7 @@
 """The chart of letters in the workbench."""
 
 import re
+import shutil
 from urllib.parse import unquote
 
 import samehand
@@ -53,3 +54,14 @@ def test_a_drawn_shape_is_found_in_the_hands_of_a_book(visit, codex):
     assert {int(reference.split("@")[0]) > 2 for reference in samples(found)} == {False, True}
     blank = client.get(f"/letters/shape?{hands}&q=1&region=0&region=0&region=1&region=1")
     assert "no line of handwriting passes through it" in blank.text
+
+
+def test_a_chart_is_made_again_once_its_originals_are_back(visit, samples, tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    shutil.copy(samples / "hand01_page1.png", scans)
+    samehand.index(tmp_path / "held", scans, writer_pattern="hand")
+    client = visit(samehand.Collection(tmp_path / "held"))
+    away = scans.rename(tmp_path / "away")
+    assert "No samples of" in client.get("/letters?w=hand&only=e").text
+    away.rename(scans)
+    assert "No samples of" not in client.get("/letters?w=hand&only=e").text

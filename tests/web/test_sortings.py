@@ -19,7 +19,7 @@ from samehand.report import render_report
 from samehand.tasks.sortings.book import Place, sort_book
 from samehand.tasks.sortings.loose import LooseSorting, sort_loose_pages
 from samehand.tasks.sortings.runs import LineRun, with_hands
-from samehand.tasks.sortings.sorting import under_names
+from samehand.tasks.sortings.sorting import with_confirmed
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_what_is_confirmed_or_rejected_is_never_overridden(loose, archive):
 @given(st.lists(st.tuples(st.integers(0, 4), st.sampled_from([None, *"abc"])), min_size=1))
 def test_each_confirmed_writer_is_one_hand_of_their_own(rows):
     confirmed = {row: writer for row, (_, writer) in enumerate(rows) if writer}
-    hands, names = under_names(np.array([hand for hand, _ in rows]), confirmed)
+    hands, names = with_confirmed(np.array([hand for hand, _ in rows]), confirmed)
     assert {row: names[hands[row]] for row in confirmed} == confirmed
     assert sorted(names.values()) == sorted(set(confirmed.values()))
     for (guess, writer), hand in zip(rows, hands, strict=True):

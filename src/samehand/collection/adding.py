@@ -46,7 +46,7 @@ def add_files(
         read = _index(store, copies, log)
         added = keep_useful(store, copies)
         relabelled = _name_writer(store, added, held, writer, log)
-        # A table further in has the last word on its folder, as it has for `index`.
+        # Tables in deeper folders come last, so they overrule those above, as in `index`.
         for name, content in sorted(tables, key=lambda table: table[0].count("/")):
             relabelled += _apply_table(store, name, content, added, log, overwrite)
     return _outcome(store, added, read, relabelled, log)
@@ -86,14 +86,14 @@ def _pages_in(store: Store, files: list[Page]) -> set[int]:
 
 
 def _index(store: Store, files: list[Page], log: Log) -> int:
-    """Count the pages that were read. With no files, `run_index` would go over all it holds."""
+    """Index files, and count the pages read. Given none, `run_index` would redo the collection."""
     return run_index(store, files, {}, log, undoable=True).read if files else 0
 
 
 def _name_writer(
     store: Store, added: list[Entry], held: set[int], writer: str | None, log: Log
 ) -> int:
-    """Give the pages a writer, but for those that were `held` before and have a label."""
+    """Give the pages a writer, except those that were `held` before and already have a label."""
     if writer is None:
         return 0
     with store.writing() as db:

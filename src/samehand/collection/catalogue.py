@@ -20,7 +20,7 @@ from samehand.pages.page import Box, Page
 KEPT = "state != 'removed'"
 """The condition on pages that belong to the collection, read or not."""
 STORED = "+state = 'stored'"
-"""The condition on pages that are searched. The plus stops SQLite from starting at this index."""
+"""The condition on pages that are searched. The plus keeps SQLite off the index of states."""
 HAS_WRITING = "EXISTS (SELECT 1 FROM vectors v WHERE v.page = pages.id AND length(v.vector))"
 """The condition on pages with a vector. It may be an earlier model's, while the scan is missing."""
 
@@ -43,7 +43,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Entries:
-    """A run of pages, out of the `total` that pass a filter."""
+    """Some consecutive pages, out of the `total` that pass a filter."""
 
     entries: list[Entry]
     total: int
@@ -104,7 +104,7 @@ def pages_by_id(db: Transaction, ids: Sequence[int], *, located: bool = False) -
 
 
 def every_label(db: Transaction) -> list[Page]:
-    """Pages with each label that is kept for them: in the history, or though blank or removed."""
+    """Every page, even a blank or removed one, with its label and with each earlier label."""
     pages = {entry.id: entry.page for entry in entries(db, "frame >= 0 AND NOT displaced")}
     past = db.execute("SELECT page, writer, document FROM history")
     earlier = [replace(pages[n], writer=w, document=d) for n, w, d in past if n in pages]
@@ -164,7 +164,7 @@ def condition(writer: str | None, unlabelled: bool, name: str) -> tuple[str, lis
 def select(
     db: Transaction, writer: str | None, unlabelled: bool, name: str, offset: int, limit: int
 ) -> Entries:
-    """A run of the stored pages that pass the filters."""
+    """Up to `limit` of the stored pages that pass the filters, from `offset` on."""
     where, values = condition(writer, unlabelled, name)
     query = f"SELECT id FROM pages WHERE {where} ORDER BY id LIMIT ? OFFSET ?"
     found = among(db, db.column(query, *values, limit, offset))

@@ -78,7 +78,7 @@ def is_online(page: Page) -> bool:
 
 
 def deleted(held: Iterable[Entry], roots: Roots) -> list[int]:
-    """The pages whose files are gone. A root that is absent or empty may be a share, offline."""
+    """The pages whose files are gone. An absent or empty root is taken to be an offline share."""
 
     @cache
     def is_mounted(root: int) -> bool:

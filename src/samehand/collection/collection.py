@@ -181,7 +181,7 @@ class Collection:
             return history.put_labels(db, new)
 
     def confirm(self, pages: Chosen, writer: str | None = None) -> int:
-        """Stand by pages' labels, or by `writer`, until they are changed. Counts those newly so."""
+        """Confirm pages' labels, or `writer` if that is given. Counts the pages changed."""
         writer, pages = _writer(writer), each(pages)
         with self._relabelling(pages if writer else ()) as db:
             old = {page: history.label_of(db, page) for page in choose(db, pages, regions=False)}

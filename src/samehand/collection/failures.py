@@ -28,9 +28,9 @@ def renew_failures(store: Store, survey: Survey, failures: Sequence[Skipped]) ->
     folders = tuple(map(printable, survey.named_folders))
     tried = {_name(part_of(page, None, None)) for page in survey.listed} if old else set()
     stale = [(n,) for n in old if n.startswith(folders) or bare_name(Page(n, n)) in tried]
-    # A name that was mistyped is no file of the archive's.
+    # A mistyped name is not recorded, since there is no such file.
     real = [(Path(f.page), f.cause) for f in failures if os.path.lexists(f.page)]
-    if real:  # An upload's name is no path, whatever the working folder holds.
+    if real:  # An upload's name may match a file in the working folder by chance.
         uploads = {Path(p.name) for p in survey.listed if p.source.startswith(store.uploads)}
         real = [(path, cause) for path, cause in real if path not in uploads]
     if stale or real:

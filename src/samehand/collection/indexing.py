@@ -194,7 +194,7 @@ def _survey(
 
 
 def _as_file(store: Store, page: Page) -> Page:
-    """A page from memory becomes an upload. One from a collection is taken as its file is now."""
+    """Save a page in memory as an upload. Make a stored page forget its file's recorded hash."""
     if page.pixels is not None:
         return keep_pixels(store, page)
     return replace(page, indexed=None) if page.indexed else page
@@ -213,7 +213,7 @@ def _blank_notes(db: Transaction, labelled: list[Entry]) -> list[str]:
 
 
 def _mark_failed(store: Store, tried: Iterable[Entry]) -> None:
-    """Record that pages which still wait do so for their scans, and not for a run to finish."""
+    """Mark the pages that are still waiting as failed: their scans are missing or unreadable."""
     if ids := [entry.id for entry in tried]:
         with store.writing() as db:
             query = f"UPDATE pages SET failed = 1 WHERE id {AMONG} AND +state = 'waiting'"

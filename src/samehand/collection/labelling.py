@@ -40,7 +40,7 @@ from samehand.pages.sources import Source
 _OPTIONS = "labels", "writer_pattern", "writers_from_folders", "file_column", "writer_column"
 
 _Vouched = dict[tuple[str, str | None], int]
-"""The `Standing` that a label has elsewhere, by its page's key and its writer."""
+"""The `Standing` that a label has in another collection, by its page's key and its writer."""
 
 
 def label_surveyed(
@@ -202,7 +202,7 @@ def _due(
     columns = "renamed, offered_writer, offered_document"
     renamed, *before = db.execute(f"SELECT {columns} FROM pages WHERE id = ?", number).fetchone()
     offer = [page.writer or "", page.document or ""]
-    # A label follows its writing, and the row for a page's new name may be about another page.
+    # A renamed page keeps its label, since the table's row for its new name may mean another page.
     stale = renamed and old.writer not in (None, page.writer) and not _from_name(page, options)
     due = []
     for now, was in zip(offer, before, strict=True):

@@ -22,7 +22,7 @@ _THUMBNAIL_QUALITY = 60
 _BLOCK = 65536  # Ids that are fetched at a time.
 
 SETTLED = "settled"
-"""The setting that holds a digest of the last run's files, for as long as all are recorded."""
+"""The setting with a digest of the last run's files. While it matches, nothing has changed."""
 READ_STATE = (
     "coalesce((SELECT iif(length(vector), 'stored', 'blank') FROM vectors"
     " WHERE page = pages.id AND model = ?), 'waiting')"

@@ -63,7 +63,7 @@ def follow_pages(
         else:
             gone += labelled
             retire(db, [page])
-    # Every row first steps aside, to a number of its own. One whose page is gone stays there.
+    # Frames must stay unique, so all first become negative. That of a lost page stays so.
     db.execute("UPDATE pages SET frame = -id WHERE file = ?", file)
     for page, (frame, before) in frames.items():
         db.execute("UPDATE pages SET frame = ? WHERE id = ?", frame, page)

@@ -63,7 +63,7 @@ class Roots:
         return self._prefixes[root, located] + path
 
     def above(self, source: str) -> Iterator[tuple[int, str]]:
-        """Each root that a resolved path lies below, and the path from there."""
+        """Each root that holds a resolved path, with the path from that root."""
         end = 0
         while end := source.find(os.sep, end) + 1:
             for root in self._ids.get(source[:end], ()):
@@ -80,7 +80,7 @@ class Roots:
         return root
 
     def settle(self, sources: list[str]) -> None:
-        """Record where the roots are. Of a root and its copy, the one with `sources` is meant."""
+        """Record where the roots are. Of two copies of one, take that which holds `sources`."""
         for root, path in self._paths.items():
             left = self._left.get(root)
             if left and any(source.startswith(left) for source in sources):

@@ -33,7 +33,7 @@ from samehand.progress import track
 
 @dataclass(slots=True)
 class _Arrival:
-    """A file that is not simply as it was recorded."""
+    """A listed file that is new, or may have changed or moved."""
 
     file: Page
     stamp: Stamp
@@ -47,7 +47,7 @@ class _Arrival:
     cause: str | None = None
 
     @property
-    def memo(self) -> bytes:
+    def hash_key(self) -> bytes:
         return os.fsencode(f"{self.file.source} {self.stamp}")
 
 
@@ -57,7 +57,7 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
     Returns how many files have moved, and the sources of those that cannot be opened.
     """
     digest, stamps = survey.digest, survey.stamps
-    wholes = not any(map(_says_more, survey.listed))
+    wholes = not any(map(_is_more_than_a_file, survey.listed))
     with store.reading() as db:
         if wholes and db.setting(SETTLED) == digest:
             return 0, set()
@@ -68,7 +68,7 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
         unsettled = [
             page
             for page in survey.listed
-            if _says_more(page) or settled.get(page.source) != stamps[page.source]
+            if _is_more_than_a_file(page) or settled.get(page.source) != stamps[page.source]
         ]
         known = files.recorded_files(db, only) if unsettled else []
     arrivals = _arrivals(unsettled, stamps, known)
@@ -93,8 +93,8 @@ def record_changes(store: Store, survey: Survey, scanner: Scanner) -> tuple[int,
     return len(moves), failed
 
 
-def _says_more(page: Page) -> bool:
-    """Whether a listed page holds something to record beside its file."""
+def _is_more_than_a_file(page: Page) -> bool:
+    """Whether a listed page has a frame, region, canvas or turn, which must be recorded too."""
     return bool(page.region or page.frame or page.canvas) or page.turn is not None
 
 
@@ -131,13 +131,13 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], scanner: S
     A new file of one page is hashed later, as it is decoded, so that it crosses a network once.
     """
     with store.reading() as db:
-        memos = {row[0]: Digest(*row[1:]) for row in db.execute("SELECT * FROM hashed")}
+        hashed = {row[0]: Digest(*row[1:]) for row in db.execute("SELECT * FROM hashed")}
 
     def examine(arrival: _Arrival) -> _Arrival:
         file, former = arrival.file, arrival.former
 
         def digest() -> Digest:
-            return memos.get(arrival.memo) or digest_of(file)
+            return hashed.get(arrival.hash_key) or digest_of(file)
 
         try:
             if former and former.stamp == arrival.stamp:
@@ -158,7 +158,7 @@ def _examine(store: Store, arrivals: list[_Arrival], sizes: set[int], scanner: S
     with store.committing(remember) as take:
         for arrival in track(examined, "Looking at files", len(arrivals)):
             if arrival.digest:
-                take((arrival.memo, *arrival.digest))
+                take((arrival.hash_key, *arrival.digest))
 
 
 def _look_at_changed(
@@ -247,7 +247,7 @@ def _record(
         if arrival.cause:
             log.skipped.append(Skipped(arrival.file.name, arrival.cause))
             if not (former and arrival.digest):
-                continue  # What cannot be reached now keeps all that it had.
+                continue  # A file that cannot be opened now keeps its record.
         given, path = survey.root_of(arrival.file)
         if source.startswith(db.store.uploads):
             given, path = db.store.uploads, source.removeprefix(db.store.uploads)

@@ -1,4 +1,4 @@
-"""Storing our guesses at hands, apart from the labels."""
+"""Storing sortings into hands. They are guesses, so they are kept apart from the labels."""
 
 import io
 from dataclasses import dataclass

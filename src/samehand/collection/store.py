@@ -33,7 +33,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 
 _APPLICATION = int.from_bytes(b"hand")
 _PAGE_BYTES = 8192  # A 4 KB page would hold one 2 KB vector and waste the rest.
-_BUSY_SECONDS = 120.0  # for another's transaction; the longest, at a million pages, is far less
+_BUSY_SECONDS = 120.0  # to wait for another transaction, which never takes this long
 _LOCK_SECONDS = 5.0  # for another writer: enough for an upload, too little to look like a hang
 _COMMIT_SECONDS = 1.0  # of work that a crash may cost
 _LOCK = ".lock"
@@ -108,7 +108,7 @@ class Store:
     def committing(
         self, write: Callable[["Transaction", Item], None]
     ) -> Iterator[Callable[[Item], None]]:
-        """Yields a function that takes items, which are written each second and however it ends."""
+        """Yield a function that queues items. They are written every second, and on leaving."""
         batch: list[Item] = []
         last = time.monotonic()
 
@@ -133,7 +133,7 @@ class Store:
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """Be the one that adds or removes pages. Others may still read, and change labels."""
+        """Hold the lock for adding or removing pages. Others may still read, and change labels."""
         with self._writer, _locked(self.folder, self.name):
             yield
 

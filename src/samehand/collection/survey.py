@@ -16,7 +16,7 @@ from samehand.pages.page import Page, Skipped
 from samehand.pages.sources import Source
 
 Stamp = tuple[int, int, str]
-"""A file's size and time, and those of its layout files. While it stays, the file is not opened."""
+"""A file's size and time, and those of its layout files. It is opened only if these change."""
 
 REMOTE: Stamp = (0, 0, "")
 """An image at a URL is taken never to change."""

@@ -13,17 +13,22 @@ from samehand.pages.page import Page
 _IN_URL = "%/:?#[]@!$&'()*+,;="  # Characters that an address may hold as they are.
 
 
-def image_address(page: Page, folder: Path | None) -> str | None:
-    """A page's address from `folder` or, without one, its name. None if it has no address."""
+def image_address(page: Page, start: Path | str) -> str | None:
+    """A page's address, or None if it has none.
+
+    A local image's leads from `start`: a folder on disk, or the folders that begin its name.
+    """
     frame = f"#page={page.frame}" if page.frame else ""
     if not is_local(page):
         return as_url(page.source) + frame if is_url(page.source) else None
     name = bare_name(page)
-    if folder is not None:
-        name = file_cell(Page(name, page.source), folder)
+    if isinstance(start, str):
+        name = name.removeprefix(start)
+    else:
+        name = file_cell(Page(name, page.source), start)
         if Path(name).is_absolute():  # It would lead nowhere once the file is published.
             with suppress(ValueError):  # They are on different drives.
-                name = os.path.relpath(name, folder)
+                name = os.path.relpath(name, start)
     return quote(os.fsencode(name.replace(os.sep, "/"))) + frame
 
 

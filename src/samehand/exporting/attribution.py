@@ -116,7 +116,7 @@ def _choose(items: list[Item], marks: Sequence[Mark]) -> Ints:
 
 
 def _meant(mark: Mark, inside: Bools, added: Bools, lengths: Floats) -> Bools:
-    """A label of running text is not about the glosses between its lines, nor the reverse."""
+    """Which lines a mark can mean: either the main text or the additions, and never both."""
     notes, text = lengths[inside & added].sum(), lengths[inside & ~added].sum()
     if mark.kind == "addition":
         return added if notes else ~added

@@ -1,4 +1,4 @@
-"""What the writers of XML share: text that stays text, ids, and points."""
+"""What the XML formats share: escaping, ids, coordinates and serialising."""
 
 import re
 from collections.abc import Iterator
@@ -63,13 +63,13 @@ class Ids:
         return name
 
     def of_items(self, marked: MarkedPage, prefix: str = "") -> dict[Item, str]:
-        """An id for each region and line. Those that have one choose first."""
+        """An id for each region and line. Those that already have one keep it if they can."""
         wanted = {}
         for r, region in enumerate(marked.regions, 1):
             wanted[region] = region.id or f"r{r}"
             wanted |= {line: line.id or f"r{r}l{n}" for n, line in enumerate(region.lines, 1)}
-        by_right = sorted(wanted, key=lambda item: not item.id)
-        return {item: self.new(prefix + wanted[item]) for item in by_right}
+        named_first = sorted(wanted, key=lambda item: not item.id)
+        return {item: self.new(prefix + wanted[item]) for item in named_first}
 
 
 def outline_of(item: Item, region: Item, transcript: Transcript) -> Ints:

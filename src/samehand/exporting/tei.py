@@ -61,7 +61,7 @@ def _describe(header: Element, title: str, hands: Mapping[str, int], unattribute
 
 @dataclass
 class _Text:
-    """The body as it is written, with the hand that is in force at its end."""
+    """The body while it is being built, and the hand of its last `handShift`."""
 
     body: Element
     hands: Mapping[str, int]
@@ -86,7 +86,7 @@ class _Text:
                     zones[item] = _zone(zones.get(region, surface), ids[item], outline, item.id)
                 if not region.is_picture and (region.lines or region.by_hand):
                     self._block(marked, region, ids)
-        # What no line of a layout file stands for.
+        # The marks that no line of a layout file falls in get zones of their own.
         marks = marked.unused if marked.regions else marked.marks or [Mark(None, None, None)]
         for number, mark in enumerate(marks, 1):
             target = name
@@ -116,7 +116,7 @@ class _Text:
     def _passage(
         self, block: Element, by: Attribution, text: str, zone: str, place: str | None = None
     ) -> None:
-        """Additions and display script name their own hand, and leave the one in force alone."""
+        """Main text gets a `handShift`. Additions and display script name their hand themselves."""
         hand = self._pointer(by.hand)
         if by.kind == "addition":
             block = add(block, "add", hand=hand, place=place, facs=f"#{zone}")

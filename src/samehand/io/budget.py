@@ -17,7 +17,7 @@ class Budget:
 
     @contextmanager
     def reserve(self, pixels: int) -> Iterator[None]:
-        """Wait until `pixels` are free, and hold them. An outsize page waits for all."""
+        """Wait until `pixels` are free, and hold them. One over the limit waits until all are."""
         thread = threading.get_ident()
         with self._changed:
             if not self._held[thread]:  # Otherwise it could wait for its own pixels for ever.

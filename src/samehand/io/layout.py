@@ -32,7 +32,7 @@ from samehand.io.zones import Zone, ink_inside, rest_of_page, with_full_outlines
 _ROOTS = ("alto", "PcGts")
 _NOT_XML = (expat_errors.XML_ERROR_SYNTAX, expat_errors.XML_ERROR_NO_ELEMENTS)
 _MARGINAL = re.compile(r"\b(?:margin|numbering|pagenumber)")
-"""Regions that transcribers leave without lines because they are in someone else's hand."""
+"""Types of region that transcribers leave without lines, since another hand wrote them."""
 _SHAPE_TOLERANCE = 0.05
 """If the XML's page differs from the image in proportions by more, it describes another crop."""
 _CLEARLY_MORE_INK = 1.05

@@ -61,7 +61,7 @@ class ScaledPages:
         return self._on_sheet(Image.fromarray(_mix(paper, colour, darkness).astype(np.uint8)))
 
     def _cut(self, opened: OpenedPage) -> Image.Image:
-        return _cutting(opened, _bounds(opened), self._zoom)
+        return _cropped(opened, _bounds(opened), self._zoom)
 
     def _on_sheet(self, picture: Image.Image) -> Image.Image:
         sheet = Image.new("RGB", (self._width, picture.height), PAPER)
@@ -103,7 +103,7 @@ def excerpt_picture(opened: OpenedPage, width: int) -> Image.Image:
     size = np.array(_EXCERPT) * opened.scale
     slack = opened.picture.size - size
     corner = np.where(slack > 0, np.clip(middle - size / 2, 0, np.abs(slack)), slack / 2)
-    return _cutting(opened, np.array([corner, corner + size]), width / across)
+    return _cropped(opened, np.array([corner, corner + size]), width / across)
 
 
 def _bounds(opened: OpenedPage) -> Floats:
@@ -114,13 +114,13 @@ def _bounds(opened: OpenedPage) -> Floats:
     return np.asarray(np.clip(corners, 0, opened.picture.size).round())
 
 
-def _cutting(opened: OpenedPage, corners: Floats, zoom: float) -> Image.Image:
+def _cropped(opened: OpenedPage, corners: Floats, zoom: float) -> Image.Image:
     """Part of the picture, at `zoom` times the size of the view. Beyond the page is paper."""
     left, top, right, bottom = np.rint(corners).astype(int).ravel().tolist()
-    cutting = Image.new("RGB", (max(1, right - left), max(1, bottom - top)), PAPER)
-    cutting.paste(opened.picture, (-left, -top))
+    crop = Image.new("RGB", (max(1, right - left), max(1, bottom - top)), PAPER)
+    crop.paste(opened.picture, (-left, -top))
     width, height = np.rint(np.ptp(corners, axis=0) * zoom / opened.scale).astype(int).tolist()
-    return cutting.resize((max(1, width), max(1, height)), Image.Resampling.LANCZOS)
+    return crop.resize((max(1, width), max(1, height)), Image.Resampling.LANCZOS)
 
 
 def _darkness(grey: Pixels, zoom: float, writing: Bools) -> Floats:

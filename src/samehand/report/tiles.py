@@ -21,7 +21,7 @@ BASELINE = _ABOVE / (_ABOVE + _BELOW)
 """How far down every picture its baseline lies."""
 
 _NARROWEST, _BESIDE = 1.02, 0.18  # Sizes: a picture's width, and the least shown on each side.
-_VEIL = 0.72  # How far the neighbours of a letter are faded towards the colour of the paper.
+_FADING = 0.72  # How far the neighbours of a letter are faded towards the colour of the paper.
 _CLEAR, _FADE = 0.88, 0.07  # The share of a letter's width that is not faded, and sizes of fading.
 _NO_ASCENDER, _NO_DESCENDER = "acegijmnopqruvwxyz", "abcdeiklotuvw"
 _FULL_SIZE = 2**16  # Pixels on a side. No image is reduced.
@@ -62,9 +62,9 @@ def _tile(picture: Image.Image, sample: Sample, rows: int) -> Image.Image:
     above = np.maximum(-y - band, 0) * (letter is None or letter not in _NO_ASCENDER)
     below = np.maximum(y - band, 0) * (letter is None or letter not in _NO_DESCENDER)
     reach = half * _CLEAR + 0.6 * (above + below)
-    veil = _VEIL * np.clip((np.abs(x) - reach) / _FADE, 0, 1)[..., None]
+    faded = _FADING * np.clip((np.abs(x) - reach) / _FADE, 0, 1)[..., None]
     paper = np.median(tile[::4, ::4], axis=(0, 1))
-    return Image.fromarray((tile + veil * (paper - tile)).astype(np.uint8))
+    return Image.fromarray((tile + faded * (paper - tile)).astype(np.uint8))
 
 
 def _levelled(

@@ -21,7 +21,8 @@ MOST_OVERLAID = 1000
 
 _NEIGHBOURS = 3
 _RESCANNING = 0.19  # what a poor rescan adds, as a share of the gap between writers
-_SUSPECT = 0.7, 1.6  # times that and the noise: for any neighbour, and for the very nearest
+# A pair is overlaid if its squared distance is within this multiple of that plus the noise.
+_SUSPECT = 0.7, 1.6  # for any neighbour, and for the very nearest
 _BATCH = 64  # pairs whose tracings are held at once
 
 

@@ -85,7 +85,8 @@ def export(
             " --csv hands.csv', and export that table"
         )
     wholes = [marked.page for marked in marked_pages]
-    job = _Job(options, log, path, title or _title(wholes), None if beside_images else path.parent)
+    images_from = shared_folder(list(filter(is_local, wholes))) if beside_images else path.parent
+    job = _Job(options, log, path, title or _title(wholes), images_from)
     if to in _SUFFIXES:
         require_replaceable(files := [path], wholes)
         written = job.tei(marked_pages) if to == "tei" else job.iiif(marked_pages, address)
@@ -152,8 +153,8 @@ class _Job:
     log: Log
     path: Path
     title: str
-    images_from: Path | None
-    """The folder that the addresses of local images start from. None leaves their names alone."""
+    images_from: Path | str
+    """Where the addresses of local images start, as `image_address` takes it."""
 
     def tei(self, marked_pages: list[MarkedPage]) -> list[MarkedPage]:
         def opened(marked: MarkedPage) -> MarkedPage:

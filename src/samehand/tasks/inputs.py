@@ -1,4 +1,4 @@
-"""The way of a verb's pages: open, choose the model, list and label, read, join."""
+"""Turning a verb's PAGES arguments into corpora, all read with one model."""
 
 from collections.abc import Iterable
 

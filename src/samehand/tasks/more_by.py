@@ -23,7 +23,7 @@ WRITERS_LISTED = 5
 """A page gets a ratio for the writer only if they are among its this many likeliest."""
 
 _EXAMPLES = 12  # Of the writer's pages, to search with. Each costs a pass over the unlabelled ones.
-_WEIGHED = 3  # Times `top`. Nearness picks that many pages, and the ratio then orders them.
+_WEIGHED = 3  # This many times `top` of the nearest pages get a ratio, which then orders them.
 _BLOCK = 8192  # Rows that are copied at a time, which bounds memory.
 _LIKELY = 1.0  # As log10. Among many pages, chance alone gives the nearest ones weak support.
 

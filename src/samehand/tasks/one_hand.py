@@ -30,7 +30,7 @@ MOST_CHECKED = 20
 """Questioned pages in a run. Each is read again, which would halve the speed of a whole archive."""
 
 _TWO_HANDS = -1.2  # Two parts of a page are two hands below this log10 ratio.
-# A part with less writing, such as a signature or a heading, says too little and sways too little.
+# A smaller part, such as a signature or a heading, is too short to judge or to change the ratio.
 _LEAST_LETTERS, _LEAST_SHARE = 30, 0.2
 _MOST_EDGES = 60  # Places where a part may start or stop. A longer page has one every few lines.
 

@@ -109,7 +109,7 @@ def _new_job(session: Session, writer: str, overwrite: bool) -> Job:
 
 
 def _receive(job: Job, files: list[tuple[str, BinaryIO]]) -> None:
-    """Keep files under their numbers, so that no name that was sent becomes a path here."""
+    """Store files under numbers, so that a name from the browser is never used as a path."""
     if job.state != "receiving":
         raise UsageError("that drop is being read already; drop the other files again")
     names = job.request["names"]

@@ -29,7 +29,7 @@ class ShownFinding(NamedTuple):
 
 @router.get("/audit")
 def findings(session: CurrentSession, skip: Annotated[int, Query(ge=0)] = 0) -> Response:
-    """The last audit's findings. An answered one keeps its place, so no other takes the click."""
+    """The last audit's findings. Answered ones stay in place, so that the buttons do not move."""
     last = next((job for job in session.jobs.listed("audit") if job.state == "done"), None)
     kept = set(session.collection.kept_pairs())
     saved = last.outcome["findings"] if last else []

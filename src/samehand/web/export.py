@@ -1,7 +1,6 @@
 """The Export screen: the labels, or a sorting with its guesses, as files for other programs."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,9 +9,7 @@ from fastapi.responses import Response
 
 from samehand.errors import UsageError
 from samehand.files import atomic_write
-from samehand.pages.folios import shared_folder
-from samehand.pages.fragments import is_local
-from samehand.pages.page import Page
+from samehand.model.options import Pages
 from samehand.report import render_report
 from samehand.tasks.audit import audit
 from samehand.tasks.export import Format, export
@@ -57,8 +54,10 @@ def make_file(session: Session, job: Job) -> dict[str, Any]:
     sorting = open_sorting(session, number) if (number := job.request["sorting"]) else None
     name = sorting.title if sorting else collection.path.stem
     if to in _SUFFIXES:
-        pages = [one.page for one in sorting.attributions()] if sorting else session.gallery().pages
-        notes = _write_hands(list(pages), to, name, job)
+        attributed = [one.page for one in sorting.attributions()] if sorting else []
+        if not (any(page.writer for page in attributed) if sorting else collection.writers()):
+            raise UsageError("no page has a writer yet, so there is no hand to export")
+        notes = _write_hands(attributed or session.gallery(), to, name, job)
         return {"subject": f"{name} hands ({to.upper()})", "suffix": _SUFFIXES[to], "notes": notes}
     if to == "table":
         content = sorting.table() if sorting else collection.export_labels()
@@ -71,12 +70,8 @@ def make_file(session: Session, job: Job) -> dict[str, Any]:
     return {"subject": f"{name} {what}", "suffix": suffix}
 
 
-def _write_hands(pages: list[Page], to: Format, title: str, job: Job) -> list[str]:
-    """Make the job's download, and return the notes on it. Images go by their shortest names."""
-    if not any(page.writer for page in pages):
-        raise UsageError("no page has a writer yet, so there is no hand to export")
-    folder = shared_folder(pages) if all(map(is_local, pages)) else ""
-    pages = [replace(page, name=page.name.removeprefix(folder)) for page in pages]
+def _write_hands(pages: Pages, to: Format, title: str, job: Job) -> list[str]:
+    """Make the job's download, and return the notes on it."""
     output = job.files / ("hands" if _SUFFIXES[to] == "zip" else f"hands.{_SUFFIXES[to]}")
     shutil.rmtree(job.files, ignore_errors=True)  # Of a run that was stopped.
     run = export(pages, to, output, title=title, beside_images=True).run

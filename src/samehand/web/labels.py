@@ -83,7 +83,7 @@ def clear(session: CurrentSession, request: Request, pages: Ticked) -> Response:
 def confirm(
     session: CurrentSession, request: Request, pages: Ticked, writer: Annotated[str, Form()] = ""
 ) -> Response:
-    """Stand by the name that was typed or, without one, by the writers that pages have."""
+    """Confirm the name that was typed or, without one, the writers that the pages have."""
     if not writer.strip():
         pages = [n for n in pages if (entry := session.collection.entry(n)) and entry.page.writer]
         if not pages:

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Form, Query, Request
 from fastapi.responses import RedirectResponse, Response
 
+from samehand.collection.choosing import is_online
 from samehand.errors import PageError, UsageError
 from samehand.files import atomic_write
 from samehand.pages.decode import extent_of
@@ -75,11 +76,11 @@ def _asked(
     return Asked(writers, sorting, hands, "" if like else only.strip(), like)
 
 
-Chart = Annotated[Asked, Depends(_asked)]
+AskedChart = Annotated[Asked, Depends(_asked)]
 
 
 @router.get("/letters")
-def chart(session: CurrentSession, asked: Chart, name: str = "") -> Response:
+def chart(session: CurrentSession, asked: AskedChart, name: str = "") -> Response:
     """The chart that is asked for, or else the hands to choose from."""
     if not (asked.w or asked.hand):
         writers = writers_like(session, name)
@@ -112,7 +113,7 @@ def chart(session: CurrentSession, asked: Chart, name: str = "") -> Response:
         names=_names(hands),
         reference=reference,
         first=_id_of(session, hands[0].pages[0]),
-        struck=len(_on(hands, struck)),
+        struck=len(_lying_on(hands, struck)),
     )
 
 
@@ -123,7 +124,7 @@ def find_letters(session: Session, job: Job) -> dict[str, Any]:
 
 
 @router.get("/letters/page")
-def on_its_page(session: CurrentSession, asked: Chart, q: str) -> Response:
+def on_its_page(session: CurrentSession, asked: AskedChart, q: str) -> Response:
     """A page of the chart's hands to draw on, with any sample that `q` names marked."""
     selection = session.references.find(q, pixels=True)
     pages = [page for hand in _hands(session, asked) for page in hand.pages]
@@ -143,7 +144,7 @@ def on_its_page(session: CurrentSession, asked: Chart, q: str) -> Response:
 
 
 @router.get("/letters/shape")
-def shape(asked: Chart, q: str, region: Annotated[list[float], Query()]) -> Response:
+def shape(asked: AskedChart, q: str, region: Annotated[list[float], Query()]) -> Response:
     """Look for what was drawn round."""
     chart = replace(asked.hands_alone, like=drawn_reference(q, region))
     return RedirectResponse(f"/letters?{chart.query}", 303)
@@ -153,7 +154,7 @@ def shape(asked: Chart, q: str, region: Annotated[list[float], Query()]) -> Resp
 def strike_out(
     session: CurrentSession,
     request: Request,
-    asked: Chart,
+    asked: AskedChart,
     sample: Annotated[list[str] | None, Form()] = None,
 ) -> Response:
     """Leave the ticked samples out of every chart of letters, or of this shape."""
@@ -166,10 +167,10 @@ def strike_out(
 
 
 @router.post("/letters/restore")
-def restore(session: CurrentSession, request: Request, asked: Chart) -> Response:
+def restore(session: CurrentSession, request: Request, asked: AskedChart) -> Response:
     """Bring back the samples that were struck out of these hands."""
     collection = session.collection
-    struck = _on(_hands(session, asked), collection.struck_out(asked.like))
+    struck = _lying_on(_hands(session, asked), collection.struck_out(asked.like))
     samples = [(_id_of(session, page), page.region) for page in struck if page.region]
     session.change(lambda: collection.strike_out(samples, asked.like, wanted=False))
     return go_back(request)
@@ -177,7 +178,7 @@ def restore(session: CurrentSession, request: Request, asked: Chart) -> Response
 
 @router.post("/letters/save")
 def save(
-    session: CurrentSession, asked: Chart, to: Annotated[Literal["html", "pdf", "png"], Form()]
+    session: CurrentSession, asked: AskedChart, to: Annotated[Literal["html", "pdf", "png"], Form()]
 ) -> Response:
     """Download the chart, as a report or as a figure for print."""
     return follow(session.jobs.begin("chart", "Saving a chart", asked=asdict(asked), to=to))
@@ -192,7 +193,7 @@ def save_chart(session: Session, job: Job) -> dict[str, Any]:
             [replace(page, writer=hand.name) for hand in hands for page in hand.pages],
             only=asked.only or None,
             like=_shape(session, asked),
-            without=_on(hands, session.collection.struck_out(asked.like)),
+            without=_lying_on(hands, session.collection.struck_out(asked.like)),
             model=session.collection.model,
         )
         content = render_report(result)
@@ -220,16 +221,16 @@ def _hands(session: Session, asked: Asked) -> list[Hand]:
 
 
 def _view(session: Session, asked: Asked) -> ChartView:
-    """Make a chart, unless it is kept. Pictures of samples are taken from those that are."""
+    """A kept chart, or else a new one, which reuses the kept charts' pictures of samples."""
     hands, struck = _hands(session, asked), session.collection.struck_out(asked.like)
     key, kept = _key(asked, hands, struck), session.charts
     if key in kept:
         return kept[key]
     if drawn := _shape(session, asked):
-        chart = session.chart_maker.like(drawn, hands, without=_on(hands, struck))
+        chart = session.chart_maker.like(drawn, hands, without=_lying_on(hands, struck))
     else:
         chart = session.chart_maker.letters(
-            hands, only=asked.only or None, without=_on(hands, struck)
+            hands, only=asked.only or None, without=_lying_on(hands, struck)
         )
     view = chart_view(chart, earlier=list(kept.values()))
     session.charts = dict([*session.charts.items(), (key, view)][-_CHARTS_KEPT:])
@@ -237,15 +238,23 @@ def _view(session: Session, asked: Asked) -> ChartView:
 
 
 def _key(asked: Asked, hands: list[Hand], struck: list[Page]) -> object:
+    """What a chart is kept under. It changes with anything that would change the chart."""
     pages = tuple((hand.name, *(page.cache_key for page in hand.pages)) for hand in hands)
-    return asked.only, asked.like, pages, tuple(page.key for page in _on(hands, struck))
+    online = tuple(is_online(hand.pages[0]) for hand in hands)  # A share may have come back.
+    return (
+        asked.only,
+        asked.like,
+        pages,
+        online,
+        tuple(page.key for page in _lying_on(hands, struck)),
+    )
 
 
 def _shape(session: Session, asked: Asked) -> Page | None:
     return session.references.find(asked.like, pixels=True).part() if asked.like else None
 
 
-def _on(hands: list[Hand], regions: list[Page]) -> list[Page]:
+def _lying_on(hands: list[Hand], regions: list[Page]) -> list[Page]:
     """Those of the regions that lie on the hands' pages."""
     images = {(page.source, page.frame) for hand in hands for page in hand.pages}
     return [region for region in regions if (region.source, region.frame) in images]

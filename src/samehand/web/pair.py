@@ -72,7 +72,7 @@ def _weigh(session: Session, references: list[str], writer: str) -> tuple[Compar
 
 
 def _against_writer(session: Session, selection: Selection, writer: str) -> Comparisons:
-    """The very ratio that the search gave a writer, from all their pages together."""
+    """Compare with all of a writer's pages together, to get the ratio that Search showed."""
     candidates = weigh_writers(session, selection)[0].candidates
     found = next((c for c in candidates if c.writer == writer), None)
     if found is None:

@@ -103,7 +103,7 @@ def _with_info(request: Request) -> Request:
 
 
 def _first_image(addresses: list[str]) -> tuple[bytes | None, RefusedError]:
-    """The first of these that the server gives, and why it did not give the one before."""
+    """The first of these images that the server gives, if any, and its last refusal."""
     failure = RefusedError()
     for address in addresses:
         try:
@@ -140,7 +140,7 @@ def _stitched(request: Request, tiling: Tiling) -> Image.Image:
         try:
             tile = decoded(checked(get(address)[0]))
         except BusyError as error:
-            # Once tiles have come, the full size is worth another run. A smaller one would stay.
+            # Fail once tiles have come: a smaller image would stay in the cache for good.
             raise PageError(str(error)) if number else error from None
         if max(abs(tile.width - w), abs(tile.height - h)) > 1:
             raise RefusedError("the server sent a tile of the wrong size")

@@ -1,4 +1,4 @@
-"""Two things that PDFium has no call for, read from the PDF's bytes: masks and UserUnit."""
+"""The sizes of masks, and UserUnit, read from the PDF's bytes. PDFium has no call for them."""
 
 import io
 import mmap

@@ -63,7 +63,7 @@ class ChartMaker:
         questioned: bool = False,
         pages_each: int = PAGES_EACH,
     ) -> Chart:
-        """Up to `top` samples of each letter in each hand, but for those at the regions `without`.
+        """Up to `top` samples of each letter in each hand, except those at the regions `without`.
 
         With `questioned`, the first hand is weighed against each of the others.
         """

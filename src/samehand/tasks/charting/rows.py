@@ -61,7 +61,7 @@ def shape_row(hands: Sequence[HandSpots | None], top: int) -> Row:
 def _letter_row(
     hands: Sequence[HandSpots | None], letter: str, top: int, questioned: bool
 ) -> tuple[float, Row]:
-    """The row, after its rank: the least that its separation can well be, given its samples."""
+    """The row's rank, and the row. The rank is a lower confidence bound on its separation."""
     cells, shapes = [Cell((), 0)] * len(hands), {}
     for column, hand in enumerate(hands):
         if hand and len(rows := np.flatnonzero(hand.spots.letters == CLASSES.index(letter))):

@@ -39,7 +39,7 @@ class ExplainedPage:
     pieces: Ints | None = None
     """The normalised view, with each word-sized piece numbered from 1."""
     effects: Floats | None = None
-    """For each number, how far the measure falls when that piece alone is erased."""
+    """For each number, how far the score falls when that piece alone is erased."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """The measure is the basis's score or, without a ratio, the plain cosine of the two sides."""
+    """Effects are on the ratio's score or, without a ratio, on the cosine of the two sides."""
 
     sides: tuple[Side, Side]
     unmapped: str | None

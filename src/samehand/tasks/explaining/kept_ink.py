@@ -17,7 +17,7 @@ from samehand.pages.page import Scan
 
 @dataclass(frozen=True, slots=True)
 class KeptInk:
-    """A page as it lies, reduced if it is large. The images have one shape."""
+    """A page as it was scanned, reduced if it is large. The images have one shape."""
 
     grey: Pixels
     kept: Pixels

@@ -55,9 +55,8 @@ class Disclosure:
         """A note with the aliases in it, or None if it would still name a withheld writer."""
         for name in sorted((name for name in self.aliases if name in note), key=len, reverse=True):
             note = note.replace(name, self.aliases[name])
-        if self.aliases and re.match(
-            r"Left out [\d,]+ row", note
-        ):  # A table's rows follow the colon.
+        if self.aliases and re.match(r"Left out [\d,]+ row", note):
+            # The table's rows follow the colon.
             return note.partition(": ")[0] + "."
         words = {word.rstrip(".") for word in _WORD.findall(note)}
         names = (
@@ -152,8 +151,12 @@ class _Maker:
         self._named = {page.key: page for page in named}
         self._named_files = {page.source for page in named}
         self._labels = {label for page in named for label in (page.writer, page.document)}
-        heeded = run.sides if call.verb == "audit" or call.options.get("keep_confirmed") else ()
-        self._confirmed = {p.key for side in heeded for p in side.where(side.confirmed).pages}
+        using_confirmed = (
+            run.sides if call.verb == "audit" or call.options.get("keep_confirmed") else ()
+        )
+        self._confirmed = {
+            p.key for side in using_confirmed for p in side.where(side.confirmed).pages
+        }
 
     def argument(self, name: str) -> Argument:
         """One argument's sources and pages."""

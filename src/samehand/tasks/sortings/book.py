@@ -25,7 +25,7 @@ from samehand.tasks.sortings.sorting import (
     chosen_pages,
     hand_name,
     save_sorting,
-    under_names,
+    with_confirmed,
 )
 
 _LEFT_OVER = (
@@ -70,7 +70,7 @@ class Leaf:
         return page if whole else part_of(page, page.frame, run.region)
 
     def stored(self, run: LineRun) -> Entry | None:
-        """The run's own region or else that part, if the collection holds it."""
+        """The stored page or region that holds a run's label, if there is one."""
         held = {entry.page.region: entry for entry in (self.entry, *self.regions)}
         return (run.region and held.get(run.region)) or held.get(self.part(run).region)
 
@@ -162,7 +162,7 @@ class BookSorting(Sorting):
             for page, (given, found), runs in self._facts["leaves"]
             if (entry := entries.get(page))
         ]
-        self.leaves, self.names = _under_names(leaves)
+        self.leaves, self.names = _with_confirmed(leaves)
         """The pages in order, and the name of each hand that has one."""
 
     @property
@@ -312,7 +312,7 @@ class BookSorting(Sorting):
             self._confirm(own, writer)
 
     def _confirm(self, parts: Sequence[Page], writer: str) -> int:
-        """Confirm pages and regions. A region too slight to be read on its own stays a guess."""
+        """Confirm pages and regions. A region too small to be read on its own stays a guess."""
         try:
             return self.collection.confirm(parts, writer)
         except CollectionError:
@@ -320,7 +320,7 @@ class BookSorting(Sorting):
         except SamehandError:
             if len(parts) <= 1:
                 return 0
-        half = len(parts) // 2
+        half = len(parts) // 2  # One unreadable region fails them all, so bisect to find it.
         with self.collection.one_change():
             return self._confirm(parts[:half], writer) + self._confirm(parts[half:], writer)
 
@@ -348,14 +348,14 @@ class BookSorting(Sorting):
 
 
 def _cut_at_confirmed_regions(leaf: Leaf) -> Leaf:
-    """They may have been drawn by hand, or accepted from a reading that found other boxes."""
+    """Make each confirmed region a run. It may be drawn, or from an earlier reading."""
     notes = {run.region for run in leaf.runs if not run.is_main}
     confirmed = (entry.page.region for entry in leaf.regions if entry.confirmed)
     regions = [box for box in confirmed if box and box not in notes]
     return replace(leaf, runs=with_regions(leaf.runs, regions)) if regions else leaf
 
 
-def _under_names(leaves: list[Leaf]) -> tuple[list[Leaf], dict[int, str]]:
+def _with_confirmed(leaves: list[Leaf]) -> tuple[list[Leaf], dict[int, str]]:
     """The leaves, with the main text that has a confirmed label in that writer's hand."""
     leaves = list(map(_cut_at_confirmed_regions, leaves))
     rows = [(leaf, run) for leaf in leaves for run in leaf.runs]
@@ -364,7 +364,7 @@ def _under_names(leaves: list[Leaf]) -> tuple[list[Leaf], dict[int, str]]:
         labels = (entry for entry in (leaf.stored(run), leaf.entry) if entry and entry.confirmed)
         if run.is_main and (writer := next((entry.page.writer for entry in labels), None)):
             confirmed[row] = writer
-    hands, names = under_names(np.array([run.hand for _, run in rows], np.int64), confirmed)
+    hands, names = with_confirmed(np.array([run.hand for _, run in rows], np.int64), confirmed)
     runs = (
         replace(run, hand=int(hands[row]), accepted=row in confirmed)
         for row, (_, run) in enumerate(rows)

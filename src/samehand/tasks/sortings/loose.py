@@ -23,7 +23,7 @@ from samehand.tasks.sortings.sorting import (
     chosen_pages,
     hand_name,
     save_sorting,
-    under_names,
+    with_confirmed,
 )
 
 
@@ -83,7 +83,7 @@ class LooseSorting(Sorting):
             )
             if row >= 0 and self._held[row]
         }
-        self._hands, self._names = under_names(self._guessed, confirmed)
+        self._hands, self._names = with_confirmed(self._guessed, confirmed)
         self._confirmed = np.isin(np.arange(len(self.ids)), list(confirmed))
         rows = self._rows([page for page, _ in rejected]).tolist()
         for row, (_, writer) in zip(rows, rejected, strict=True):
@@ -217,25 +217,29 @@ class LooseSorting(Sorting):
         return np.where(self.ids[rows] == pages, rows, -1)
 
     def _with_corrections(self, cut: Ints) -> Ints:
-        """A correction is the id of a page whose hand in `cut` is meant, or minus a new hand's."""
+        """Each row's hand, from those in `cut` and the corrections.
+
+        A positive correction is the id of a page whose hand to join. A negative one names a hand
+        that a person made. Such hands are numbered after the others, the oldest first.
+        """
         rows = self._rows(list(self._corrections))
         meant = np.array(list(map(int, self._corrections.values())), np.int64)
         leaders = self._rows(meant.tolist())
         oldest_first = np.where(meant < 0, -meant, meant + np.abs(meant).max(initial=0))
         new = cut.max() + 1 + np.unique(oldest_first, return_inverse=True)[1]
         hands = cut.copy()
-        hands[rows[rows >= 0]] = np.where((leaders >= 0) & (cut[leaders] > 0), cut[leaders], new)[
-            rows >= 0
-        ]
+        joined = np.where((leaders >= 0) & (cut[leaders] > 0), cut[leaders], new)
+        hands[rows[rows >= 0]] = joined[rows >= 0]
         return hands
 
     def _join(self, pages: Sequence[int], target: SortedHand | None) -> int:
+        """Record that pages go with a hand, or with None that they make a new one."""
         meant = str(min([0, *map(int, self._corrections.values())]) - 1)
         if target:
             leader = target.pages[0]
             if self._guessed[self._rows([leader])[0]] == target.number:
                 meant = self._corrections.get(leader, str(leader))
-            else:  # It is a page that was rejected for the writer whose hand we put it in.
+            else:  # That hand is only a page that was rejected for a writer, so make it anew.
                 pages = [*pages, *target.pages]
         return self._correct(dict.fromkeys(pages, meant))
 

@@ -157,8 +157,8 @@ def save_sorting(
     return number
 
 
-def under_names(guessed: Ints, confirmed: Mapping[int, str]) -> tuple[Ints, dict[int, str]]:
-    """Bring guesses into line with confirmed labels. Returns each row's hand, and hands' names.
+def with_confirmed(guessed: Ints, confirmed: Mapping[int, str]) -> tuple[Ints, dict[int, str]]:
+    """Make guessed hands agree with confirmed labels. Returns each row's hand, and hands' names.
 
     Hands count from 1, and 0 is none. `confirmed` has the writers of some rows. Each writer is one
     hand. A guessed hand whose confirmed rows all have one writer is that writer's. Where they have
@@ -172,8 +172,8 @@ def under_names(guessed: Ints, confirmed: Mapping[int, str]) -> tuple[Ints, dict
     for hand, writers in sorted(writers_of.items()):
         if hand and len(writers) == 1:
             renumbered[hand] = numbers.setdefault(next(iter(writers)), hand)
-    homeless = sorted(set(confirmed.values()) - numbers.keys())
-    numbers |= {writer: number for number, writer in enumerate(homeless, len(renumbered))}
+    without_hand = sorted(set(confirmed.values()) - numbers.keys())
+    numbers |= {writer: number for number, writer in enumerate(without_hand, len(renumbered))}
     hands = renumbered[guessed]
     hands[list(confirmed)] = [numbers[writer] for writer in confirmed.values()]
     return hands, {number: writer for writer, number in numbers.items()}

@@ -132,15 +132,15 @@ addEventListener("submit", (event) => {
   const place = used ?? places.find((place) => place.getBoundingClientRect().top >= 0);
   if (!place) return;
   // Ticked pages may leave a filtered list. The page that follows them then stands in.
-  const heir = places.slice(0, places.indexOf(place)).filter((place) => !one("[type=checkbox]:checked", place)).length;
+  const fallback = places.slice(0, places.indexOf(place)).filter((place) => !one("[type=checkbox]:checked", place)).length;
   const { top } = place.getBoundingClientRect();
-  sessionStorage.place = JSON.stringify({ screen: location.pathname + location.search, name: place.dataset.place, heir, top });
+  sessionStorage.place = JSON.stringify({ screen: location.pathname + location.search, name: place.dataset.place, fallback, top });
 });
 
 const left = JSON.parse(sessionStorage.place ?? "{}");
 sessionStorage.removeItem("place");
 if (left.screen === location.pathname + location.search && places.length) {
-  const place = places.find(({ dataset }) => dataset.place === left.name) ?? places[left.heir] ?? places.at(-1);
+  const place = places.find(({ dataset }) => dataset.place === left.name) ?? places[left.fallback] ?? places.at(-1);
   let moved = false;
   const scroll = () => moved || scrollBy(0, place.getBoundingClientRect().top - left.top);
   for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, () => (moved = true));
