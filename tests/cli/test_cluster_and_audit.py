@@ -18,7 +18,7 @@ def test_cluster_prints_json_and_writes_a_table(cli, tmp_path):
     assert "2 hands, with 1 change" in result.stderr
     with (tmp_path / "hands.csv").open(encoding="utf-8-sig") as file:
         table = list(csv.DictReader(file))
-    assert table[2]["region"] == ",".join(map(str, rows[2]["region"]))
+    assert table[2]["region"] == "xywh=" + ",".join(map(str, rows[2]["region"]))
     read_back = find_pages([tmp_path / "hands.csv"]).pages
     assert [(p.writer, p.region and list(p.region)) for p in read_back] == [
         (str(row["hand"]), row["region"]) for row in rows

@@ -80,11 +80,15 @@ def _write_table(
 ) -> None:
     """A page's name need not lead to it from the table's folder. The columns of `files` do."""
     from samehand.io.tables import write_csv
-    from samehand.pages.label_export import file_cell, manifest_cell
+    from samehand.pages.label_export import file_cell, manifest_cell, region_cell
+    from samehand.pages.page import Box
+
+    def cell(value: object) -> object:
+        return region_cell(value) if isinstance(value, Box) else _cell(value)
 
     file_of = cache(partial(file_cell, folder=path.parent))
     columns = [header.index(column) for column in files.values()]
-    cells = ([*map(_cell, row), *(file_of(row[n]) for n in columns)] for row in rows)
+    cells = ([*map(cell, row), *(file_of(row[n]) for n in columns)] for row in rows)
     header = [*header, *files]
     if len(columns) == 1 and any(row[columns[0]].canvas for row in rows):
         # An image's address does not lead back to its canvas, which annotations need.

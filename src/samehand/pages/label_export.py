@@ -13,7 +13,7 @@ from samehand.io.tables import csv_bytes, read_table
 from samehand.pages.fragments import bare_name, is_local, whole_of
 from samehand.pages.listing import abridged, counted
 from samehand.pages.matching import match_rows
-from samehand.pages.page import Page
+from samehand.pages.page import Box, Page
 from samehand.pages.rows import clean_name, read_labels
 
 _COLUMNS = "file", "writer", "document", "region", "page"
@@ -42,6 +42,11 @@ def file_cell(page: Page, folder: str | os.PathLike[str] = "") -> str:
     return page.name if reveals else path + page.name[len(name) :]
 
 
+def region_cell(region: Box) -> str:
+    """A region as a cell. Without its `xywh=`, a spreadsheet may take it for one large number."""
+    return "xywh=" + ",".join(map(str, region))
+
+
 def manifest_cell(page: Page, folder: str | os.PathLike[str]) -> str | None:
     """The address of a canvas's manifest, or its path from `folder` if that reveals no other."""
     if page.canvas is None:
@@ -60,7 +65,7 @@ def labels_csv(pages: Iterable[Page], folder: str | os.PathLike[str] = "") -> by
             file_cell(whole_of(page), folder),
             clean_name(page.writer),
             clean_name(page.document),
-            page.region and "xywh=" + ",".join(map(str, page.region)),
+            page.region and region_cell(page.region),
             bare_name(page) if is_url(page.source) else None,
         )
         for page in pages
