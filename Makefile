@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint manual benchmarks
 
 demo: $(VENV)/.all
 	$(BIN)/samehand demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: $(VENV)/.dev
+	$(BIN)/python scripts/update_manual.py
 
 benchmarks: $(VENV)/.bench
 	for script in $(filter-out %/common.py %/alterations.py,$(wildcard benchmarks/*.py)); do $(BIN)/python $$script || exit; done

@@ -3,19 +3,17 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
+from difflib import SequenceMatcher
 
-import openpyxl
 import pytest
 import typer
-from PIL import Image
+from examples import BLOCK, ROOT, command_lines, run_examples
 
 import samehand
 from samehand.cli import app
+from samehand.synthetic.practice import write_practice_folder
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def text(path):
@@ -39,58 +37,41 @@ def check_options(line):
     assert {word for word in shlex.split(line, comments=True) if word.startswith("-")} <= known
 
 
-@pytest.fixture
-def desk(samples, tmp_path, monkeypatch):
-    """A working folder with every file that the manual speaks of."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="module")
+def practice(samples, tmp_path_factory):
+    """The practice pages, and the two labelled sets that the paper's examples use."""
+    folder = tmp_path_factory.mktemp("practice")
+    write_practice_folder(folder)
+    for name, hands in ("train", "12"), ("test", "34"):
+        (folder / name).mkdir()
+        pages = sorted(samples.glob(f"hand0[{hands}]_page[12].png"))
+        for page in pages:
+            shutil.copy(page, folder / name)
+        rows = "".join(f"{page.name},{page.name[:6]}\n" for page in pages)
+        (folder / name / "labels.csv").write_text(f"file,writer\n{rows}")
+    return folder
 
-    def page(hand, number):
-        return samples / f"hand{hand:02}_page{number}.png"
 
-    def fill(folder, pages, labels=False):
-        Path(folder).mkdir(parents=True)
-        for source in pages:
-            shutil.copy(source, folder)
-        if labels:
-            rows = "".join(f"{source.name},{source.name[:6]}\n" for source in pages)
-            Path(folder, "labels.csv").write_text(f"file,writer\n{rows}")
-
-    for hand in 1, 2, 3:
-        fill(f"scribes/scribe{hand}", [page(hand, 1), page(hand, 2)])
-    fill("others", [page(hand, 1) for hand in range(3, 13)])
-    fill("train", [page(hand, n) for hand in (1, 2) for n in (1, 2)], labels=True)
-    fill("test", [page(hand, n) for hand in (3, 4) for n in (1, 2)], labels=True)
-    fill("letters", [page(2, 1), page(2, 2)])
-    fill("codex", [page(1, 1), page(3, 1)])
-    fill("scans/box3", [page(5, 1)])
-    for name, hand in ("letter.jpg", 1), ("will.jpg", 2):
-        Image.open(page(hand, 3)).save(name)
-    for number in 12, 13, 14:
-        Image.open(page(number - 6, 1)).save(f"scans/leaf{number}.tif")
-    Image.open(page(1, 1)).save("codex.pdf", save_all=True, append_images=[Image.open(page(3, 1))])
-    Path("pairs.csv").write_text("a,b\nletter.jpg,will.jpg\n")
-    book = openpyxl.Workbook()
-    for row in (
-        ("file", "writer"),
-        ("scans/leaf13.tif", "Scribe A"),
-        ("scans/leaf14.tif", "Scribe C"),
-    ):
-        book.active.append(row)
-    book.save("attributions.xlsx")
-    samehand.train("train", method="olbp", generations=0).save("mine.model")
+def outputs(page):
+    """The words of each `output` block. Numbers are masked, since they differ between machines."""
+    blocks = [code for language, code in BLOCK.findall(page) if language == "output"]
+    return [re.sub(r"[\d.,/]*\d", "#", code).split() for code in blocks]
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(text(p))], ids=lambda p: p.name)
-def test_the_examples_run(page, desk, cli):
-    for language, code in BLOCK.findall(text(page)):
-        if language == "python":
-            exec(code, {})
-        for line in re.findall(r"^samehand .*", code, re.MULTILINE):
-            if language == "sh":
-                result = cli(*shlex.split(line, comments=True)[1:])
-                assert result.exit_code == 0, f"{line}\n{result.stderr}"
-            else:
-                check_options(line)
+def test_the_examples_run_and_print_what_is_shown(page, practice, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(practice, tmp_path / "practice"))
+    for shown, printed in zip(outputs(text(page)), outputs(run_examples(text(page))), strict=True):
+        # A close decision may go the other way on another machine, and change a few words.
+        likeness = SequenceMatcher(None, shown, printed, autojunk=False).ratio()
+        assert likeness > 0.7, "run: make manual"
+    for _, code in BLOCK.findall(text(page)):
+        for line in command_lines(code):
+            check_options(line)
+
+
+def test_the_case_file_is_shown_as_it_is(practice):
+    assert text(practice / "case.toml") in text(ROOT / "docs/reports.md")
 
 
 @pytest.mark.parametrize("name", COMMANDS)

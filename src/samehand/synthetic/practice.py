@@ -96,22 +96,22 @@ def _write(sheet: Image.Image, text: Image.Image, at: tuple[int, int], ink: str)
 
 def _codex_page(number: int) -> Image.Image:
     """The first page has a rubric and the second a note. A new scribe starts within the fourth."""
-    first, second, annotator = 5, 7, 12
+    first, second, annotator = 9, 7, 12
     runs = [(first, 12)] if number < 3 else [(second, 12)]
     if number == 3:
         runs = [(first, 6), (second, 6)]
-    sheet = Image.new("RGB", (WIDTH + 520, 1420), "#f3ead3")
+    sheet = Image.new("RGB", (WIDTH + 640, 1420), "#f3ead3")
     top = 130
     if number == 0:
-        _write(sheet, _text(first, 40, 1), (40, top - 90), "#b3261a")
+        _write(sheet, _text(first, 40, 1), (150, top - 90), "#b3261a")
     for hand, lines in runs:
         text = _text(hand, 30 + number, lines)
-        _write(sheet, text, (40, top), "#2b1d12")
+        _write(sheet, text, (150, top), "#2b1d12")
         top += text.height - 130  # Less its margins, so that the lines go on evenly.
     if number == 1:
         for line in range(5):
             words = ImageOps.scale(_few_words(annotator, 41 + line), 0.7, Image.Resampling.BOX)
-            _write(sheet, words, (WIDTH + 50, 400 + 55 * line), "#2b1d12")
+            _write(sheet, words, (WIDTH + 160, 400 + 55 * line), "#2b1d12")
     return sheet
 
 

@@ -22,7 +22,7 @@ def draw_pattern(axes, pattern, x, y, shade):
     axes.scatter(x, y, 26, shade, marker="s", linewidths=0)
 
 
-def main():
+def draw_edge_weights():
     figure = Figure((8.6, 3.2), layout="constrained")
     axes = figure.subplots()
     weights, y = top_edge_weights(), 0
@@ -35,7 +35,3 @@ def main():
     axes.set(aspect="equal", xlim=(-1.5 * SPACING, ACROSS * SPACING - 1.5), ylim=(y - 2, -2))
     axes.set_axis_off()
     figure.savefig(Path(__file__).parents[1] / "docs/img/edge-weights.png", dpi=100)
-
-
-if __name__ == "__main__":
-    main()
