@@ -12,12 +12,13 @@ from PIL import Image
 import samehand
 from samehand.errors import SamehandError, UsageError
 from samehand.lines.page import page_lines
-from samehand.pages.page import Scan
+from samehand.pages.page import Page, Scan
 from samehand.report import render_report
 from samehand.report.figure import render_figure, write_figure
 from samehand.report.tiles import cut_tiles
 from samehand.synthetic import pages as synthetic
 from samehand.synthetic.alphabet import LETTERS
+from samehand.tasks.letters import hands_of
 
 HAND = 3
 
@@ -216,3 +217,13 @@ def test_other_reports_have_the_chart_and_say_what_it_is(known):
     assert columns(samehand.identify(query, others)) >= {"hand01", "hand02"}
     assert columns(samehand.cluster(others, hands=2)) == {"Hand 1", "Hand 2"}
     assert "Letter by letter" not in render_report(samehand.compare(query, query)).decode()
+
+
+def test_notes_and_headings_without_a_writer_get_no_columns():
+    text, gloss = (
+        Page("a", "a", writer="1", kind="main"),
+        Page("b", "b", writer="2", kind="addition"),
+    )
+    unplaced = [Page("c", "c", kind="addition"), Page("d", "d", kind="display")]
+    assert [hand.name for hand in hands_of([text, gloss, *unplaced])] == ["1", "2"]
+    assert len(hands_of(unplaced)) == 2

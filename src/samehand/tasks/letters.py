@@ -78,10 +78,12 @@ def letters(
 def hands_of(pages: Iterable[Page]) -> list[Hand]:
     """A hand for each writer, and one for each page that has none, in order of appearance.
 
-    A writer's additions and headings are left out where there is main text.
+    A writer's additions and headings are left out where they also have main text. Those without
+    a writer are left out if there is anything else, since a book has them by the hundred.
     """
     grouped: dict[tuple[str | None, str], list[Page]] = {}
-    for page in pages:
+    pages = list(pages)
+    for page in [page for page in pages if page.writer or page.kind in (None, "main")] or pages:
         grouped.setdefault((page.writer, "" if page.writer else page.key), []).append(page)
     folder = shared_folder([own[0] for own in grouped.values() if not own[0].writer])
     return [
