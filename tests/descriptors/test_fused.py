@@ -36,15 +36,16 @@ def test_counts_equal_the_obvious_sums(values):
 
 def test_directions_are_within_a_tenth_of_a_degree():
     points = np.random.default_rng(0).normal(size=(2000, 2)).astype(np.float32)
-    targets = hinges.ahead(np.array([len(points)]), 1)
-    dx, dy = (points[targets] - points).T
-    error = (hinges.directions(points, targets) - np.arctan2(dy, dx) / (2 * np.pi) + 0.5) % 1 - 0.5
+    dx, dy = (np.roll(points, -3, axis=0) - points).T
+    turns = hinges.directions(points, np.array([len(points)]), 3)
+    error = (turns - np.arctan2(dy, dx) / (2 * np.pi) + 0.5) % 1 - 0.5
     assert np.abs(error).max() * 360 < 0.1
 
 
 def test_steps_wrap_round_each_outline():
-    assert hinges.ahead(np.array([3, 5]), 1).tolist() == [1, 2, 0, 4, 3]
-    assert hinges.ahead(np.array([3, 5]), -4).tolist() == [2, 0, 1, 3, 4]
+    values, ends = np.arange(5, dtype=np.float32), np.array([3, 5])
+    assert hinges.ahead(values, ends, 1).tolist() == [1, 2, 0, 4, 3]
+    assert hinges.ahead(values, ends, -4).tolist() == [2, 0, 1, 3, 4]
 
 
 def test_a_disc_is_traced_between_pixels_at_even_steps():
@@ -58,7 +59,7 @@ def test_a_disc_is_traced_between_pixels_at_even_steps():
 @pytest.mark.parametrize("width", [4, 9])
 def test_a_bar_has_its_width(width):
     view, points, ends = outline(np.full((width, 200), 255, np.uint8))
-    tangents = hinges.directions(points, hinges.ahead(ends, 1))
+    tangents = hinges.directions(points, ends, 1)
     scaled = np.median(hinges.stroke_widths(view.coverage, view.level, points, tangents))
     assert 1.5 * 16 ** (scaled * 12 / 11) == pytest.approx(width, abs=0.8)
 

@@ -1,6 +1,9 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from samehand.errors import PageError
 
@@ -48,3 +51,34 @@ def test_other_damage_is_named_by_us_alone(tmp_path, read, capfd, speckle, compr
     with pytest.raises(PageError, match="damaged"):
         read(tmp_path / "a.tif")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("photometric", [0, 1])
+def test_the_picture_is_the_one_that_libtiff_gives(
+    tmp_path, read, speckle, orientation, photometric
+):
+    path = tmp_path / "a.tif"
+    save(path, speckle > 0, tiffinfo={274: orientation, 262: photometric, 278: 50})
+    with path.open("rb") as file, Image.open(file) as slow:
+        assert np.array_equal(read(path).grey, np.asarray(slow.convert("L")))
+
+
+@pytest.mark.parametrize("colours", [None, [(250, 240, 200), (0, 0, 90)]])
+def test_tiles_and_palettes(tmp_path, read, speckle, colours):
+    ink, (rows, columns) = speckle > 0, speckle.shape
+    padded, tiles = np.pad(ink, 48)[48:, 48:], []
+    for top, left in product(range(0, rows, 32), range(0, columns, 48)):
+        start, length = save(tmp_path / "t.tif", padded[top : top + 32, left : left + 48])
+        tiles.append((tmp_path / "t.tif").read_bytes()[start : start + length])
+    tags = ImageFileDirectory_v2()
+    tags.update({256: columns, 257: rows, 258: 1, 259: 4, 262: 1, 322: 48, 323: 32})
+    if colours:
+        tags.update({262: 3, 320: (257 * np.transpose(colours)).ravel().tolist()})
+    sizes = list(map(len, tiles))
+    tags.update({324: np.cumsum([4096, *sizes[:-1]]).tolist(), 325: sizes})
+    header = b"II*\0\x08\0\0\0" + tags.tobytes(8)
+    (tmp_path / "a.tif").write_bytes(header.ljust(4096, b"\0") + b"".join(tiles))
+    with Image.open(tmp_path / "a.tif") as slow:
+        assert np.array_equal(read(tmp_path / "a.tif").grey, np.asarray(slow.convert("L")))
+        assert np.array_equal(np.asarray(slow) > 0, ink)

@@ -51,10 +51,10 @@ def count(view: View) -> Floats:
     ink = view.ink
     points, ends = trace_contours(ink, view.coverage, view.level)
     legs = {leg for leg, _ in _HINGES} | set(_TRIPLES)
-    turns = {leg: directions(points, ahead(ends, leg)) for leg in legs}
+    turns = {leg: directions(points, ends, leg) for leg in legs}
 
     def later(leg: int, steps: int) -> Floats:
-        return turns[leg].take(ahead(ends, steps))
+        return ahead(turns[leg], ends, steps)
 
     # Width changes slowly along a stroke, and is the dearest to measure.
     lengths = np.diff(ends, prepend=0)

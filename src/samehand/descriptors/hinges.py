@@ -19,35 +19,39 @@ _WIDTHS = (1.5, 24)  # In pixels: the stroke widths of the first bin and of the 
 
 
 @kernel
-def ahead(ends: Ints, steps: int) -> Ints:
-    """For each point, the index of the one `steps` further round its outline."""
-    index = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+def ahead(values: Floats, ends: Ints, steps: int) -> Floats:
+    """For each point, the value of the one `steps` further round its outline."""
+    moved = np.empty(len(values), np.float32)
     start = 0
     for end in ends:
-        other = start + steps % max(1, end - start)
-        for point in range(start, end):
-            index[point] = other
-            other = other + 1 if other + 1 < end else start
+        shift = steps % max(1, end - start)
+        own, later, wrapped = values[start:], values[start + shift :], moved[end - shift :]
+        first = moved[start : end - shift]
+        for point in range(len(first)):
+            first[point] = later[point]
+        for point in range(shift):
+            wrapped[point] = own[point]
         start = end
-    return index
+    return moved
 
 
 @kernel
-def directions(points: Floats, targets: Ints) -> Floats:
-    """The direction from each point to its target, in turns from 0 to 1, clockwise on the page."""
-    dx, dy = np.empty(len(points), np.float32), np.empty(len(points), np.float32)
+def directions(points: Floats, ends: Ints, leg: int) -> Floats:
+    """From each point to the one `leg` further on, in turns from 0 to 1, clockwise on the page."""
+    x, y = np.empty(len(points), np.float32), np.empty(len(points), np.float32)
     for point in range(len(points)):
-        dx[point] = points[targets[point], 0] - points[point, 0]
-        dy[point] = points[targets[point], 1] - points[point, 1]
+        x[point], y[point] = points[point, 0], points[point, 1]
+    later_x, later_y = ahead(x, ends, leg), ahead(y, ends, leg)
     turns = np.empty(len(points), np.float32)
     for point in range(len(points)):
+        dx, dy = later_x[point] - x[point], later_y[point] - y[point]
         # A polynomial arctangent, good to a tenth of a degree, vectorises where the exact does not.
-        across, down = abs(dx[point]), abs(dy[point])
+        across, down = abs(dx), abs(dy)
         ratio = min(across, down) / max(across, down, 1e-9)
         turn = ratio * (0.125 + (1 - ratio) * (0.03895 + 0.01055 * ratio))
         turn = 0.25 - turn if down > across else turn
-        turn = 0.5 - turn if dx[point] < 0 else turn
-        turns[point] = 1 - turn if dy[point] < 0 else turn
+        turn = 0.5 - turn if dx < 0 else turn
+        turns[point] = 1 - turn if dy < 0 else turn
     return turns
 
 

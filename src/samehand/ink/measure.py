@@ -1,10 +1,13 @@
 """The size and amount of writing, from its strokes alone."""
 
+import math
+
 import cv2
 import numpy as np
 
 from samehand.arrays import Ints, Pixels
 from samehand.ink.runs import find_runs
+from samehand.kernels import kernel
 
 _GAP_SPREAD = 0.6  # in natural logarithms; wide enough to span the gaps within words
 _WITHIN_LINE = 2.5  # pitches; a longer gap down a column reaches the next line
@@ -17,7 +20,7 @@ def measure_pitch(runs: Ints) -> float:
 
     It needs no lines, and is alike across scripts. It is 0 where no row crosses two strokes.
     """
-    return _usual(_doubled_pitches(runs)) / 2
+    return _usual(_gaps(runs)[0]) / 2
 
 
 def measure_size(ink: Pixels) -> float:
@@ -27,30 +30,38 @@ def measure_size(ink: Pixels) -> float:
     between strokes by nearly as much. The two are multiplied so that they cancel. The pitch down
     the columns steadies the result from page to page.
     """
-    runs = find_runs(ink)
-    along = measure_pitch(runs)
+    doubled, whites = _gaps(find_runs(ink))
+    along = _usual(doubled) / 2
     if along == 0:
         return 0.0
-    doubled = _doubled_pitches(find_runs(cv2.transpose(ink)))
-    down = _usual(doubled[doubled < 2 * _WITHIN_LINE * along]) / 2 or along
-    white = _usual((runs[1:, 1] - runs[:-1, 2])[np.diff(runs[:, 0]) == 0])
-    return float(_SIZE_IN_PITCHES * along**0.3 * down**0.25 * white**0.45)
+    doubled = _gaps(find_runs(cv2.transpose(ink)))[0]
+    down = _usual(doubled[: math.ceil(2 * _WITHIN_LINE * along)]) / 2 or along
+    return float(_SIZE_IN_PITCHES * along**0.3 * down**0.25 * _usual(whites) ** 0.45)
 
 
-def _doubled_pitches(runs: Ints) -> Ints:
-    return np.asarray(np.diff(runs[:, 1] + runs[:, 2])[np.diff(runs[:, 0]) == 0])
+@kernel
+def _gaps(runs: Ints) -> Ints:
+    """Two histograms of neighbours in a row: of twice their pitch, and of the white between."""
+    width = 0
+    for run in range(len(runs)):
+        width = max(width, runs[run, 2])
+    counts = np.zeros((2, 2 * width), np.int64)
+    for run in range(1, len(runs)):
+        if runs[run, 0] == runs[run - 1, 0]:
+            counts[0, runs[run, 1] + runs[run, 2] - runs[run - 1, 1] - runs[run - 1, 2]] += 1
+            counts[1, runs[run, 1] - runs[run - 1, 2]] += 1
+    return counts
 
 
-def _usual(gaps: Ints) -> float:
+def _usual(counts: Ints) -> float:
     """The mode of the gaps' logarithms, by mean shift: gaps between words fall outside it."""
-    if len(gaps) == 0:
-        return 0.0
-    counts = np.bincount(gaps)
     found = np.flatnonzero(counts)
+    if len(found) == 0:
+        return 0.0
     logs, counts = np.log(found), counts[found]
     centre = logs[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
     for _ in range(8):
-        weights = counts * np.exp(-0.5 * ((logs - centre) / _GAP_SPREAD) ** 2)
+        weights = counts * np.exp((logs - centre) ** 2 * (-0.5 / _GAP_SPREAD**2))
         centre = weights @ logs / weights.sum()
     return float(np.exp(centre))
 

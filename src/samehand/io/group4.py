@@ -1,4 +1,4 @@
-"""Checking Group 4 (ITU-T T.6) data, which has no checksum and which decoders read on through.
+"""Decoding Group 4 (ITU-T T.6) data, which has no checksum and which libtiff reads on through.
 
 Each row is coded by how it differs from the one above, so one wrong bit spoils all the rows below.
 It nearly always leads to a code that does not exist, or to a row of the wrong length.
@@ -45,14 +45,17 @@ _MODES = "0000010 000010 010 1 011 000011 0000011 001 0001"
 _STRAIGHT_DOWN, _HORIZONTAL, _PASS = 3, 7, 8
 _MODE_TABLE = 2  # Tables 0 and 1 are for white and black runs.
 _CODE_BITS = 13  # In the longest code.
+_REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little"))
 
 
-def sound_rows(data: bytes, width: int, rows: int, *, low_bit_first: bool = False) -> int:
-    """How many of its `rows` come before the first fault in one strip or tile."""
+def decode(data: bytes, pixels: Pixels, black: int, *, low_bit_first: bool = False) -> int:
+    """Set the black runs of one strip or tile, `pixels`, to the grey level `black`.
+
+    Returns how many of its rows come before the first fault. The rest are left as they are.
+    """
     padded = np.frombuffer(data + bytes(4), np.uint8)
-    order = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little")
-    codes = np.packbits(order)[padded] if low_bit_first else padded.copy()
-    return _sound_rows(codes, width, rows, _tables())
+    codes = _REVERSED_BITS[padded] if low_bit_first else padded.copy()
+    return _decode(codes, _tables(), black, pixels)
 
 
 @cache
@@ -78,8 +81,9 @@ def _next_code(data: Pixels, bit: int, table: Ints) -> tuple[int, int]:
 
 
 @kernel
-def _sound_rows(data: Pixels, width: int, rows: int, tables: Ints) -> int:
+def _decode(data: Pixels, tables: Ints, black: int, pixels: Pixels) -> int:
     """Follows the changes of colour along each row. `a0`, `a1` and `b1` are T.6's names."""
+    rows, width = pixels.shape
     most = 2 * width + 2  # Changes in a row, with room for empty runs.
     above, changes = np.full(most + 6, width), np.full(most + 6, width)
     bit = 0
@@ -115,6 +119,10 @@ def _sound_rows(data: Pixels, width: int, rows: int, tables: Ints) -> int:
                 count += 1
             if a0 > width:
                 return row
-        changes[count : count + 4] = width
+        for change in range(count, count + 4):
+            changes[change] = width
+        for change in range(0, count, 2):
+            for x in range(np.uint64(changes[change]), np.uint64(changes[change + 1])):
+                pixels[row, x] = black
         above, changes = changes, above
     return rows

@@ -19,10 +19,10 @@ from samehand.io.formats import MAX_PIXELS, TRUNCATED, check_frame
 from samehand.io.raster import SIDEWAYS, Mode, Raster, upright
 from samehand.io.tiff import (
     Directory,
-    check_group_4,
     find_page,
     open_tiff,
     quiet_libtiff,
+    read_group_4,
     recover_alpha,
 )
 from samehand.io.tones import flatten
@@ -117,7 +117,8 @@ def _decode_tiff(
     mode: Mode,
     size: tuple[int, int],
 ) -> Image.Image:
-    check_group_4(image, file)
+    if (stored := read_group_4(image, file)) is not None:
+        return upright(stored, _orientation(image))
     with quiet_libtiff:
         return _decode(image, file, directory, mode, size)
 

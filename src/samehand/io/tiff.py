@@ -9,12 +9,13 @@ import math
 import operator
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import BinaryIO
 
+import numpy as np
 from PIL import Image, TiffImagePlugin, _imaging
 
 from samehand.errors import PageError
@@ -213,30 +214,46 @@ def _unpack_16_bits(image: TiffImagePlugin.TiffImageFile) -> None:
             image.tile[number] = tile._replace(args=(tile.args[0][0] + depth, *tile.args[1:]))
 
 
-def check_group_4(image: TiffImagePlugin.TiffImageFile, file: BinaryIO) -> None:
-    """Refuse a page in Group 4 compression that is damaged. libtiff would decode it as streaks."""
+def read_group_4(image: TiffImagePlugin.TiffImageFile, file: BinaryIO) -> Image.Image | None:
+    """A page in Group 4 compression, as it is stored. None for any other compression.
+
+    A damaged one is refused, where libtiff would decode it as streaks.
+    """
     tags = image.tag_v2
     if tags.get(_COMPRESSION) != _GROUP_4:
-        return
-    from samehand.io.group4 import sound_rows
+        return None
+    from samehand.io import group4
 
     is_tiled, height = _TILE_WIDTH in tags, tags[_HEIGHT]
     width = tags[_TILE_WIDTH if is_tiled else _WIDTH]
     step = tags.get(_TILE_LENGTH if is_tiled else _ROWS_PER_STRIP) or height
-    check_size(width, step if is_tiled else height)
     across = math.ceil(tags[_WIDTH] / width)
-    starts, lengths = (tags.get(tag, ()) for tag in _EXTENTS[_EXTENTS[1][0] in tags])
-    for number, (start, length) in enumerate(zip(starts, lengths, strict=False)):
-        top = number // across * step
-        rows = min(step, height - _SPARE_ROWS - top)
+    check_size(across * width, height)
+    white, black = _two_tones(image)
+    columns = np.full((across, height, width), white, np.uint8)
+    extents = zip(*(tags.get(tag, ()) for tag in _EXTENTS[_EXTENTS[1][0] in tags]), strict=False)
+    for top, column in product(range(0, height, step), columns):
+        start, length = next(extents, (None, 0))
+        if start is None:
+            raise PageError(TRUNCATED)
         file.seek(start)
-        data = file.read(length or -1)
-        sound = sound_rows(data, width, rows, low_bit_first=tags.get(_FILL_ORDER) == 2)
-        if sound < rows:
+        data, pixels = file.read(length or -1), column[top : top + step]
+        sound = group4.decode(data, pixels, black, low_bit_first=tags.get(_FILL_ORDER) == 2)
+        if sound < min(step, height - _SPARE_ROWS - top):
             raise PageError(
                 f"the image is damaged from row {top + sound + 1:,} of {height:,};"
                 " copy or scan it again"
             )
+    return Image.fromarray(np.hstack(list(columns))[:, : tags[_WIDTH]] if is_tiled else columns[0])
+
+
+def _two_tones(image: TiffImagePlugin.TiffImageFile) -> Sequence[int]:
+    """The grey levels of the bits 0 and 1."""
+    if image.palette is None:
+        return (0, 255) if image.tag_v2.get(_PHOTOMETRIC) else (255, 0)
+    both = Image.frombytes("P", (2, 1), bytes([0, 1]))
+    both.putpalette(image.palette)
+    return both.convert("L").tobytes()
 
 
 def recover_alpha(image: Image.Image) -> Image.Image:

@@ -28,11 +28,12 @@ from samehand.lines.strips import (
     UPSIDE_DOWN,
     WRITING,
     each_line,
+    growing_samples,
     sample_every_way,
     sample_lines,
 )
 
-_FIRST_STRIPS, _MORE_STRIPS = 3, 14
+_SAMPLES = 3, 6, 14  # strips; a larger sample is taken only while the smaller leaves doubt
 _AMPLE = 40.0  # line heights of length; the logits of less writing count for less
 
 # Leads in logits. They were chosen on upright and turned Latin, Greek, Hebrew and Arabic.
@@ -58,9 +59,9 @@ def find_blocks(
     written, printed = _sort_print(grey, lines, upright)
     groups = []
     for parallel in by_axis(written, upright):
-        logits = sample_lines(grey, parallel, _FIRST_STRIPS)
-        if not _plainly_upright(logits):
-            logits = sample_lines(grey, parallel, _MORE_STRIPS)
+        for logits in growing_samples(grey, parallel, _SAMPLES):
+            if _plainly_upright(logits):
+                break
         if not _mixed(logits):
             groups.append((parallel, logits))
             continue
@@ -71,7 +72,7 @@ def find_blocks(
         over = _turned_round(each, real & ~is_print)
         groups += [(chosen(parallel, r), each[r]) for r in (real & ~is_print & ~over, over)]
     blocks = [
-        _oriented(group, sample_every_way(grey, group, _MORE_STRIPS) if _close(logits) else logits)
+        _oriented(group, sample_every_way(grey, group, _SAMPLES[-1]) if _close(logits) else logits)
         for group, logits in groups
         if _is_writing(group, logits)
     ]
@@ -97,7 +98,7 @@ def _sort_print(grey: Pixels, lines: list[Line], upright: float) -> tuple[list[L
     written, printed = [line for line in lines if not line.printed], []
     for parallel in by_axis([line for line in lines if line.printed], upright):
         by_hand = np.zeros(len(parallel), np.bool_)
-        if sample_lines(grey, parallel, _FIRST_STRIPS)[:, PRINT].mean() < _PLAIN / 2:
+        if sample_lines(grey, parallel, _SAMPLES[0])[:, PRINT].mean() < _PLAIN / 2:
             # From afar, a formal book hand or neat capitals can look like print.
             each = each_line(grey, parallel)
             by_hand = ~_printed(parallel, each) & (each[:, WRITING] > 0)
@@ -112,7 +113,8 @@ def _sort_print(grey: Pixels, lines: list[Line], upright: float) -> tuple[list[L
 
 def _plainly_upright(logits: Floats) -> bool:
     doubt = np.maximum(_over(logits), _mirrored(logits))
-    return bool(doubt.mean() < -_PLAIN and doubt.max() < 0 and not _mixed(logits))
+    few_against = np.count_nonzero(doubt >= 0) <= len(doubt) // _SAMPLES[1]
+    return bool(doubt.mean() < -_PLAIN and few_against and not _mixed(logits))
 
 
 def _close(logits: Floats) -> bool:

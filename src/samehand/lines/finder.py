@@ -11,14 +11,12 @@ from samehand.lines.line import Line
 from samehand.lines.networks import USUAL_HEIGHT, Maps, run_page_network
 from samehand.lines.tracing import trace_lines
 
-_FIRST_LOOK = 100_000  # pixels; enough to read a paragraph, and to measure a dense page's lines
-_OTHER_LOOKS = (
-    900_000,
-    3_000,
-)  # pixels: for very small writing, and for one word that fills the image
+_FIRST_ZOOM = 0.225  # makes usual handwriting, scanned at 300 dpi, about `USUAL_HEIGHT` high
+_FIRST_LOOK = 20_000, 100_000  # pixels; the most is enough to measure a dense page's lines
+_OTHER_LOOKS = 900_000, 3_000  # pixels: for very small writing, and for one word that fills it all
 _SOURCE_PIXELS = 1_000_000  # at least, in the copy that the looks are made from
 _MAX_PIXELS = 6_000_000  # about 150 lines of 500 letters; denser pages are read smaller
-_GOOD_HEIGHTS = (14.0, 30.0)  # pixels; lines outside this range are looked at again
+_GOOD_HEIGHTS = (13.0, 30.0)  # pixels; lines outside this range are looked at again
 _GOOD_ANGLE = 10.0  # degrees; the network is at its best on level lines
 _MAX_ZOOM = 2.0
 _SAME_ZOOM = 0.15
@@ -39,7 +37,8 @@ class InkMap:
 
 def find_lines(grey: Pixels) -> tuple[list[Line], InkMap]:
     """Handwriting and print, at any angle. Which way up each line is, is not yet known."""
-    zoom, angle = min(1.0, np.sqrt(_FIRST_LOOK / grey.size)), 0.0
+    first_look = np.clip(_FIRST_ZOOM**2 * grey.size, *_FIRST_LOOK)
+    zoom, angle = min(1.0, np.sqrt(first_look / grey.size)), 0.0
     # Where the first look shows nothing, the writing may be far smaller or larger than is usual.
     untried = [min(1.0, np.sqrt(pixels / grey.size)) for pixels in _OTHER_LOOKS]
     untried = [other for other in untried if abs(other / zoom - 1) >= _SAME_ZOOM]

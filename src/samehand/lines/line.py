@@ -1,5 +1,6 @@
 """A line of writing on a page."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,9 +32,15 @@ class Line:
     """A token that the lines of one addition share, where that is known."""
 
     @property
+    def _chord(self) -> tuple[float, float]:
+        """From its left end to its right, as x, y."""
+        at = self.middle.item
+        return at(-2) - at(0), at(-1) - at(1)
+
+    @property
     def length(self) -> float:
         """From end to end."""
-        return float(np.hypot(*(self.middle[-1] - self.middle[0])))
+        return math.hypot(*self._chord)
 
     @property
     def is_scrap(self) -> bool:
@@ -43,19 +50,19 @@ class Line:
     @property
     def along(self) -> Floats:
         """The unit vector from its left end to its right."""
-        return np.asarray((self.middle[-1] - self.middle[0]) / self.length)
+        return np.array(self._chord) / self.length
 
     @property
     def down(self) -> Floats:
         """The unit vector from the top of its letters to their foot."""
-        x, y = self.along
-        return np.array([-y, x])
+        x, y = self._chord
+        return np.array([-y, x]) / self.length
 
     @property
     def angle(self) -> float:
         """Degrees clockwise from level and upright, between -180 and 180."""
-        x, y = self.along
-        return float(np.degrees(np.arctan2(y, x)))
+        x, y = self._chord
+        return math.degrees(math.atan2(y, x))
 
     @property
     def baseline(self) -> Floats:
@@ -84,7 +91,7 @@ class Line:
 
     def moved(self, matrix: Floats) -> "Line":
         """The same line after a (2, 3) map that turns, scales and shifts it."""
-        zoom = float(np.hypot(*matrix[0, :2]))
+        zoom = math.hypot(matrix[0, 0], matrix[0, 1])
         return replace(self, middle=mapped(self.middle, matrix), height=self.height * zoom)
 
     @staticmethod

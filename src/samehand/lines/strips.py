@@ -1,6 +1,6 @@
 """Asking the strip network about stretches of lines, cut from the page at its full size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -16,12 +16,23 @@ UPRIGHT, UPSIDE_DOWN, MIRRORED, FLIPPED, FAMILIAR, PRINT, WRITING = range(7)
 
 def sample_lines(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
     """(strips, 7) logits, for up to `most` strips that are spread evenly along the lines."""
-    return run_strip_network(_strips(grey, lines, most))
+    return next(growing_samples(grey, lines, [most]))
+
+
+def growing_samples(grey: Pixels, lines: Sequence[Line], sizes: Sequence[int]) -> Iterator[Floats]:
+    """The same for each of `sizes` in turn. A sample holds the strips of the one before it."""
+    places, logits = _places(lines, sizes[-1]), np.empty((0, 7), np.float32)
+    # Steps of the golden ratio leave no clusters, however few of them are taken.
+    order = np.argsort(np.argsort((0.5 + 0.618 * np.arange(len(places))) % 1))
+    for size in sizes:
+        if strips := [_strip(grey, *places[n]) for n in order[len(logits) : size]]:
+            logits = np.vstack([logits, run_strip_network(strips)])
+        yield logits
 
 
 def sample_every_way(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
     """The same, averaged over each strip's four flips, which cancels the network's own leanings."""
-    strips, ways = np.array(_strips(grey, lines, most)), []
+    strips, ways = np.array([_strip(grey, *place) for place in _places(lines, most)]), []
     for way, axes in enumerate([(), (1, 2), (2,), (1,)]):
         logits = run_strip_network(list(np.flip(strips, axes)))
         logits[:, :4] = logits[:, np.arange(4) ^ way]
@@ -35,18 +46,19 @@ def each_line(grey: Pixels, lines: Sequence[Line]) -> Floats:
     return np.array([sample_lines(grey, [line], most).mean(axis=0) for line in lines])
 
 
-def _strips(grey: Pixels, lines: Sequence[Line], most: int) -> list[Pixels]:
+def _places(lines: Sequence[Line], most: int) -> list[tuple[Line, float]]:
+    """For each strip, its line and how far along that it lies, from 0 to 1."""
     spans = np.array([line.length / line.height for line in lines]) * STRIP_HEIGHT / STRIP[1]
     spans[spans < min(0.5, spans.max() / 2)] = 0  # Scraps say little, where there is more.
     ends = np.cumsum(spans)
     count = int(np.clip(np.ceil(ends[-1]), 1, most))
-    strips = []
+    places = []
     for place in (np.arange(count) + 0.5) / count * ends[-1]:
         row = int(np.searchsorted(ends, place))
         margin = min(0.5, 0.5 / spans[row])
         share = np.clip(1 - (ends[row] - place) / spans[row], margin, 1 - margin)
-        strips.append(_strip(grey, lines[row], share))
-    return strips
+        places.append((lines[row], share))
+    return places
 
 
 def _strip(grey: Pixels, line: Line, share: float) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 
 from samehand.arrays import Floats
 from samehand.descriptors.contours import trace_contours
-from samehand.descriptors.hinges import ahead, directions
+from samehand.descriptors.hinges import directions
 from samehand.ink.normalise import View
 
 SLANTS = np.arange(-70, 71, 2.0)
@@ -35,7 +35,7 @@ class Directions:
 def measure_directions(views: Sequence[View]) -> Directions:
     """The directions in some pages' writing, taken together."""
     outlines = [trace_contours(view.ink, view.coverage, view.level) for view in views]
-    turns = np.concatenate([directions(points, ahead(ends, _LEG)) for points, ends in outlines])
+    turns = np.concatenate([directions(points, ends, _LEG) for points, ends in outlines])
     degrees = np.arange(360)
     counts = np.bincount(np.rint(turns * 360).astype(int) % 360, minlength=360)
 
