@@ -9,10 +9,23 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from samehand.settings import Override
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache of compiled code, which it reads without first loading its compiler.
+
+    That would take a quarter of a short command's time. Compiled code needs only numba's runtime.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Function:
@@ -22,10 +35,10 @@ def kernel(function: Function) -> Function:
     threads and after a fork. Sums may be reordered, so that they vectorise. Where the package is
     read-only, numba keeps the compiled code in the user's cache folder.
     """
-    compile_ = numba.njit(
-        nogil=True, cache=True, fastmath={"reassoc", "contract"}, error_model="numpy"
-    )
-    return cast(Function, compile_(function))
+    compile_ = numba.njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+    compiled: Any = compile_(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 @contextmanager
@@ -42,7 +55,7 @@ def _swap(owner: object, name: str, value: Any) -> Any:
 
 
 # numba has no setting for reading its cache without writing to it.
-_UNSAVED_KERNELS = Override(partial(_swap, FunctionCache, "save_overload"), lambda *_: None)
+_UNSAVED_KERNELS = Override(partial(_swap, _Cache, "save_overload"), lambda *_: None)
 _UNSAVED_BYTECODE = Override(partial(_swap, sys, "dont_write_bytecode"), True)
 
 

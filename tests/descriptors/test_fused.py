@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from samehand.descriptors import fused, hinges
-from samehand.descriptors.contours import STEP, trace_contours
+from samehand.descriptors.contours import STEP, border_pixels, trace_contours
 from samehand.ink.normalise import as_scanned
 from samehand.synthetic.pages import draw_page
 
@@ -71,3 +71,17 @@ def test_margins_change_nothing_and_separate_marks_add_up():
     assert np.array_equal(fused.count(as_scanned(padded)), counts)
     both = fused.count(as_scanned(np.vstack([one, other])))
     assert np.abs(both - counts - fused.count(as_scanned(other))).sum() < 0.001 * both.sum()
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.4, 0.6, 0.9, 1])
+@pytest.mark.parametrize("shape", [(1, 30), (30, 1), (60, 700)])
+def test_borders_are_those_of_opencv(share, shape):
+    ink = (np.random.default_rng(0).random(shape) < share).astype(np.uint8)
+    slow = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    pixels, ends = border_pixels(ink)
+    found = [border.tolist() for border in np.split(pixels, ends)[:-1]]
+    assert sorted(found) == sorted(a[:, 0].tolist() for a in slow if len(a) >= 8)
+
+
+def test_every_third_point_is_counted_from_the_start_of_its_outline():
+    assert hinges.every(np.array([4, 5, 11]), 3).tolist() == [0, 3, 4, 5, 8]

@@ -1,5 +1,7 @@
 """The list of commands, and what surrounds a run of any of them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -68,6 +70,10 @@ def _root(
 
 def main() -> None:
     """Run the command line."""
+    # The imports make many objects and no garbage. Looking through them for cycles, again and
+    # again and once more at the end, would take a seventh of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", module="PIL")  # Odd tags in files that decode well.
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -4,12 +4,16 @@ import cv2
 import numpy as np
 
 from samehand.arrays import Floats, Ints, Pixels
+from samehand.ink.runs import find_runs
 from samehand.kernels import kernel
 
 STEP = 1.4
 """Pixels from one point to the next."""
 
 _SHORTEST = 8  # An outline of fewer pixels is a pinhole or a speck.
+# The eight neighbours of a pixel, anticlockwise from the right.
+_ACROSS, _DOWN = np.array([1, 1, 0, -1, -1, -1, 0, 1]), np.array([0, -1, -1, -1, 0, 1, 1, 1])
+_FOLLOWED, _RIGHT_EDGE = 2, 3  # Ink on a border, and that whose border has paper on its right.
 
 
 def trace_contours(ink: Pixels, coverage: Pixels, level: int) -> tuple[Floats, Ints]:
@@ -17,13 +21,67 @@ def trace_contours(ink: Pixels, coverage: Pixels, level: int) -> tuple[Floats, I
 
     Walking along an outline, the ink is on the left as seen on the page.
     """
-    found, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    outlines = [outline for outline in found if len(outline) >= _SHORTEST]
-    if not outlines:
-        return np.empty((0, 2), np.float32), np.empty(0, np.int64)
-    pixels = np.asarray(np.concatenate(outlines), np.int32).reshape(-1, 2)
-    points = _onto_edge(pixels, coverage, level + 0.5)
-    return _respace(points, np.cumsum([len(outline) for outline in outlines], dtype=np.int64))
+    pixels, ends = border_pixels(ink)
+    return _respace(_onto_edge(pixels, coverage, level + 0.5), ends)
+
+
+def border_pixels(ink: Pixels) -> tuple[Ints, Ints]:
+    """The pixels round each mark and hole of a 0/1 image, (n, 2), and where each border ends.
+
+    This is the border following of Suzuki and Abe (1985). It gives what OpenCV's `findContours`
+    does, in a third of the time, since it looks for borders only at the ends of runs.
+    """
+    marks = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    return _follow_borders(marks.ravel(), marks.shape[1], find_runs(ink))
+
+
+@kernel
+def _follow_borders(marks: Pixels, stride: int, runs: Ints) -> tuple[Ints, Ints]:
+    """`marks` is the image with a rim of paper, row after row. Border pixels are marked in it."""
+    # A border passes along the top and the foot of a run, and round its ends, once at most.
+    most = 0
+    for run in range(len(runs)):
+        most += 2 * (runs[run, 2] - runs[run, 1] + 1)
+    pixels, ends = np.empty((most, 2), np.int32), np.empty(2 * len(runs), np.int64)
+    steps = np.empty(16, np.int64)
+    for way in range(16):
+        steps[way] = _ACROSS[way & 7] + stride * _DOWN[way & 7]
+    count, borders = 0, 0
+    for edge in range(2 * len(runs)):
+        is_hole, y = edge & 1, runs[edge >> 1, 0]
+        x = runs[edge >> 1, 1 + is_hole] - is_hole
+        first = (y + 1) * stride + x + 1
+        if marks[first] == _RIGHT_EDGE or (marks[first] == _FOLLOWED and not is_hole):
+            continue
+        # From the paper beside it, turn clockwise to the ink that this border will end on.
+        way = paper = 0 if is_hole else 4
+        way = (way - 1) & 7
+        while way != paper and not marks[first + steps[way]]:
+            way = (way - 1) & 7
+        if way == paper:
+            marks[first] = _RIGHT_EDGE
+            continue
+        last, here, start = first + steps[way], first, count
+        while True:
+            way += 1
+            while not marks[here + steps[way]]:
+                way += 1
+            if way > 8:  # The turn has passed paper on the right.
+                marks[here] = _RIGHT_EDGE
+            else:
+                marks[here] = max(marks[here], _FOLLOWED)
+            pixels[count, 0], pixels[count, 1] = x, y
+            count += 1
+            if here == last and here + steps[way] == first:
+                break
+            here, x, y = here + steps[way], x + _ACROSS[way & 7], y + _DOWN[way & 7]
+            way = (way + 4) & 7
+        if count - start < _SHORTEST:
+            count = start
+        else:
+            ends[borders] = count
+            borders += 1
+    return pixels[:count], ends[:borders]
 
 
 @kernel

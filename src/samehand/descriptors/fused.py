@@ -12,6 +12,7 @@ from samehand.descriptors.hinges import (
     WIDTH_BINS,
     ahead,
     directions,
+    every,
     pair_counts,
     stroke_widths,
     triple_counts,
@@ -57,9 +58,7 @@ def count(view: View) -> Floats:
         return ahead(turns[leg], ends, steps)
 
     # Width changes slowly along a stroke, and is the dearest to measure.
-    lengths = np.diff(ends, prepend=0)
-    along = np.arange(len(points)) - np.repeat(ends - lengths, lengths)
-    measured = np.flatnonzero(along % _WIDTH_EVERY == 0)
+    measured = every(ends, _WIDTH_EVERY)
     tangents = later(2, -1).take(measured)
     widths = stroke_widths(view.coverage, view.level, points.take(measured, axis=0), tangents)
     return np.concatenate(

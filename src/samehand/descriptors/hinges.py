@@ -36,6 +36,19 @@ def ahead(values: Floats, ends: Ints, steps: int) -> Floats:
 
 
 @kernel
+def every(ends: Ints, step: int) -> Ints:
+    """The indices of the first point of each outline, and of every `step`th one after it."""
+    chosen = np.empty((ends[-1] if len(ends) else 0) // step + len(ends), np.intp)
+    start, count = 0, 0
+    for end in ends:
+        for point in range(start, end, step):
+            chosen[count] = point
+            count += 1
+        start = end
+    return chosen[:count]
+
+
+@kernel
 def directions(points: Floats, ends: Ints, leg: int) -> Floats:
     """From each point to the one `leg` further on, in turns from 0 to 1, clockwise on the page."""
     x, y = np.empty(len(points), np.float32), np.empty(len(points), np.float32)

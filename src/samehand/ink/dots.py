@@ -40,8 +40,8 @@ def _in_rows(x: Floats, y: Floats, tall: Ints, wide: Ints, widest: float) -> Boo
                 following[mark] = other
                 break
     dotted = np.zeros(len(x), np.bool_)
-    for first in np.flatnonzero(following >= 0):
-        if dotted[first]:
+    for first in range(len(x)):
+        if dotted[first] or following[first] < 0:
             continue
         step, last, count = x[following[first]] - x[first], first, 1
         while following[last] >= 0 and abs(x[following[last]] - x[last] - step) <= 1 + 0.1 * step:
@@ -49,8 +49,9 @@ def _in_rows(x: Floats, y: Floats, tall: Ints, wide: Ints, widest: float) -> Boo
         if count >= _FEWEST:
             # Writing breaks the row into stretches that are too short to be known alone.
             span = x[last] - x[first]
-            slope, beyond = (y[last] - y[first]) / span, np.abs(x - (x[first] + x[last]) / 2)
-            off = np.abs(y - y[first] - slope * (x - x[first]))
-            alike = (np.abs(tall - tall[first]) <= 2) & (np.abs(wide - wide[first]) <= 2)
-            dotted |= alike & (off <= 1.5 + np.minimum(beyond / span, 3))
+            slope, middle = (y[last] - y[first]) / span, (x[first] + x[last]) / 2
+            for mark in range(len(x)):
+                off = abs(y[mark] - y[first] - slope * (x[mark] - x[first]))
+                alike = abs(tall[mark] - tall[first]) <= 2 and abs(wide[mark] - wide[first]) <= 2
+                dotted[mark] |= alike and off <= 1.5 + min(abs(x[mark] - middle) / span, 3)
     return dotted

@@ -10,6 +10,7 @@ from samehand.ink.runs import find_runs
 from samehand.kernels import kernel
 
 _GAP_SPREAD = 0.6  # in natural logarithms; wide enough to span the gaps within words
+_WIDEST_GAP = 20  # medians; a wider one has next to no weight
 _WITHIN_LINE = 2.5  # pitches; a longer gap down a column reaches the next line
 _SIZE_IN_PITCHES = 1.27  # makes the size of a typical hand equal its pitch
 _STROKE_PER_LETTER = 3.3  # pitches of upright stroke in an average letter of Latin or Greek text
@@ -53,17 +54,26 @@ def _gaps(runs: Ints) -> Ints:
     return counts
 
 
+@kernel
 def _usual(counts: Ints) -> float:
     """The mode of the gaps' logarithms, by mean shift: gaps between words fall outside it."""
-    found = np.flatnonzero(counts)
-    if len(found) == 0:
+    total, median, below = counts.sum(), 0, 0
+    if total == 0:
         return 0.0
-    logs, counts = np.log(found), counts[found]
-    centre = logs[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]
+    while 2 * (below + counts[median]) < total:
+        below, median = below + counts[median], median + 1
+    logs = np.empty(min(len(counts), _WIDEST_GAP * median))
+    for gap in range(1, len(logs)):
+        logs[gap] = math.log(gap)
+    centre = math.log(median)
     for _ in range(8):
-        weights = counts * np.exp((logs - centre) ** 2 * (-0.5 / _GAP_SPREAD**2))
-        centre = weights @ logs / weights.sum()
-    return float(np.exp(centre))
+        weights, moment = 0.0, 0.0
+        for gap in range(1, len(logs)):
+            if counts[gap]:
+                weight = counts[gap] * math.exp(-0.5 * ((logs[gap] - centre) / _GAP_SPREAD) ** 2)
+                weights, moment = weights + weight, moment + weight * logs[gap]
+        centre = moment / weights
+    return math.exp(centre)
 
 
 def measure_stroke(runs: Ints) -> float:

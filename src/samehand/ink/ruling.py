@@ -76,7 +76,9 @@ def _follow(
     """
     height, width = coverage.shape
     middle, thickness = (top + bottom - 1) / 2, float(bottom - top)
-    shade = float(coverage[top:bottom, x].max())
+    shade = 0.0
+    for y in range(top, bottom):
+        shade = max(shade, float(coverage[y, x]))
     slope *= step
     score, best, kept = 0.0, 0.0, count
     # Most marks are writing, so little patience is spent until one has begun to look like a rule.

@@ -18,11 +18,13 @@ def _runs(ink: Pixels) -> Ints:
     height, width = ink.shape
     count = 0
     for y in range(height):
-        row, previous = ink[y, 1:], ink[y]
-        starts = np.int32(previous[0])
-        for x in range(width - 1):
-            starts += np.int32(row[x] > previous[x])
-        count += int(starts)
+        count += ink[y, 0]
+        for left in range(0, width - 1, 256):  # So that a byte, the quickest to add, holds the sum.
+            previous, row = ink[y, left:], ink[y, left + 1 : left + 257]
+            starts = np.uint8(0)
+            for x in range(len(row)):
+                starts = np.uint8(starts + np.uint8(row[x] > previous[x]))
+            count += starts
     runs = np.empty((count, 3), np.int64)
     changes = np.zeros(width // 8 * 8 + 8, np.uint8)
     words = changes.view(np.uint64)

@@ -23,6 +23,7 @@ _SAME_ZOOM = 0.15
 _MAX_LOOKS = 5
 _MARGIN = 8  # pixels of paper round the image, since a crop may be cut close to its writing
 _HINT = 0.2  # a probability of being in a line that is worth a closer look
+_SECTOR = np.pi / 6  # of twice the angle; twelve of them go round
 _FEWEST_HINTS = 6  # cells of the map
 
 
@@ -91,10 +92,11 @@ def _usual_angle(maps: Maps, hinted: Bools) -> float:
 
     It is that of the bands' edges, by their structure tensor.
     """
-    dy, dx = np.array(np.gradient(maps.hand + maps.print))[:, hinted]
+    bands = maps.hand + maps.print
+    dx, dy = (cv2.Sobel(bands, -1, *axis, ksize=1)[hinted] for axis in ((1, 0), (0, 1)))
     cosines, sines = dy * dy - dx * dx, -2 * dx * dy
     twice = np.arctan2(sines, cosines)
-    weights, edges = np.histogram(twice, 12, (-np.pi, np.pi), weights=np.hypot(sines, cosines))
-    commonest = edges[1 + (weights + np.roll(weights, -1)).argmax()]
+    weights = np.bincount(np.floor(twice / _SECTOR).astype(np.intp) % 12, dx * dx + dy * dy, 12)
+    commonest = _SECTOR * (1 + (weights + np.roll(weights, -1)).argmax())
     near = np.cos(twice - commonest) > 0
     return float(np.degrees(np.arctan2(sines[near].sum(), cosines[near].sum())) / 2)

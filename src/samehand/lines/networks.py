@@ -48,10 +48,12 @@ def network_input(grey: Pixels) -> Floats:
 
     The first makes faint ink look like dark. The second keeps what tells ink from show-through.
     """
-    image = grey.astype(np.float32)
-    image -= cv2.blur(image, _PAPER_WINDOW)
-    contrast = cv2.blur(np.abs(image), _CONTRAST_WINDOW) + _NOISE
-    return np.stack([image / (2 * contrast), image / 40])
+    stretched, plain = both = np.empty((2, *grey.shape), np.float32)
+    cv2.subtract(grey, cv2.boxFilter(grey, cv2.CV_32F, _PAPER_WINDOW), plain, dtype=cv2.CV_32F)
+    contrast = cv2.blur(np.abs(plain), _CONTRAST_WINDOW)
+    cv2.divide(plain, contrast + _NOISE, stretched, 0.5)
+    plain /= 40
+    return both
 
 
 def run_page_network(grey: Pixels) -> Maps:

@@ -108,7 +108,7 @@ def pack(
         if calibration.held_out is not None:
             arrays |= _arrays(calibration.held_out, _HELD_OUT)
     file = io.BytesIO()
-    np.savez_compressed(file, allow_pickle=False, **arrays)
+    np.savez(file, allow_pickle=False, **arrays)
     return file.getvalue()
 
 

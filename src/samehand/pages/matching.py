@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from samehand.errors import PageError
 from samehand.io.formats import IMAGE_SUFFIXES, suffix_of
@@ -65,6 +66,7 @@ class Finder:
         self._folders = dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)])
         self._paths: dict[str, set[str]] = defaultdict(set)
         self._endings: dict[tuple[int, int], dict[str, set[str]]] = {}
+        self._resolved = cache(os.path.realpath)
         self._shown: dict[str, set[str]] = defaultdict(set)
         self.manifests: dict[str, dict[int, list[Page]]] = defaultdict(dict)
         """The pages of each IIIF manifest, by the numbers of their canvases."""
@@ -94,7 +96,23 @@ class Finder:
     def on_disk(self, cell: str) -> str | None:
         """The resolved path of the file that the cell names, if there is one."""
         path = os.path.join(next(iter(self._folders)), cell.replace("\\", "/"))
-        return os.path.realpath(path) if os.path.isfile(path) else None
+        if not os.path.isfile(path):
+            return None
+        if os.path.islink(path):
+            return os.path.realpath(path)
+        folder, name = os.path.split(path)
+        return os.path.join(self._resolved(folder), name)
+
+    def by_caseless_path(self, path: str) -> set[str]:
+        """The sources at this whole path, in any letter case."""
+        return self._caseless_sources.get(_caseless(path), set())
+
+    @cached_property
+    def _caseless_sources(self) -> dict[str, set[str]]:
+        index = defaultdict(set)
+        for source in set().union(*self._paths.values()):
+            index[_caseless(source)].add(source)
+        return index
 
     def by_ending(self, cell: str) -> tuple[set[str], tuple[int, int]]:
         """The sources whose paths end most like the cell, and how well: higher is better."""
@@ -210,8 +228,7 @@ def _by_name(finder: Finder, cell: str, copies: bool) -> _Found:
     for name, fragment in ways_to_split(cell):
         if not copies and (path := finder.on_disk(name)):
             # A disk that ignores case finds the very page under another spelling.
-            alike = (s for s in finder.by_ending(path)[0] if _caseless(s) == _caseless(path))
-            return finder.by_path(path) or set(alike), fragment, _BY_PATH
+            return finder.by_path(path) or finder.by_caseless_path(path), fragment, _BY_PATH
         sources, closeness = finder.by_ending(name)
         if sources:
             return sources, fragment, closeness

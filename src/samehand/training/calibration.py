@@ -1,6 +1,7 @@
 """What a model needs to give ratios: its own population, and how its ratios fared when held out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,20 +45,21 @@ def calibrate(
         for seen, new in zip(learnt, folds, strict=True)
     ]
     population = _population(own, variation, rng)
-    bound = variation.reliability(letters) * np.log10(writers)
-    return Calibration(
+    calibration = Calibration(
         writers=writers,
         outlier_distance=float(np.quantile(np.concatenate(outlying), FAMILIAR)),
         vectors=population.specimens.vectors.astype(np.float16),
         letters=population.specimens.letters.astype(np.float32),
         hands=population.hands,
-        held_out=HeldOutPairs(
-            np.clip(ratios, -bound, bound).astype(np.float16),
-            kinds.astype(np.uint8),
-            np.minimum(letters, np.finfo(np.float16).max).astype(np.float16),
-            owners.astype(np.uint16),
-        ),
     )
+    bound = calibration.bound(variation.reliability(letters))
+    pairs = HeldOutPairs(
+        np.clip(ratios, -bound, bound).astype(np.float16),
+        kinds.astype(np.uint8),
+        np.minimum(letters, np.finfo(np.float16).max).astype(np.float16),
+        owners.astype(np.uint16),
+    )
+    return replace(calibration, held_out=pairs)
 
 
 def _weigh(variation: Variation, fold: HeldOut, first: Ints, second: Ints) -> Floats:
