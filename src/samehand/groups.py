@@ -3,14 +3,28 @@
 import numpy as np
 
 from samehand.arrays import Floats, Ints
+from samehand.kernels import kernel
 
 
 def means(vectors: Floats, groups: Ints, weights: Floats) -> Floats:
-    """The weighted mean of each group's `vectors`, (rows, k), as (groups, k) of the same type."""
-    from scipy.sparse import csr_array
+    """The weighted mean of each group's `vectors`, (rows, k), as (groups, k) of the same type.
 
-    shares = (weights / np.bincount(groups, weights)[groups]).astype(vectors.dtype)
-    return np.asarray(csr_array((shares, (groups, np.arange(len(groups))))) @ vectors)
+    Rows of group -1 are left out.
+    """
+    totals = np.bincount(groups + 1, weights)
+    shares = (weights / totals[groups + 1]).astype(vectors.dtype)
+    sums = np.zeros((len(totals) - 1, vectors.shape[1]), vectors.dtype)
+    _add_up(np.ascontiguousarray(vectors), groups.astype(np.intp), shares, sums)
+    return sums
+
+
+@kernel
+def _add_up(vectors: Floats, groups: Ints, shares: Floats, sums: Floats) -> None:
+    for row in range(len(vectors)):
+        if groups[row] >= 0:
+            vector, total, share = vectors[row], sums[groups[row]], shares[row]
+            for k in range(len(vector)):
+                total[k] += share * vector[k]
 
 
 def members(groups: Ints) -> list[Ints]:
@@ -20,12 +34,33 @@ def members(groups: Ints) -> list[Ints]:
 
 
 def connected(count: int, first: Ints, second: Ints) -> Ints:
-    """The groups of `count` rows, where each row in `first` belongs with that in `second`."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    """The groups of `count` rows, where each row in `first` belongs with that in `second`.
 
-    links = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return np.asarray(connected_components(links, directed=False)[1], np.intp)
+    They are numbered in the order that they first appear.
+    """
+    return _connected(count, np.array([first, second], np.intp))
+
+
+@kernel
+def _connected(count: int, links: Ints) -> Ints:
+    parents = np.arange(count)
+    for link in range(links.shape[1]):
+        a, b = root(parents, links[0, link]), root(parents, links[1, link])
+        parents[max(a, b)] = min(a, b)
+    groups, found = np.empty(count, np.intp), 0
+    for row in range(count):  # A parent comes before its child, so it has its number already.
+        groups[row] = found if parents[row] == row else groups[parents[row]]
+        found += parents[row] == row
+    return groups
+
+
+@kernel
+def root(parents: Ints, group: int) -> int:
+    """Union-find: the group that this one has been merged into. Shortens the path as it goes."""
+    while parents[group] != group:
+        parents[group] = parents[parents[group]]
+        group = parents[group]
+    return group
 
 
 def by_appearance(groups: Ints) -> Ints:

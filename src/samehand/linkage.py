@@ -11,6 +11,7 @@ import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
 from samehand.graph import nearest_others
+from samehand.groups import root
 from samehand.kernels import kernel
 
 _ALL_PAIRS = 300  # Among more groups than this, each is only paired with its `_CANDIDATES` nearest.
@@ -64,15 +65,6 @@ def _candidate_pairs(centres: Floats) -> Ints:
     near, own = nearest_others(centres, _CANDIDATES), np.arange(count)[:, None]
     keys = np.unique(np.minimum(near, own) * count + np.maximum(near, own))
     return np.column_stack(np.divmod(keys, count))
-
-
-@kernel
-def root(parents: Ints, group: int) -> int:
-    """Union-find: the group that this one has been merged into. Shortens the path as it goes."""
-    while parents[group] != group:
-        parents[group] = parents[parents[group]]
-        group = parents[group]
-    return group
 
 
 @kernel

@@ -28,6 +28,16 @@ def test_help_imports_nothing_heavy():
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
+def test_a_comparison_with_compiled_kernels_imports_no_compiler_and_no_scipy(folder):
+    script = (
+        "import sys, samehand; samehand.compare(*sys.argv[1:]);"
+        "print({'numba.np.arraymath', 'scipy.linalg', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
+    line = [sys.executable, "-c", script, *sorted(folder.glob("hand*"))[:2]]
+    subprocess.run(line, check=True, capture_output=True)  # It may have to compile.
+    assert subprocess.run(line, check=True, capture_output=True, text=True).stdout == "set()\n"
+
+
 def test_search_keeps_the_contract(cli, folder):
     result = cli("search", folder / "hand01_page1.png", "--in", folder, "--top", 0, "--json")
     (ranking,) = json.loads(result.stdout)

@@ -75,3 +75,11 @@ def test_subfolders_name_the_known_writers(samples, tmp_path):
 def test_without_labels_it_says_what_it_needs():
     with pytest.raises(samehand.SamehandError, match="--labels"):
         samehand.identify(draw_page(1), [draw_page(2)])
+
+
+def test_of_very_many_writers_only_the_nearest_are_listed_unless_all_are_wanted(known, monkeypatch):
+    monkeypatch.setattr("samehand.tasks.identify._MANY_WRITERS", 11)
+    monkeypatch.setattr("samehand.tasks.identify._NEAREST", 4)
+    (few,), (every,) = (samehand.identify(draw_page(5, 9), known, top=top) for top in (None, 0))
+    assert (len(few.candidates), len(every.candidates)) == (4, 12)
+    assert few.writer == every.writer == "hand05"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from samehand.arrays import Floats, Ints
 from samehand.evidence.specimens import Specimens
-from samehand.groups import members
 from samehand.model.copies import CopyIndex, counted_once
 from samehand.model.corpus import Corpus, encode
 from samehand.neighbours import distances, nearest
@@ -57,13 +56,17 @@ class KnownWriters:
 
     def __init__(self, gallery: Corpus, searched: Floats) -> None:
         self._gallery, self._searched, self._copies = gallery, searched, CopyIndex(gallery)
-        usable = zip(gallery.writers, gallery.suitable.tolist(), strict=True)
-        self.names, (self._codes,) = encode([writer if fit else None for writer, fit in usable])
-        self._unsuitable = sorted(set(filter(None, gallery.writers)).difference(self.names))
-        groups = members(self._codes)
-        self._pools = [Pool(*own, gallery) for own in zip(self.names, groups, strict=True)]
+        names, (codes,) = encode(gallery.writers)
+        codes[~gallery.suitable] = -1
+        pages = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        self.names = list(compress(names, pages > 0))
+        self._unsuitable = sorted(compress(names, pages == 0))
+        self._codes = np.append(np.cumsum(pages > 0) - 1, -1)[codes]
+        self._rows = np.argsort(self._codes, kind="stable")
+        self._starts = np.cumsum(np.bincount(self._codes + 1))
+        self._pools: dict[int, Pool] = {}
         self._specimens: WeakKeyDictionary[Pool, tuple[Ints, Specimens]] = WeakKeyDictionary()
-        self._vectors = gallery.pooled_vectors(groups, searched)
+        self._vectors = gallery.pooled_vectors(self._codes, searched)
 
     def shortlists(self, queries: Corpus, vectors: Floats, top: int) -> Iterator[Shortlist]:
         """For each query the `top` nearest writers, by its row of `vectors`, which may be adapted.
@@ -75,9 +78,9 @@ class KnownWriters:
             own = [row for row in copies if self._codes[row] >= 0]
             affected = set(self._codes[own].tolist())
             ranked = zip(apart[number].tolist(), codes[number].tolist(), strict=True)
-            writers = [Contender(d, self._pools[n]) for d, n in ranked if n not in affected]
+            writers = [Contender(d, self._pool(n)) for d, n in ranked if n not in affected]
             untried = []
-            for pool in (self._pools[code] for code in sorted(affected)):
+            for pool in map(self._pool, sorted(affected)):
                 if len(rest := np.setdiff1d(pool.rows, own)):
                     writers.append(self._contender(vectors[number], replace(pool, rows=rest)))
                 else:
@@ -99,6 +102,11 @@ class KnownWriters:
             }
         return [self._specimens[pool] for pool in pools]
 
+    def _pool(self, code: int) -> Pool:
+        """All of one writer's pages. It is made when wanted, since there may be very many."""
+        rows = self._rows[self._starts[code] : self._starts[code + 1]]
+        return self._pools.setdefault(code, Pool(self.names[code], rows, self._gallery))
+
     def _copies_among(self, queries: Corpus, codes: Ints) -> list[list[int]]:
         """The rows that hold each query's writing. Only those writers' pages need be searched."""
         rows = np.flatnonzero(np.isin(self._codes, codes))
@@ -108,9 +116,9 @@ class KnownWriters:
         return [rows[own].tolist() for own in found]
 
     def _contender(self, query: Floats, pool: Pool) -> Contender:
-        gallery = self._gallery
-        vector = gallery.pooled_vectors([pool.rows], self._searched)
-        return Contender(distances(query[None], vector, gallery.model.metric).item(), pool)
+        own = self._gallery.take(pool.rows)
+        vector = own.pooled_vectors(np.zeros(len(own), np.intp), self._searched[pool.rows])
+        return Contender(distances(query[None], vector, own.model.metric).item(), pool)
 
 
 _pooled: WeakKeyDictionary[Corpus, dict[bool, KnownWriters]] = WeakKeyDictionary()

@@ -65,7 +65,7 @@ class Specimens:
 
     def merged(self, groups: Ints) -> "Specimens":
         """One specimen for each of `groups`, (n,), which are numbered from 0 with none missing."""
-        if len(groups) == groups.max() + 1:  # Nothing to pool, and so no need to import SciPy.
+        if len(groups) == groups.max() + 1:  # Nothing to pool.
             return self[np.argsort(groups)]
         totals = np.array([np.bincount(groups, column) for column in self._moments().T], float).T
         return _from_moments(means(self.vectors, groups, self.weights), totals)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from samehand.arrays import Ints
+from samehand.arrays import Floats, Ints
 from samehand.evidence.merging import Setting, merge_all
 from samehand.evidence.specimens import Specimens
 from samehand.groups import by_appearance
@@ -29,9 +29,10 @@ def survey(specimens: Specimens, writers: Ints, variation: Variation) -> tuple[V
     Without this, forty letters by one person would pass for forty writers.
     """
     if len(specimens) >= FEWEST_HANDS:
-        variation = _with_own_noise(specimens, variation)
-        gaps = specimens.gap_table(specimens, variation)
-        np.fill_diagonal(gaps, np.inf)
+        squares = specimens.gap_table(specimens, replace(variation, shortness=0))
+        np.fill_diagonal(squares, np.inf)
+        variation = _with_own_noise(squares, specimens.brevity, variation)
+        gaps = squares - variation.shortness * np.add.outer(specimens.brevity, specimens.brevity)
         usual, partner = float(np.median(gaps)), np.median(gaps.min(axis=1))
         least = _BEYOND_DOCUMENTS * variation.documents * variation.writers
         if least < usual < variation.writers and partner < _PARTNER_WITHIN * usual:
@@ -68,11 +69,9 @@ def _effective_hands(hands: Ints) -> float:
     return float(sizes.sum() ** 2 / max(1, sizes @ sizes))
 
 
-def _with_own_noise(specimens: Specimens, variation: Variation) -> Variation:
+def _with_own_noise(squares: Floats, brevity: Floats, variation: Variation) -> Variation:
     """Letters are undercounted in some scripts. No more noise is allowed than near pages show."""
-    squares = specimens.gap_table(specimens, replace(variation, shortness=0))
-    np.fill_diagonal(squares, np.inf)
-    brevity = specimens.brevity + specimens.brevity[squares.argmin(axis=1)]
+    brevity = brevity + brevity[squares.argmin(axis=1)]
     shown = np.quantile(squares.min(axis=1) / np.maximum(brevity, 1e-9), 0.25)
     least = variation.shortness / 2  # Below this the near pages are copies.
     return replace(variation, shortness=float(np.clip(shown, least, variation.shortness)))

@@ -9,6 +9,7 @@ own document, or their duplicate.
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -43,6 +44,37 @@ class Doubt:
     """Whether two names are swapped so evenly that `other` may be the mislabelled page."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A cell is the pages of one name in one hand. Item n of each belongs to cell n."""
+
+    rows: list[Ints]
+    names: Ints
+    hands: Ints
+    weights: Floats
+    sources: Ints
+    """(pages,)"""
+
+    @cached_property
+    def homes(self) -> dict[int, int]:
+        """By name, the cell in its home. A name may have none."""
+        at_home = _match(self.names, self.hands, self.weights)
+        return dict(zip(self.names[at_home].tolist(), at_home.tolist(), strict=True))
+
+    @cached_property
+    def away(self) -> list[int]:
+        """The other cells."""
+        return sorted(set(range(len(self.rows))).difference(self.homes.values()))
+
+    def witnesses(self, cell: int, others: int | None) -> Ints:
+        """The rows of cell `others` that may speak about `cell`."""
+        if others is None or others == cell:
+            return np.empty(0, np.intp)
+        rows = self.rows[others]
+        rows = rows[~np.isin(self.sources[rows], self.sources[self.rows[cell]])]
+        return rows[:: 1 + len(rows) // _WITNESSES]
+
+
 def find_doubts(
     specimens: Specimens,
     setting: Setting,
@@ -55,54 +87,22 @@ def find_doubts(
 
     Each array is (pages,). `confirmed` labels are not doubted, nor are scraps that have no hand.
     """
-    hands, placed = found.hands, np.flatnonzero(found.hands >= 0)
+    if not (found.hands >= 0).any():
+        return []
     # A label gets the benefit of the doubt: it may cover separate documents, whatever others do.
     setting = replace(setting, separate=SEPARATE)
-    if len(placed) == 0:
-        return []
-    # A cell is the pages of one name in one hand.
-    (names, places), numbers = np.unique([writers[placed], hands[placed]], False, True, axis=1)
-    cells = [placed[rows] for rows in members(numbers.ravel())]
-    sizes = np.array([len(rows) for rows in cells])
-    weights = sizes + _CONFIRMED * np.bincount(numbers.ravel(), confirmed[placed])
-    at_home = _match(names, places, weights)
-    homes = dict(zip(names[at_home].tolist(), at_home.tolist(), strict=True))
-    owners = dict(zip(places[at_home].tolist(), at_home.tolist(), strict=True))
-    away = np.setdiff1d(np.arange(len(cells)), at_home).tolist()
-
-    def witnesses(cell: int, others: int | None) -> Ints:
-        rows = cells[others] if others is not None and others != cell else placed[:0]
-        rows = rows[~np.isin(sources[rows], sources[cells[cell]])]
-        return rows[:: 1 + len(rows) // _WITNESSES]
-
-    ours = [witnesses(cell, homes.get(names[cell])) for cell in away]
-    own = _weigh(specimens, setting, [cells[cell] for cell in away], ours)
-    # A hand that is no name's home is a second hand of the name that it fits best.
-    for number in np.argsort(-own).tolist():
-        if own[number] > -_STRANGER:
-            owners.setdefault(places[away[number]], away[number])
-    # A name with no home may be a writer whom the sorting took for another. Their pages are
-    # witnesses too, for a page whose name has a home elsewhere.
-    homeless = defaultdict(list)
-    for cell in away:
-        if names[cell] not in homes:
-            homeless[places[cell]].append(cell)
-
-    def rival_of(cell: int) -> int | None:
-        if (owner := owners.get(places[cell])) is None or names[cell] not in homes:
-            return owner
-        rivals = [owner, *homeless[places[cell]][:_RIVALS]]
-        ends = np.array([cells[other][0] for other in (cell, *rivals)])
-        return int(rivals[specimens.squares(ends[:1].repeat(len(rivals)), ends[1:]).argmin()])
-
-    rivals = [rival_of(cell) for cell in away]
-    theirs = list(map(witnesses, away, rivals))
-    rival = _weigh(specimens, setting, [cells[cell] for cell in away], theirs)
+    cells = _cells(writers, found.hands, sources, confirmed)
+    names, weights, away = cells.names, cells.weights, [cells.rows[cell] for cell in cells.away]
+    ours = [cells.witnesses(cell, cells.homes.get(names[cell])) for cell in cells.away]
+    own = _weigh(specimens, setting, away, ours)
+    rivals = _rivals(cells, own, specimens)
+    theirs = list(map(cells.witnesses, cells.away, rivals))
+    rival = _weigh(specimens, setting, away, theirs)
 
     doubts, among = [], np.log(len(np.unique(names)))
-    swaps = set(zip(names.tolist(), places.tolist(), strict=True))
-    for number, cell in enumerate(away):
-        rows, home, owner = cells[cell], homes.get(names[cell]), rivals[number]
+    swaps = set(zip(names.tolist(), cells.hands.tolist(), strict=True))
+    for number, cell in enumerate(cells.away):
+        rows, home, owner = away[number], cells.homes.get(names[cell]), rivals[number]
         kind: Literal["wrong_label", "two_names", "two_hands"] = "wrong_label"
         against, suggested, either_way = ours[number], None, False
         odds = -own[number] - _STRANGER
@@ -113,17 +113,58 @@ def find_doubts(
             else:
                 kind, odds = "two_names", rival[number] - among - _TWO_NAMES
             if home is not None and weights[cell] == weights[owner] == weights[home]:
-                either_way = (suggested, places[home]) in swaps
-        elif home is not None and not len(rows) == 1 < sizes[home]:
+                either_way = (suggested, cells.hands[home]) in swaps
+        elif home is not None and not len(rows) == 1 < len(cells.rows[home]):
             kind = "two_hands"
             if found.two_scripts:  # It is likelier to be their other script, left unmatched.
                 continue
         if odds > 0:
             strength = min(float(strength_of(odds)), _EITHER_WAY if either_way else 1)
             for row in rows[~confirmed[rows]].tolist():
-                other = against[specimens.squares(np.full(len(against), row), against).argmin()]
+                other = against[_nearest(specimens, row, against)]
                 doubts.append(Doubt(row, kind, suggested, int(other), strength, either_way))
     return doubts
+
+
+def _cells(writers: Ints, hands: Ints, sources: Ints, confirmed: Bools) -> _Cells:
+    placed = np.flatnonzero(hands >= 0)
+    (names, places), numbers = np.unique([writers[placed], hands[placed]], False, True, axis=1)
+    weights = np.asarray(np.bincount(numbers.ravel(), 1 + _CONFIRMED * confirmed[placed]), float)
+    rows = [placed[own] for own in members(numbers.ravel())]
+    return _Cells(rows, names, places, weights, sources)
+
+
+def _rivals(cells: _Cells, own: Floats, specimens: Specimens) -> list[int | None]:
+    """For each cell that is away, the cell in its hand whose name it may deserve.
+
+    `own` is the log ratio of each against its name's home.
+    """
+    owners = {cells.hands[cell]: cell for cell in cells.homes.values()}
+    # A hand that is no name's home is a second hand of the name that it fits best.
+    for number in np.argsort(-own).tolist():
+        if own[number] > -_STRANGER:
+            owners.setdefault(cells.hands[cells.away[number]], cells.away[number])
+    # A name with no home may be a writer whom the sorting took for another. Their pages are
+    # witnesses too, for a page whose name has a home elsewhere.
+    homeless = defaultdict(list)
+    for cell in cells.away:
+        if cells.names[cell] not in cells.homes:
+            homeless[cells.hands[cell]].append(cell)
+
+    def rival_of(cell: int) -> int | None:
+        owner = owners.get(cells.hands[cell])
+        if owner is None or cells.names[cell] not in cells.homes:
+            return owner
+        rivals = [owner, *homeless[cells.hands[cell]][:_RIVALS]]
+        firsts = np.array([cells.rows[rival][0] for rival in rivals])
+        return rivals[_nearest(specimens, cells.rows[cell][0], firsts)]
+
+    return list(map(rival_of, cells.away))
+
+
+def _nearest(specimens: Specimens, row: int, others: Ints) -> int:
+    """Which of the rows `others` is nearest."""
+    return int(specimens.squares(np.full(len(others), row), others).argmin())
 
 
 def _match(names: Ints, hands: Ints, weights: Floats) -> Ints:

@@ -16,12 +16,12 @@ from samehand.evidence.population import MOST_PAGES
 from samehand.evidence.specimens import Specimens
 from samehand.evidence.survey import FEWEST_HANDS, as_units, survey
 from samehand.graph import nearest_others
-from samehand.groups import by_appearance, connected
+from samehand.groups import by_appearance, connected, root
 from samehand.hands.scripts import across_scripts
 from samehand.hands.tree import Tree
 from samehand.ink.writing import LITTLE_WRITING
 from samehand.kernels import kernel
-from samehand.linkage import link, root
+from samehand.linkage import link
 from samehand.model.copies import whole_copies
 from samehand.model.corpus import Corpus
 from samehand.model.variation import Variation
@@ -73,36 +73,39 @@ def sort_units(
     scripts = None
     if adapt and corpus.model.encoder.adapts:
         scripts = _across_scripts(corpus, units, apart, specimens, merges, setting)
-    links, odds, kept = scripts or merges.cut(setting).trimmed()
+    tree = _tree(specimens, scripts or merges.cut(setting).trimmed(), apart, setting)
+    return replace(tree, leaves=tree.leaves[units], two_scripts=scripts is not None), setting
 
-    # A scrap never founds a hand. One that joins none is left out, and a finer sorting keeps the
-    # others where they are.
+
+def _tree(specimens: Specimens, likeliest: Cut, apart: Ints, setting: Setting) -> Tree:
+    """The `likeliest` sorting with the coarser ones above it, and a row for each specimen.
+
+    A scrap never founds a hand. One that joins none is left out, and a finer sorting keeps the
+    others where they are.
+    """
+    links, odds, kept = likeliest
     hands = connected(len(specimens), *links[:kept].T)
     letters = np.nan_to_num(specimens.letters.astype(float), nan=LITTLE_WRITING)
     letters[apart] += LITTLE_WRITING
     placed = np.bincount(hands, letters)[hands] >= LITTLE_WRITING
     if not placed.any():
-        return Tree.empty(len(corpus)), setting
-    usable, leaves = (
-        placed[links[:, 0]] & placed[links[:, 1]],
-        np.where(placed, np.cumsum(placed) - 1, -1),
-    )
+        return Tree.empty(len(specimens))
+    usable, leaves = placed[links].all(axis=1), np.where(placed, np.cumsum(placed) - 1, -1)
     links, odds, kept = leaves[links[usable]], odds[usable], int(usable[:kept].sum())
     specimens = specimens if placed.all() else specimens[np.flatnonzero(placed)]
     holding = _lesser_sides(links, letters[placed], np.inf) < LITTLE_WRITING
     order = np.argsort(~holding, kind="stable")
 
     upper, upper_odds = _coarser(specimens, links, leaves[apart], setting)
-    tree = Tree(
-        leaves=leaves[units],
+    return Tree(
+        leaves=leaves,
         links=np.concatenate([links[order], upper]),
         odds=np.concatenate([odds[order], upper_odds]),
         rivals=_rivals(specimens, by_appearance(hands[placed]), leaves[apart], setting),
         most=len(specimens) - int(holding.sum()),
         likeliest=len(specimens) - kept,
-        two_scripts=scripts is not None,
+        two_scripts=False,
     )
-    return tree, setting
 
 
 def choose_setting(specimens: Specimens, variation: Variation) -> Setting:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Ints
-from samehand.groups import by_appearance, connected
+from samehand.groups import by_appearance, connected, root
 from samehand.kernels import kernel
-from samehand.linkage import root
 
 _HALF_STRENGTH = 2.2  # The natural log odds, 9 to 1, at which a strength is a half.
 _NEARLY_AS_LIKELY = np.log(4)  # Another number of hands is named if its odds are within this.

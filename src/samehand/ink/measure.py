@@ -57,7 +57,9 @@ def _gaps(runs: Ints) -> Ints:
 @kernel
 def _usual(counts: Ints) -> float:
     """The mode of the gaps' logarithms, by mean shift: gaps between words fall outside it."""
-    total, median, below = counts.sum(), 0, 0
+    total, median, below = 0, 0, 0
+    for count in counts:
+        total += count
     if total == 0:
         return 0.0
     while 2 * (below + counts[median]) < total:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -105,17 +106,17 @@ class Corpus:
             columns["confirmations"] = self.confirmations[rows]
         return type(self)(self._pages_at(rows), model=self.model, **columns)
 
-    def pooled_vectors(self, groups: Sequence[Ints], vectors: Floats | None = None) -> Floats:
-        """For each group of rows, one vector that can be ranked as a page's is.
+    def pooled_vectors(self, groups: Ints, vectors: Floats | None = None) -> Floats:
+        """For each group, one vector that can be ranked as a page's is.
 
-        It is the mean of the pages' own, or of their rows of `vectors`, which may be adapted.
+        `groups`, (pages,), numbers them from 0, and is -1 for a page in none. The vector is the
+        mean of the pages' own, or of their rows of `vectors`, which may be adapted.
         """
-        rows, sizes = np.concatenate([np.empty(0, np.intp), *groups]), [len(g) for g in groups]
-        chosen = np.asarray((self.vectors if vectors is None else vectors)[rows], np.float32)
-        if len(rows) == len(groups):
-            return chosen
-        weights = self.model.variation.reliability(self.letters[rows])
-        pooled = means(chosen, np.repeat(np.arange(len(groups)), sizes), weights)
+        vectors = np.asarray(self.vectors if vectors is None else vectors, np.float32)
+        rows = np.flatnonzero(groups >= 0)
+        if len(rows) == groups.max(initial=-1) + 1:
+            return vectors[rows[np.argsort(groups[rows])]]
+        pooled = means(vectors, groups, self.model.variation.reliability(self.letters))
         return self.model.encoder.scaled(pooled)[0]
 
     def where(self, chosen: Bools) -> "Corpus":
@@ -175,9 +176,6 @@ def for_search(queries: Corpus, gallery: Corpus, *, adapt: bool) -> tuple[Floats
 
 def encode(*labels: Sequence[str | None]) -> tuple[list[str], list[Ints]]:
     """The distinct names in order of appearance, and each list as indices into them, or -1."""
-    codes: dict[str, int] = {}
-    encoded: list[Ints] = [
-        np.array([-1 if n is None else codes.setdefault(n, len(codes)) for n in names], np.intp)
-        for names in labels
-    ]
-    return list(codes), encoded
+    names = list(filter(None, dict.fromkeys(chain(*labels))))
+    codes: dict[str | None, int] = {None: -1, "": -1} | {a: n for n, a in enumerate(names)}
+    return names, [np.fromiter(map(codes.__getitem__, own), np.intp, len(own)) for own in labels]

@@ -199,7 +199,8 @@ def _weigh(
     corpus: Corpus, sides: list[_Side], first: Ints, second: Ints, evidence: Evidence | str
 ) -> list[Comparison]:
     shown, weighed = [_as_one(side.pages) for side in sides], [side.weighed for side in sides]
-    vectors = corpus.pooled_vectors(weighed)
+    numbers = np.repeat(np.arange(len(weighed)), [len(rows) for rows in weighed])
+    vectors = corpus.take(np.concatenate(weighed)).pooled_vectors(numbers)
     distances = paired_distances(vectors, first, second, corpus.model.metric).tolist()
     brief = [bool(corpus.letters[rows].sum() < LITTLE_WRITING) for rows in weighed]
     given = [side.given.tolist() for side in sides]

@@ -28,6 +28,7 @@ from samehand.tasks.results import Results
 Outcome: TypeAlias = Literal["named", "none", "inconclusive"]
 
 _MOST_CANDIDATES = 500_000  # If a result would have more rows, only the nearest writers are listed.
+_MANY_WRITERS, _NEAREST = 1000, 100  # Of more writers than the first, the second are listed.
 _CONTENDERS = 16  # This many of the nearest writers are weighed, however few are listed.
 _BATCH = 2048  # Queries that are handled at a time, which bounds memory.
 
@@ -87,7 +88,7 @@ def identify(
 ) -> Identifications:
     """Weigh each page against each `known` writer, and name one where the evidence allows.
 
-    Every writer is listed unless `top` is given or the result would be very long. With
+    Without `top`, every writer is listed, or the nearest 100 of more than 1,000. With
     `unlabelled`, pages that already have a writer are not asked about.
     """
     require_count("top", top, 0)
@@ -112,6 +113,7 @@ def identify(
     mixed = mixed_pages(queries, rows, options, log) if isinstance(evidence, Evidence) else {}
     listed = top or len(writers.names)
     if top is None:
+        listed = _NEAREST if listed > _MANY_WRITERS else listed
         listed = min(listed, max(3, _MOST_CANDIDATES // max(1, len(rows))))
     batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
     answers = []

@@ -138,7 +138,7 @@ def _train_default(
     if len(pages) > training.MOST_PAGES:
         log.notes.append(f"Trained on {training.MOST_PAGES:,} of the {len(pages):,} pages.")
         pages = _spread_over_writers(pages, seed)[: training.MOST_PAGES]
-    counts = training.samples_per_page(encode([page.writer for page in pages])[1][0])
+    counts = training.samples_per_page(encode([page.writer for page in pages])[1][0], from_scratch)
     numbers = {page.key: number for number, page in enumerate(pages)}
 
     def vary(page: Page, scan: Scan) -> PageSamples | Flaw | None:

@@ -28,6 +28,7 @@ FEWEST_WRITERS_FROM_SCRATCH = 60
 _SAMPLES = 12_000  # In all. That is many for each direction searched, and a few minutes' work.
 _PER_PAGE = (2, 12)  # The fewest and the most samples of one page.
 _PER_WRITER = 48  # A limit, so that a writer with many pages does not define how all writers vary.
+_PER_WRITER_ON_BASE = 20  # The base knows the usual variation already, and more gains nothing.
 _FOLDS = 3  # The writers are split this many ways for cross-validation.
 
 
@@ -39,12 +40,10 @@ class Trial:
     base: float | None
 
 
-def samples_per_page(writers: Ints) -> Ints:
+def samples_per_page(writers: Ints, from_scratch: bool) -> Ints:
     """How many variations to make of each page."""
-    pages = np.bincount(writers)
-    return np.asarray(
-        np.clip(min(_SAMPLES // len(pages), _PER_WRITER) // pages, *_PER_PAGE)[writers]
-    )
+    pages, most = np.bincount(writers), _PER_WRITER if from_scratch else _PER_WRITER_ON_BASE
+    return np.asarray(np.clip(min(_SAMPLES // len(pages), most) // pages, *_PER_PAGE)[writers])
 
 
 def fit_default(

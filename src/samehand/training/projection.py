@@ -58,7 +58,9 @@ def fit_projection(
 def _balance(centred: Floats) -> Floats:
     """For each feature, the factor that gives its family the agreed share of the variance."""
     sizes = [family.histograms * family.bins for family in FAMILIES]
-    variances = np.add.reduceat(centred.var(axis=0), np.cumsum(sizes) - sizes)
+    variances = np.add.reduceat(
+        np.einsum("nk,nk->k", centred, centred) / len(centred), np.cumsum(sizes) - sizes
+    )
     factors = [family.weight for family in FAMILIES] / np.sqrt(
         np.where(variances > 0, variances, np.inf)
     )
