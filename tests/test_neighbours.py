@@ -74,6 +74,13 @@ def test_ruling_rows_out_loses_none(metric, writers, spread):
     assert_exact(hands(rng, 300, 70, writers, spread), gallery, metric, 7)
 
 
+@pytest.mark.parametrize("metric", ["views", "l2"])
+@pytest.mark.parametrize(("queries", "pages"), [(1, 2 * 8192 + 1), (1, 2 * 8192 + 6), (5, 9003)])
+def test_few_queries_in_a_large_gallery(metric, queries, pages):
+    gallery = hands(np.random.default_rng(pages), pages, 130, 400)
+    assert_exact(gallery[-queries:], gallery, metric, 7)
+
+
 def test_more_queries_than_a_batch_far_from_the_origin():
     rng = np.random.default_rng(3)
     assert_exact(1000 + rng.random((1100, 16)), 1000 + rng.random((700, 16)), "l2", 3)

@@ -1,8 +1,8 @@
 """Distances between vectors, and the exact scan for the nearest.
 
-`_distance` is the one definition of every metric. For many queries, matrix products only rule
-out rows that cannot be near; the rest are measured by `_distance` too. So a pair's distance is
-the same to the last bit whatever else is searched, and copies of a page tie exactly.
+`_distance` is the one definition of every metric. In a large search, `bounds` only rules out rows
+that cannot be near; the rest are measured by `_distance` too. So a pair's distance is the same to
+the last bit whatever else is searched, and copies of a page tie exactly.
 """
 
 import threading
@@ -14,7 +14,8 @@ from typing import Literal, TypeAlias, TypeVar, get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from samehand.arrays import Floats, Ints
+from samehand.arrays import Floats, Ints, Pixels
+from samehand.bounds import L2Bounds, ViewBounds, views_distance
 from samehand.errors import UsageError
 from samehand.kernels import kernel, usable_cores
 
@@ -38,10 +39,9 @@ _BLOCK_ROWS = 2**13
 """The most gallery rows in a block, which is copied if it is not float32."""
 _TABLE_PAIRS = 2**22
 """Distances that `distance_blocks` yields at a time: 16 MB."""
-_SCREEN_QUERIES = 6
-"""With fewer queries, packing the gallery for a matrix product costs more than it saves."""
+_BOUNDS: dict[Metric, type[L2Bounds | ViewBounds]] = {"l2": L2Bounds, "views": ViewBounds}
 _SCREEN_SHARE = 0.04
-"""A matrix product pays only where it can spare measuring more than this share of the pairs."""
+"""Bounds pay only where less than this share of the gallery is wanted."""
 _THREAD_PRODUCTS = 2**21
 """Multiplications below which starting a thread costs more than it saves."""
 
@@ -116,8 +116,12 @@ def _packed(vectors: Floats) -> Floats:
     return view
 
 
+def _block_rows(queries: int) -> int:
+    return min(_BLOCK_PAIRS // queries, _BLOCK_ROWS)
+
+
 def _blocks(gallery: Floats, rows: range, queries: int) -> Iterator[tuple[int, Floats]]:
-    step = min(_BLOCK_PAIRS // queries, _BLOCK_ROWS)
+    step = _block_rows(queries)
     for first in rows[::step]:
         yield first, _packed(gallery[first : min(first + step, rows.stop)])
 
@@ -138,8 +142,7 @@ def _nearest_keys(queries: Floats, gallery: Floats, metric: Metric, top: int) ->
     Floats that are not negative sort as their bits do, so keys sort by distance, then by row.
     """
     screen = (
-        metric in ("l2", "views")
-        and len(queries) >= _SCREEN_QUERIES
+        metric in _BOUNDS
         and top < _SCREEN_SHARE * len(gallery)
         and queries.size * len(gallery) >= _THREAD_PRODUCTS
     )
@@ -147,13 +150,9 @@ def _nearest_keys(queries: Floats, gallery: Floats, metric: Metric, top: int) ->
     def scan(rows: range) -> Ints:
         heaps = np.full((len(queries), min(top, len(rows))), _EMPTY)
         limits = np.full(len(queries), np.inf, np.float32)
-        # Reused, since faulting in fresh memory for each block costs half as much as the products.
-        scratch = np.empty(2 * _BLOCK_PAIRS if screen else 0, np.float32)
-        bounds = _NO_BOUNDS
+        bound = _BOUNDS[metric](queries, _block_rows(len(queries))) if screen else None
         for first, block in _blocks(gallery, rows, len(queries)):
-            if screen:
-                tables = scratch[: 2 * len(queries) * len(block)].reshape(2, len(queries), -1)
-                bounds = _lower_bounds(queries, block, metric, limits, tables)
+            bounds = bound(block, limits) if bound else _NO_BOUNDS
             _keep_nearest(queries, block, first, METRICS.index(metric), bounds, heaps, limits)
         return heaps
 
@@ -167,49 +166,6 @@ def _nearest_keys(queries: Floats, gallery: Floats, metric: Metric, top: int) ->
 
 def _distance_of(keys: Ints) -> Floats:
     return (keys >> 32).astype(np.int32).view(np.float32)
-
-
-@np.errstate(all="ignore")  # A bound that comes out as NaN rules nothing out.
-def _lower_bounds(
-    queries: Floats, block: Floats, metric: Metric, limits: Floats, scratch: Floats
-) -> Floats:
-    """What each distance is at least, by matrix products. `limits` are the distances to beat."""
-    width = queries.shape[1]
-    slack = 2 * (width + 4) * np.finfo(np.float32).eps  # Covers rounding here and in `_distance`.
-    bounds: Floats = scratch[0]
-    if metric == "views":
-        half = width // 2
-        np.matmul(queries[:, :half], block[:, :half].T, out=bounds)
-        # As a is at most 1, b alone rules out nearly every row once close matches are in hand.
-        # A sample of the queries says whether it does here.
-        sample = slice(None, None, 1 + len(queries) // 64)
-        scanned = _NO_BOUNDS
-        if np.mean(bounds[sample] >= 1 - 2 * limits[sample, None]) > _SCREEN_SHARE:
-            scanned = np.matmul(queries[:, half:], block[:, half:].T, out=scratch[1])
-        _bound_views(bounds, scanned, slack)
-        return bounds
-    np.matmul(queries, block.T, out=bounds)
-    query_squares, row_squares = np.vecdot(queries, queries)[:, None], np.vecdot(block, block)
-    bounds *= -2
-    bounds += (1 - slack) * query_squares
-    bounds += (1 - slack) * row_squares
-    np.sqrt(bounds, out=bounds)
-    return bounds
-
-
-@kernel
-def _views(normalised: np.float32, scanned: np.float32) -> np.float32:
-    one = np.float32(1)
-    return one - max(normalised, (min(scanned, one) + normalised) * np.float32(0.5))
-
-
-@kernel
-def _bound_views(normalised: Floats, scanned: Floats, slack: np.float32) -> None:
-    """Turn `normalised` into bounds. Without `scanned`, assume the best of it."""
-    for query in range(normalised.shape[0]):
-        for row in range(normalised.shape[1]):
-            second = scanned[query, row] if len(scanned) else np.float32(1)
-            normalised[query, row] = _views(normalised[query, row], second) - slack
 
 
 @kernel
@@ -238,7 +194,7 @@ def _distance(queries: Floats, query: int, block: Floats, row: int, metric: int)
         for k in range(half):
             total += queries[query, k] * block[row, k]
             scanned += queries[query, half + k] * block[row, half + k]
-        total = _views(total, scanned)
+        total = views_distance(total, scanned)
     if np.isnan(total):  # A damaged vector is far from everything, never the best match.
         return np.float32(np.inf)
     return total if total > 0 else np.float32(0)
@@ -252,11 +208,17 @@ def _fill(queries: Floats, block: Floats, first: int, metric: int, table: Floats
 
 
 @kernel
-def _all_beyond(bounds: Floats, query: int, limit: np.float32) -> bool:
-    beyond = True
-    for row in range(bounds.shape[1]):  # No early exit, so that it vectorises.
-        beyond &= bounds[query, row] > limit
-    return beyond
+def _not_ruled_out(bounds: Floats, limit: np.float32, flags: Pixels, rows: Ints) -> int:
+    """Fill the start of `rows`, and say how many there are. `flags` is room to work in."""
+    for row in range(len(bounds)):
+        flags[row] = not bounds[row] > limit
+    count, words = 0, flags.view(np.uint64)
+    for word in range((len(bounds) + 7) // 8):  # Eight at a time, since few are set.
+        if words[word]:
+            for row in range(8 * word, min(8 * word + 8, len(bounds))):
+                rows[count] = row
+                count += flags[row]
+    return count
 
 
 @kernel
@@ -282,12 +244,14 @@ def _keep_nearest(
     screened = len(bounds) > 0
     # Where every pair is measured, a few rows at a time stay cached for all the queries.
     tile = len(block) if screened else 32
+    flags, rows = np.zeros(tile // 8 * 8 + 8, np.uint8), np.arange(tile)
     for start in range(0, len(block), tile):
         for query in range(len(queries)):
-            limit = limits[query]
-            if screened and _all_beyond(bounds, query, limit):
-                continue
-            for row in range(start, min(start + tile, len(block))):
+            limit, count = limits[query], min(tile, len(block) - start)
+            if screened:
+                count = _not_ruled_out(bounds[query], limit, flags, rows)
+            for candidate in range(count):
+                row = start + rows[candidate]
                 if screened and bounds[query, row] > limit:
                     continue
                 distance = np.float32(_distance(queries, query, block, row, metric))

@@ -125,4 +125,4 @@ def _decode(data: Pixels, tables: Ints, black: int, pixels: Pixels) -> int:
             for x in range(np.uint64(changes[change]), np.uint64(changes[change + 1])):
                 pixels[row, x] = black
         above, changes = changes, above
-    return rows
+    return len(pixels)

@@ -50,13 +50,13 @@ class Line:
     @property
     def along(self) -> Floats:
         """The unit vector from its left end to its right."""
-        return np.array(self._chord) / self.length
+        return np.asarray(np.divide(self._chord, self.length))
 
     @property
     def down(self) -> Floats:
         """The unit vector from the top of its letters to their foot."""
         x, y = self._chord
-        return np.array([-y, x]) / self.length
+        return np.asarray(np.divide((-y, x), self.length))
 
     @property
     def angle(self) -> float:

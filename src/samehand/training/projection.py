@@ -58,9 +58,8 @@ def fit_projection(
 def _balance(centred: Floats) -> Floats:
     """For each feature, the factor that gives its family the agreed share of the variance."""
     sizes = [family.histograms * family.bins for family in FAMILIES]
-    variances = np.add.reduceat(
-        np.einsum("nk,nk->k", centred, centred) / len(centred), np.cumsum(sizes) - sizes
-    )
+    each = np.einsum("nk,nk->k", centred, centred) / len(centred)
+    variances = np.add.reduceat(each, np.cumsum(sizes) - sizes)
     factors = [family.weight for family in FAMILIES] / np.sqrt(
         np.where(variances > 0, variances, np.inf)
     )
