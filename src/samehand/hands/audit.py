@@ -8,6 +8,7 @@ own document, or their duplicate.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -48,7 +49,7 @@ class Doubt:
 class _Cells:
     """A cell is the pages of one name in one hand. Item n of each belongs to cell n."""
 
-    rows: list[Ints]
+    rows: Sequence[Ints]
     names: Ints
     hands: Ints
     weights: Floats

@@ -90,7 +90,7 @@ def _tree(specimens: Specimens, likeliest: Cut, apart: Ints, setting: Setting) -
     placed = np.bincount(hands, letters)[hands] >= LITTLE_WRITING
     if not placed.any():
         return Tree.empty(len(specimens))
-    usable, leaves = placed[links].all(axis=1), np.where(placed, np.cumsum(placed) - 1, -1)
+    usable, leaves = placed[links].min(axis=1), np.where(placed, np.cumsum(placed) - 1, -1)
     links, odds, kept = leaves[links[usable]], odds[usable], int(usable[:kept].sum())
     specimens = specimens if placed.all() else specimens[np.flatnonzero(placed)]
     holding = _lesser_sides(links, letters[placed], np.inf) < LITTLE_WRITING

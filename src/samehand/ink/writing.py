@@ -15,7 +15,7 @@ from samehand.lines.block import Block, Sureness
 from samehand.lines.page import PageLines, page_lines
 from samehand.pages.page import Scan
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Of the code from pixels to ink. Raise it when that changes: `index` then reads pages again."""
 
 LITTLE_WRITING = 60

@@ -37,7 +37,7 @@ def _trace(band: Bools, planes: Floats, printed: bool) -> Iterator[Line]:
     if not band.any():
         return
     count, labels = cv2.connectedComponents(band.view(np.uint8), connectivity=4)
-    points, starts, means = _bands(labels, count, planes)
+    points, starts, means = _bands(np.asarray(labels, np.int32), count, planes)
     for number, (sureness, contrast, log_height, level) in enumerate(means.tolist()):
         if sureness >= _SURE and contrast >= _GHOST:
             height = USUAL_HEIGHT * math.exp(log_height)
