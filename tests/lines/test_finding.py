@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import alterations
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +8,8 @@ from hypothesis import strategies as st
 
 from samehand.io.zones import Zone
 from samehand.lines.block import Sureness
-from samehand.lines.direction import _as_told, _oriented
+from samehand.lines.direction import _as_told, _oriented, find_blocks
+from samehand.lines.finder import find_lines
 from samehand.lines.line import Line
 from samehand.lines.order import reading_order
 from samehand.lines.page import page_lines
@@ -81,3 +85,17 @@ def test_reading_order_follows_columns_and_joins_broken_lines(order, degrees):
     turned = [lines[n].moved(np.array([[cos, -sin, 0], [sin, cos, 0]])) for n in order]
     found = [[sorted(order[n] for n in row) for row in rows] for rows in reading_order(turned)]
     assert found == [[[13], [0], [1], [2], [3], [4], [5]], [[6], [7], [8], [9], [10], [11, 12]]]
+
+
+def test_beside_plain_handwriting_a_line_that_may_be_print_gets_a_closer_look():
+    stamp = alterations.typed(PAGE.shape[1], 3, 34, np.random.default_rng(0))
+    page = np.vstack([PAGE, np.minimum(stamp, PAGE[0, 0])])
+    lines = sorted(find_lines(page)[0], key=lambda line: line.middle[0, 1])
+    typed = sum(line.middle[0, 1] > len(PAGE) for line in lines)
+    assert max(line.print_chance for line in lines[:-typed]) < 0.04
+    assert min(line.print_chance for line in lines[-typed:]) > 0.5
+    # As with a worn stamp, the page network has only some doubt. It has as much of a written line.
+    for row in range(-typed - 1, 0):
+        lines[row] = replace(lines[row], printed=False, print_chance=0.2)
+    (block,), printed = find_blocks(page, lines, None)
+    assert printed == lines[-typed:] and len(block.lines) == len(lines) - typed

@@ -50,10 +50,9 @@ def with_height(data: bytes) -> bytes:
     offsets = _offsets(data)
     if not offsets or not offsets.frame:
         return data
-    end = data.find(_END, offsets.scan)
-    at = data.find(_NUMBER_OF_LINES, offsets.scan, len(data) if end < 0 else end)
+    at = data.find(_NUMBER_OF_LINES, offsets.scan)
     height, place = data[at + 4 : at + 6], offsets.frame + 5
-    if at < 0 or len(height) < 2:
+    if at < 0 or len(height) < 2 or data.find(_END, offsets.scan, at) >= 0:
         return data
     return data[:place] + height + data[place + 2 : at] + data[at + 6 :]
 
@@ -61,7 +60,7 @@ def with_height(data: bytes) -> bytes:
 def is_truncated(data: bytes) -> bool:
     """Whether some of the pixels are missing, and not just the marker that ends the file."""
     offsets = _offsets(data)
-    if offsets and data.find(_END, offsets.scan) >= 0:
+    if offsets and data.rfind(_END, offsets.scan) >= 0:
         return False
     if offsets and data[offsets.frame + 1] in _SEQUENTIAL:
         # An unfinished copy may be padded with zeros, or stop in the middle of a marker.

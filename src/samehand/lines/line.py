@@ -30,6 +30,8 @@ class Line:
     """None until a layout file, or its place on the page, has told."""
     note: object = None
     """A token that the lines of one addition share, where that is known."""
+    print_chance: float = 0.0
+    """The page network's probability that it is print and not handwriting."""
 
     @property
     def _chord(self) -> tuple[float, float]:

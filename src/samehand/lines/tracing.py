@@ -26,8 +26,8 @@ def trace_lines(maps: Maps, grey: Pixels) -> list[Line]:
     if not band.any():
         return []
     contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))[::2, ::2]
-    darker = max(1.0, float(np.percentile(contrast[band], 85)))
-    planes = np.stack([either, contrast / np.float32(darker), maps.log_height, maps.level])
+    relative = contrast.astype(np.float32) / max(1.0, float(np.percentile(contrast[band], 85)))
+    planes = np.stack([either, maps.print, relative, maps.log_height, maps.level])
     # Handwriting and print are told apart over a word or so, since a form has both in one line.
     printed = cv2.blur(maps.print - maps.hand, (13, 13)) > 0
     return [*_trace(band & ~printed, planes, False), *_trace(band & printed, planes, True)]
@@ -38,12 +38,12 @@ def _trace(band: Bools, planes: Floats, printed: bool) -> Iterator[Line]:
         return
     count, labels = cv2.connectedComponents(band.view(np.uint8), connectivity=4)
     points, starts, means = _bands(np.asarray(labels, np.int32), count, planes)
-    for number, (sureness, contrast, log_height, level) in enumerate(means.tolist()):
+    for number, (sureness, in_print, contrast, log_height, level) in enumerate(means.tolist()):
         if sureness >= _SURE and contrast >= _GHOST:
             height = USUAL_HEIGHT * math.exp(log_height)
             middle = _middle(points[starts[number] : starts[number + 1]], level > 0, height)
             if len(middle):
-                yield Line(middle, height, printed)
+                yield Line(middle, height, printed, print_chance=in_print / sureness)
 
 
 @kernel
