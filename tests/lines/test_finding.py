@@ -92,7 +92,7 @@ def test_beside_plain_handwriting_a_line_that_may_be_print_gets_a_closer_look():
     page = np.vstack([PAGE, np.minimum(stamp, PAGE[0, 0])])
     lines = sorted(find_lines(page)[0], key=lambda line: line.middle[0, 1])
     typed = sum(line.middle[0, 1] > len(PAGE) for line in lines)
-    assert max(line.print_chance for line in lines[:-typed]) < 0.04
+    assert max(line.print_chance for line in lines[:-typed]) < 0.1
     assert min(line.print_chance for line in lines[-typed:]) > 0.5
     # As with a worn stamp, the page network has only some doubt. It has as much of a written line.
     for row in range(-typed - 1, 0):

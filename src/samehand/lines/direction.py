@@ -48,7 +48,7 @@ _WRITTEN = (4.0, 12.0), (0.0, 3.2)  # the logit that lines need, for two lengths
 # Rubber stamps look half like handwriting to both networks. They show beside handwriting of which
 # the page network has no doubt, if that makes up this share of the lines.
 _MOSTLY = 0.5
-_NO_DOUBT, _SOME_DOUBT = 0.04, 0.1  # the page network's probabilities of print
+_NO_DOUBT, _SOME_DOUBT = 0.006, 0.1  # the page network's probabilities of print
 _STAMPED = -3.7  # the strip network's logit of print; that of handwriting is nearly always less
 _FEW_GHOSTS = 0.85  # of the lines' length; where more is mirrored, the image itself is
 
