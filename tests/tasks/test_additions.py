@@ -2,7 +2,9 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -10,13 +12,19 @@ import pytest
 from PIL import Image
 
 import samehand
+from samehand.hands.changes import attribute
+from samehand.ink.writing import stack
+from samehand.lines.asides import group_asides, is_on_leaf
 from samehand.lines.block import Block
-from samehand.lines.display import is_title, mark_headings
+from samehand.lines.display import is_title
+from samehand.lines.kinds import sorted_lines
 from samehand.lines.line import Line
-from samehand.lines.margins import mark_notes
-from samehand.lines.strays import is_on_leaf
+from samehand.lines.page import page_lines
+from samehand.lines.sorter import likeliest_path
+from samehand.pages.page import Scan
 from samehand.report import write_report
 from samehand.synthetic.pages import draw_page
+from samehand.training.kinds.pasting import Annotator, ribbon
 
 page = cache(draw_page)
 
@@ -29,47 +37,67 @@ def column(left=500, right=1500, lines=14):
     return [line(left, right, 200 + 50 * n) for n in range(lines)]
 
 
-def kinds(lines, darkness=None):
-    return [a.kind for a in mark_notes(lines, darkness)]
+def test_the_likeliest_path_is_the_best_of_all_paths():
+    rng, paths = np.random.default_rng(0), np.array([*product(range(3), repeat=5)])
+    for _ in range(40):
+        scores, prices = rng.normal(0, 2, (5, 3)), rng.uniform(0, 4, 5)
+        totals = scores[np.arange(5), paths].sum(axis=1) - (np.diff(paths) != 0) @ prices[1:]
+        assert likeliest_path(scores, prices).tolist() == paths[totals.argmax()].tolist()
+
+
+def grouped(notes):
+    added = [replace(a, kind="addition") for a in notes]
+    return [len(aside.lines) for aside in group_asides(Block(column() + added, 0.0))]
 
 
 @pytest.mark.parametrize(
-    ("extra", "expected"),
+    ("notes", "sizes"),
     [
-        ([line(200, 450, 300), line(200, 430, 335)], "addition"),
-        ([line(1560, 1800, 300)], "addition"),
-        ([line(700, 900, 275, 20)], "addition"),
-        ([line(700, 1100, 1000), line(700, 1100, 1040)], "addition"),
-        ([line(900, 1100, 80)], "display"),
-        ([line(500, 700, 900)], None),
-        ([line(500, 1500, 1100), line(500, 1500, 1150)], None),
-        (column(1600, 2600, 2), None),
-        (column(1600, 2600), None),
+        ([line(200, 450, y) for y in (300, 335, 370, 700)], [3, 1]),
+        ([line(700, 900, y, 30) for y in (275, 325)], [1, 1]),
+        ([line(1600, 1650, 80)], []),
+        ([line(400, 430, y, 25) for y in (300, 330)], [2]),
+        (
+            [line(200, 450, y, 25) for y in range(200, 900, 30)]
+            + [line(200, 1500, y, 25) for y in (920, 950)],
+            [2, 20, 4],
+        ),
     ],
-    ids=[
-        *("left", "right", "between", "foot", "running title"),
-        *("last line", "paragraph", "short column", "column"),
-    ],
+    ids=["two notes", "glosses", "folio number", "section numbers", "frame"],
 )
-def test_a_line_is_told_by_its_place(extra, expected):
-    assert kinds(column() + extra) == [None] * 14 + [expected] * len(extra)
+def test_lines_are_gathered_into_notes_that_take_in_no_text(notes, sizes):
+    assert grouped(notes) == sizes
 
 
-@pytest.mark.parametrize("space", [True, False])
-def test_lines_are_cut_at_the_edge_only_where_a_space_shows_a_note(space):
-    lines = column()
-    lines[3:5] = line(500, 1800, 350), line(500, 1800, 400)
-    ink = np.ones(1300)
-    ink[1000:1020] = not space
-    marked = mark_notes(lines, lambda _: ink)
-    notes = [a.middle[:, 0].tolist() for a in marked if a.kind]
-    assert notes == ([[1520, 1800]] * 2 if space else [])
+@cache
+def glossed():
+    """A page with a note that nearly touches its text; the text's lines, and their edge."""
+    grey = np.pad(page(1, 2), 300, constant_values=np.median(page(1, 2)))
+    text, source = page_lines(Scan(grey)).blocks[0].lines, page(3, 1)
+    pen = ribbon(source, page_lines(Scan(source)).blocks[0].lines)
+    annotator = Annotator(np.dstack([grey] * 3), text, [pen], np.random.default_rng(1))
+    left, height = min(a.middle[0, 0] for a in text), annotator.height
+    for a in sorted(text, key=lambda a: a.middle[0, 1])[2:5]:
+        annotator.write(20, left - 0.4 * height, a.middle[0, 1], 0.75, np.dstack([pen] * 3))
+    return annotator.image[..., 0].copy(), text, left
 
 
-@pytest.mark.parametrize(("large", "headings"), [(2, 2), (5, 0)])
-def test_a_few_large_lines_are_a_heading_and_more_are_another_hand(large, headings):
-    lines = column(lines=30) + [line(500, 1500, 1800 + 80 * n, 70) for n in range(large)]
-    assert [a.kind for a in mark_headings(lines)].count("display") == headings
+def test_a_line_that_runs_into_a_note_is_cut_at_the_edge_of_the_text():
+    grey, text, edge = glossed()
+    assert any(a.middle[0, 0] < 100 and a.length > 600 for a in page_lines(Scan(grey)).handwritten)
+    found = sorted_lines(Scan(grey))
+    slack = found.blocks[0].height
+    assert min(a.middle[0, 0] for a in found.blocks[0].lines) > edge - slack
+    assert found.blocks[0].size == pytest.approx(Block(text, 0.0).size, rel=0.1)
+    notes = [a for aside in found.asides for a in aside.lines]
+    assert [a.kind for a in notes] == ["addition"] * 3
+    assert max(a.middle[-1, 0] for a in notes) < edge + slack
+
+
+def test_a_smaller_hand_that_carries_on_the_text_is_main_text():
+    above, below = page(1, 2, lines=7), cv2.resize(page(3, 1, lines=5), None, fx=0.75, fy=0.75)
+    found = sorted_lines(Scan(stack([above, below[40:]], int(np.median(below)))))
+    assert (len(found.blocks[0].lines), found.asides) == (12, [])
 
 
 def test_a_title_is_centred_and_verse_is_not():
@@ -120,6 +148,13 @@ def test_notes_are_attributed_to_a_main_hand_or_to_one_of_their_own():
     assert [row.kind for row in found] == ["main", "addition"] * 3
     assert [row.hand for row in found] == [1, 2, 1, 3, 2, 1]
     assert found.hands == 2
+
+
+@pytest.mark.parametrize(("letters", "hand"), [(45.0, 0), (8.0, -1)])
+def test_a_few_letters_are_too_little_to_give_to_a_main_hand(letters, hand):
+    both = samehand.features([page(1, 2), page(1, 3, lines=1)]).corpus
+    note = replace(both.take(np.array([1])), letters=np.array([letters]))
+    assert attribute(note, both.take(np.array([0])), np.array([0])).hands.tolist() == [hand]
 
 
 def test_a_rubric_is_display_script_and_a_page_all_in_red_is_not():

@@ -31,6 +31,7 @@ _SAME_RUN = 0.0  # as a rule;
 _STRAY = -1.5  # where one of them is short and resembles nothing else in the book;
 _SURELY_SAME = 5.0  # and once only `_RUNS_FOR_A_HAND` runs are left for each hand that was given.
 _RUNS_FOR_A_HAND = 3
+_SCRIBES_NOTE, _SHORTEST_NOTE = 2.0, 15  # The least ratio and letters of a main hand's note.
 _STRAY_PAGES = 2  # A run on more pages than this is a scribe's stint, and no stray.
 # A hand is only an aside, such as a rubric, unless one of its runs has this many lines and letters,
 # or fills this share of a page.
@@ -69,7 +70,14 @@ def attribute(additions: Corpus, main: Corpus, hands: Ints) -> Grouping:
     # The main hands come first, so `by_appearance` has only renumbered them among themselves.
     numbers = np.arange(found.hands.max() + 2)
     numbers[found.hands[: len(rows)]], numbers[-1] = hands[rows], -1
-    return replace(found, hands=numbers[found.hands]).take(len(rows) + np.arange(len(additions)))
+    found = replace(found, hands=numbers[found.hands]).take(len(rows) + np.arange(len(additions)))
+    # Sorting puts a scrap with the largest hand unless it objects. A note must speak for it.
+    if len(given := np.flatnonzero((found.hands >= 0) & (found.hands < count))):
+        specimens, setting = Specimens.of(both).merged(units), Setting(main.model.variation)
+        ratios = setting.log_ratios(specimens, found.hands[given], count + given)
+        weak = given[(ratios < _SCRIBES_NOTE) | (additions.letters[given] < _SHORTEST_NOTE)]
+        found.hands[weak], found.strengths[weak] = -1, 0
+    return found
 
 
 def _established(hands: Ints, pages: Ints, letters: Floats) -> Bools:

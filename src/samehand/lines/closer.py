@@ -1,68 +1,102 @@
 """A second look for notes, which the finder misses where they are small, faint or hemmed in.
 
 The main text is wiped off a larger copy of the page. The page network then looks at the margins,
-and the marks that are left between the lines are joined into glosses.
+and rows of close strokes are picked out of what is left. Much of what this finds is no writing:
+`sorter` decides.
 """
 
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from samehand.arrays import Bools, Floats, Pixels
-from samehand.lines.block import Block, chosen, pointing, wrapped
+from samehand.lines.block import Block, pointing, wrapped
 from samehand.lines.finder import turned_copy
 from samehand.lines.geometry import inverted, resized
 from samehand.lines.line import Line
 from samehand.lines.networks import run_page_network
+from samehand.lines.page import PageLines
 from samehand.lines.profiles import stretches
-from samehand.lines.strips import FLIPPED, MIRRORED, PRINT, UPRIGHT, WRITING, each_line
+from samehand.lines.strips import sample_lines
 from samehand.lines.tracing import trace_lines
 
 _HEIGHT = 32.0  # pixels, of the main text's lines in the copy; a note is then of the usual height
 _MAX_PIXELS, _MAX_ZOOM = 5_000_000, 2.0
 _LEVEL, _MOST_ASKEW = 3.0, 25.0  # degrees: of a page that is not turned, and of a note on it
-_WRITTEN, _PRINTED, _GHOST = 2.0, 2.5, 1.0  # logits of the strip network
-_GLOSS_WRITTEN = 4.0  # more, since a stain leaves loose marks too
-_FINER = 0.9  # of the width of the text's strokes
+_FORM = 0.08  # of the main text's length, where a page has more print than that
+_SMALLER = 0.8  # of the text's height; such a line may be a note, so it is not wiped off
+_PALE = 0.85  # of the threshold of the text's ink, for that of notes
+_MOST_ROWS = 100  # of strokes, on a page; a picture or a stain can make thousands
 # In line heights:
-_BAND = 0.36  # across the small letters; a mark that touches this belongs to the line
 _REACH = 1.5  # across a line, as far as its tall letters and tails go
-_TAKEN = 0.7  # across a note that is known, where no other can lie
-_SHORTEST = 1.2
-_LETTER_GAP = 0.35  # between the marks of one gloss
-_GLOSS_HEIGHTS = 0.15, 0.8
-_FEWEST_STROKES = 8  # across a gloss, or about four letters; signs of abbreviation have fewer
-_CLOSE_STROKES = 3.5  # to a line height of the gloss's length
+_TAKEN = 0.6  # across a line, where no other can lie
+_MARGIN = 7.0  # from the text, within which strokes are looked for
+_SHORTEST = 0.7
+_THICKEST = 0.9
+_WINDOW = 1.0, 0.1  # along a row and across it, in which strokes are counted
+_CLOSE = 2.8  # strokes in that window; the tall letters of the text seldom have as many
 
 
-def look_closer(grey: Pixels, text: Block, known: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """The handwriting round `text`, and that between its lines, which is not among `known`."""
+class Look(IntEnum):
+    """How a line was found."""
+
+    FIRST = 0
+    SECOND = 1
+    STROKES = 2
+
+
+class Candidate(NamedTuple):
+    """A line that may be main text, a note, or no writing at all."""
+
+    line: Line
+    look: Look = Look.FIRST
+    logits: Floats | None = None
+    """(7,): the strip network's, if it was asked."""
+
+
+def candidates(grey: Pixels, found: PageLines) -> list[Candidate]:
+    """The lines of a page's first block, and then what a closer look adds to them."""
+    text = found.blocks[0]
+    known = [line for other in found.blocks[1:] for line in other.lines]
+    if sum(line.length for line in found.printed) > _FORM * text.size * text.height:
+        known += found.printed  # Less may be notes that look like print.
+    return [*map(Candidate, text.lines), *_look_closer(grey, text, known)]
+
+
+def _look_closer(grey: Pixels, text: Block, known: Sequence[Line]) -> list[Candidate]:
+    """What may be writing round the lines of `text` or between them, and is not among `known`."""
     zoom = min(_HEIGHT / text.height, float(np.sqrt(_MAX_PIXELS / grey.size)), _MAX_ZOOM)
     angle = -text.turn + text.tilt * (abs(text.tilt) > _LEVEL)
     small, matrix = turned_copy(resized(grey, zoom), angle, grey.shape)
-    main, height = [line.moved(matrix) for line in text.lines], text.height * zoom
-    taken = _drawn(small.shape, [line.moved(matrix) for line in known], _TAKEN)
+    lines, height = [line.moved(matrix) for line in text.lines], text.height * zoom
+    main = [line for line in lines if line.height > _SMALLER * height and not line.is_scrap]
+    taken = _drawn(small.shape, lines + [line.moved(matrix) for line in known], _TAKEN)
     body = _drawn(small.shape, main, _REACH)
     side = int(height / 2) | 1
     paper = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
-    marks, stroke = _loose_marks(cv2.subtract(paper, small), _drawn(small.shape, main, _BAND))
+    blank = cv2.blur(paper, (side, side))
 
-    margins = np.where(body, cv2.blur(paper, (side, side)), small)
-    found = trace_lines(run_page_network(margins), margins)
-    around = [part for line in pointing(found, 0) for part in _free(line, body | taken)]
-    around = [line for line in around if abs(wrapped(line.angle)) < _MOST_ASKEW]
-    marks &= body & ~taken
-    between = list(_glosses(marks.view(np.uint8), height, stroke))
-    near = cv2.dilate(marks.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    margins = np.where(body, blank, small)
+    found = pointing(trace_lines(run_page_network(margins), margins), 0)
+    found = [line for line in found if abs(wrapped(line.angle)) < _MOST_ASKEW]
+    around = [part for line in found for part in _free(line, body | taken)]
+
+    darkness = cv2.subtract(paper, small)
+    threshold = cv2.threshold(darkness[taken], 0, 1, cv2.THRESH_OTSU)[0]
+    reach = np.ones((2 * int(_MARGIN * height) + 1,) * 2, np.uint8)
+    free = (cv2.dilate(body.view(np.uint8), reach) > 0) & ~taken
+    free &= ~_drawn(small.shape, around, _TAKEN)
+    rows = _rows(darkness > _PALE * threshold, free, height)
+    looks = (Look.SECOND, around, margins), (Look.STROKES, rows, np.where(taken, blank, small))
     back = inverted(matrix)
-    return (
-        [line.moved(back) for line in handwritten(margins, around)],
-        [
-            line.moved(back)
-            for line in handwritten(np.where(near, small, paper), between, _GLOSS_WRITTEN)
-        ],
-    )
+    return [
+        Candidate(line.moved(back), look, sample_lines(image, [line], 1)[0])
+        for look, own, image in looks
+        for line in own
+    ]
 
 
 def _drawn(shape: tuple[int, ...], lines: Sequence[Line], width: float) -> Bools:
@@ -75,40 +109,20 @@ def _drawn(shape: tuple[int, ...], lines: Sequence[Line], width: float) -> Bools
     return mask > 0
 
 
-def _loose_marks(darkness: Pixels, band: Bools) -> tuple[Bools, float]:
-    """The ink that does not touch the main text's `band`, and the width of the text's strokes."""
-    if not band.any():
-        return band, 0.0
-    ink = darkness > cv2.threshold(darkness[band], 0, 1, cv2.THRESH_OTSU)[0]
-    count, marks = cv2.connectedComponents(ink.view(np.uint8))
-    loose = ink & (np.bincount(marks[band], minlength=count) == 0)[marks]
-    return loose, _stroke_width(ink & band)
-
-
-def _crossings(ink: Bools) -> Floats:
-    """How many strokes each row of pixels crosses."""
-    return np.asarray(np.count_nonzero(np.diff(ink, prepend=False, append=False), axis=1) / 2)
-
-
-def _stroke_width(ink: Bools) -> float:
-    return float(ink.sum() / max(1, _crossings(ink).sum()))
-
-
-def _glosses(marks: Pixels, height: float, stroke: float) -> Iterator[Line]:
-    """Rows of marks with as many upright strokes as writing has, and finer ones than the text."""
-    joined = cv2.morphologyEx(
-        marks, cv2.MORPH_CLOSE, np.ones((3, int(_LETTER_GAP * height) | 1), np.uint8)
-    )
-    _, groups, boxes, _ = cv2.connectedComponentsWithStats(joined)
+def _rows(ink: Bools, free: Bools, height: float) -> list[Line]:
+    """Rows, where it is `free`, with upright strokes as close as in writing. The fullest first."""
+    starts = np.zeros(ink.shape, np.float32)
+    starts[:, 1:] = ink[:, 1:] & ~ink[:, :-1] & free[:, 1:]
+    density = cv2.blur(starts, [int(side * height) | 1 for side in _WINDOW]) * height
+    _, groups, boxes, _ = cv2.connectedComponentsWithStats((density > _CLOSE).view(np.uint8))
+    rows = []
     for number, (x, y, w, h, _) in enumerate(boxes.tolist()):
-        if number and w > _SHORTEST * height and _GLOSS_HEIGHTS[0] < h / height < _GLOSS_HEIGHTS[1]:
-            own = (groups[y : y + h, x : x + w] == number) & (marks[y : y + h, x : x + w] > 0)
-            strokes = _crossings(own)
-            if _stroke_width(own) > _FINER * stroke:  # The finder has strayed from a main line.
-                continue
-            if strokes.max() >= max(_FEWEST_STROKES, _CLOSE_STROKES * w / height):
-                middle = y + np.average(np.arange(h), weights=strokes**2)
-                yield Line(np.array([(x, middle), (x + w, middle)]), max(h, height / 2))
+        if number and w > _SHORTEST * height and h < _THICKEST * height:
+            weights = density[y : y + h, x : x + w] * (groups[y : y + h, x : x + w] == number)
+            middle = y + np.average(np.arange(h), weights=weights.sum(axis=1) ** 2)
+            ends = np.array([(x - height / 8, middle), (x + w + height / 8, middle)])
+            rows.append((weights.sum(), Line(ends, float(np.clip(2 * h, height / 2, height)))))
+    return [line for _, line in sorted(rows, key=lambda row: -row[0])[:_MOST_ROWS]]
 
 
 def _free(line: Line, taken: Bools) -> Iterator[Line]:
@@ -118,13 +132,3 @@ def _free(line: Line, taken: Bools) -> Iterator[Line]:
     for start, stop in places[stretches(~taken[y, x]) - (0, 1)].tolist():
         if stop - start > _SHORTEST * line.height:
             yield Line(line.part(start, stop).middle, line.height)
-
-
-def handwritten(image: Pixels, lines: list[Line], least: float = _WRITTEN) -> list[Line]:
-    """Those that are handwriting, and not print, ornament, or what shows through from the back."""
-    if not lines:
-        return []
-    logits = each_line(image, lines)
-    shows_through = logits[:, [MIRRORED, FLIPPED]].max(axis=1) - logits[:, UPRIGHT] > _GHOST
-    real = (logits[:, WRITING] > least) & (logits[:, PRINT] < _PRINTED) & ~shows_through
-    return chosen(lines, real)

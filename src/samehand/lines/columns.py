@@ -9,7 +9,7 @@ from samehand.arrays import Floats
 from samehand.lines.block import weighted_median
 from samehand.lines.line import Line
 
-_LONG = 0.6  # of the usual length; only such lines show where the columns are
+_LONG = 0.4  # of the usual length; only such lines show where the columns are
 _CROSSING = 0.3  # of the lines on either side; fewer may run across a gutter
 _FLUSH = 0.9  # line heights within which the ends of justified lines lie
 # The share and the number of long lines that must, on the left and the right. Fewer do by chance.
@@ -42,7 +42,8 @@ class Column:
     lines: int
     """How many long lines it has."""
     top: float
-    """The y of the first of those."""
+    bottom: float
+    """The y of the first of those, and of the last."""
 
     def span(self, y: float) -> tuple[float, float]:
         """Its left and right at that height."""
@@ -77,7 +78,7 @@ def _column(lines: list[Line]) -> Column:
         for end, side in ((0, -1), (-1, 1))
     )
     spacing = float(np.median(steps)) if len(steps) else height
-    return Column(left, right, height, spacing, len(lines), ys[0])
+    return Column(left, right, height, spacing, len(lines), ys[0], ys[-1])
 
 
 def _edge(ends: Floats, height: float, side: int) -> Edge:

@@ -1,4 +1,4 @@
-"""Telling display script from the main text: rubrics by colour, headings by size, and titles."""
+"""Display script that needs no network to tell: rubrics by their colour, and titles."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from samehand.arrays import Floats, Pixels
-from samehand.lines.block import chosen, weighted_median
 from samehand.lines.line import Line
 from samehand.lines.profiles import STEPS, densities, stretches
 
@@ -15,10 +14,6 @@ _RED, _REDDER = 0.45, 0.25  # that a rubric has, and has more than the page's us
 _WINDOW = 2 * STEPS  # samples over which it is taken, about a word
 _SHORTEST_RUBRIC = 3.0  # line heights; less is an initial or a paragraph mark
 _SHORTEST_REST = 2.0  # line heights of a line that are worth keeping apart from its rubric
-_LARGER = 1.45  # times the usual height, for a heading
-# More large lines than this, as a share of the page's or close together, are another hand's.
-_MOST_HEADINGS, _HEADING_LINES = 0.2, 3
-_LEADING = 1.5  # line heights from one line of a heading to the next, at most
 _TITLE_LINES = 3, 14
 _CENTRED = 0.06  # of the longest line's length, within which the middles of a title's lines lie
 _INDENTED = 0.12  # of the same, by which most of them are set in at each end
@@ -56,21 +51,6 @@ def _cut(line: Line, shares: Floats) -> list[Line]:
     if reached < line.length:
         parts.append(line.part(reached, line.length) if parts else line)
     return parts
-
-
-def mark_headings(lines: list[Line]) -> list[Line]:
-    """The same lines, with the few that are far larger than the rest as display script."""
-    text = [line for line in lines if line.kind is None]
-    if not text:
-        return lines
-    usual = weighted_median([line.height for line in text], [line.length for line in text])
-    large = [line for line in text if line.height > _LARGER * usual and not line.is_scrap]
-    if len(large) > _MOST_HEADINGS * len(text):
-        return lines
-    ys = np.array([line.middle[:, 1].mean() for line in large])
-    crowds = (np.abs(ys[:, None] - ys) < _HEADING_LINES * _LARGER * usual * _LEADING).sum(axis=1)
-    large = chosen(large, crowds <= _HEADING_LINES)
-    return [replace(line, kind="display") if line in large else line for line in lines]
 
 
 def is_title(rows: Sequence[Sequence[Line]]) -> bool:

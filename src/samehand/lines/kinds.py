@@ -5,30 +5,24 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from samehand.arrays import Floats, Pixels
-from samehand.groups import connected, members
-from samehand.io.zones import Kind, Zone
-from samehand.lines.block import Block, Sureness, extents, line_spacing, mean_angle
-from samehand.lines.closer import handwritten, look_closer
-from samehand.lines.display import is_title, mark_headings, mark_rubrics
-from samehand.lines.geometry import inverted, turning_back
+from samehand.arrays import Pixels
+from samehand.io.zones import Zone
+from samehand.lines.asides import group_asides, is_on_leaf
+from samehand.lines.block import Block, Sureness, chosen
+from samehand.lines.closer import Candidate, candidates
+from samehand.lines.display import is_title, mark_rubrics
+from samehand.lines.geometry import turning_back
 from samehand.lines.line import Line
-from samehand.lines.margins import mark_notes
 from samehand.lines.order import reading_order
 from samehand.lines.page import PageLines, page_lines
-from samehand.lines.profiles import densities
-from samehand.lines.strays import dark_enough, is_on_leaf, on_this_page
+from samehand.lines.sorter import cut_by_kind, log_chances, whole_kinds
+from samehand.lines.strips import PRINT, WRITING, each_line
+from samehand.lines.survey import shows_through, survey
 from samehand.pages.page import Scan
 
-_MOST_NOTES = 0.5  # of a page's writing; with more outside its columns it is a table or a form
-_FORM = 0.08  # of the main text's length, where a page has more print than that
+_FEWEST_LINES = 3  # a page with fewer has no margins to speak of
 _SECOND_TEXT = 0.5  # of the main text's size; less that runs another way is an addition
-_COLUMN_LINES = 11  # a "note" with this many lines is a column of the text,
-_COLUMN_SHAPE = 0.25, 0.4, 0.9  # if it has these shares of the text's width, depth and spacing
-_SURELY_WRITTEN = 5.0  # the logit that a line needs if it runs another way than the text
-# In heights of their own lines:
-_LINE_GAP, _WORD_GAP = 1.9, 1.5  # between two lines of one note, and two pieces of one line
-_SHORTEST, _NARROWEST = 2.5, 1.2  # all of a note's lines together, and its longest
+_WRITTEN, _PRINTED, _GHOST = 5.0, 2.5, 1.0  # logits of the strip network, for such a line
 
 
 def sorted_lines(scan: Scan) -> PageLines:
@@ -46,18 +40,19 @@ def sort_lines(scan: Scan, found: PageLines) -> PageLines:
         lines = block.lines
         if scan.text and found.ink is not None:
             lines = [_as_its_zone(line, scan.text) for line in lines]
-        if block is first:
-            lines = with_kinds(lines, block.angle, scan.grey if found.ink else None)
-            if not scan.text:
-                lines = _with_missed_notes(lines, scan.grey, found)
+        if block is first and scan.text:
+            lines = with_kinds(replace(block, lines=lines), scan.grey, colour, found.printed)
+        elif block is first:
+            lines = _as_title(block) or _with_notes(found, scan.grey, colour)
         elif block.sureness is not Sureness.SURE and not any(line.kind for line in lines):
             blocks.append(block)  # It is not read, but its ink is not the main text's either.
             continue
         elif block.size < _SECOND_TEXT * first.size:
-            if not scan.text:  # A ruler or the edge of the leaves can pass for writing.
-                lines = handwritten(scan.grey, lines, _SURELY_WRITTEN)
+            lines = lines if scan.text else _handwritten(scan.grey, lines)
             lines = [replace(line, kind=line.kind or "addition") for line in lines]
-        text, own = _parted(replace(block, lines=lines), colour, scan)
+        lines = lines if colour is None else mark_rubrics(lines, colour)
+        text = [line for line in lines if line.kind in (None, "main")]
+        own = group_asides(replace(block, lines=lines))
         asides += own if scan.text else [a for a in own if is_on_leaf(a, first, scan.grey)]
         blocks += [replace(block, lines=text)] if text else []
     blocks.sort(key=lambda block: (block.sureness is not Sureness.SURE, -block.size))
@@ -69,6 +64,39 @@ def sort_lines(scan: Scan, found: PageLines) -> PageLines:
     return replace(found, blocks=blocks, asides=asides)
 
 
+def with_kinds(
+    block: Block, grey: Pixels, colour: Pixels | None, printed: list[Line]
+) -> list[Line]:
+    """The block's lines, each whole and with a kind. None is added, and a known kind is kept."""
+    lines = block.lines
+    if all(line.kind for line in lines) or len(lines) < _FEWEST_LINES:
+        return lines
+    if title := _as_title(block):
+        return title
+    seen = survey([*map(Candidate, lines)], block.angle, grey, colour, printed)
+    kinds = whole_kinds(seen, log_chances(seen))
+    return [replace(a, kind=a.kind or kind) for a, kind in zip(lines, kinds, strict=True)]
+
+
+def _with_notes(found: PageLines, grey: Pixels, colour: Pixels | None) -> list[Line]:
+    """The first block's lines, cut where their kinds change, and what a closer look adds."""
+    block = found.blocks[0]
+    if len(block.lines) < _FEWEST_LINES:
+        return block.lines
+    lines = candidates(grey, found)
+    seen = survey(lines, block.angle, grey, colour, found.printed)
+    return list(cut_by_kind([a.line for a in lines], seen, log_chances(seen)))
+
+
+def _as_title(block: Block) -> list[Line]:
+    """Its lines as display script if they are a title, and else none."""
+    level = [line.moved(turning_back(block.angle)) for line in block.lines]
+    columns = reading_order(level)
+    if len(columns) == 1 and is_title([[level[n] for n in row] for row in columns[0]]):
+        return [replace(line, kind=line.kind or "display") for line in block.lines]
+    return []
+
+
 def _as_its_zone(line: Line, zones: tuple[Zone, ...]) -> Line:
     """A line that the finder found, with the kind of the smallest zone round its middle."""
     middle = line.middle.mean(axis=0).tolist()
@@ -77,104 +105,8 @@ def _as_its_zone(line: Line, zones: tuple[Zone, ...]) -> Line:
     return replace(line, kind=zone.kind, note=zone.note) if zone else line
 
 
-def with_kinds(lines: list[Line], angle: float, grey: Pixels | None) -> list[Line]:
-    """The lines with the kinds that their places and sizes show. They are cut only given `grey`."""
-    if all(line.kind for line in lines):
-        return list(lines)
-    level = turning_back(angle)
-    back = inverted(level)
-
-    def darkness(line: Line) -> Floats:
-        assert grey is not None
-        return densities(grey, line.moved(back))[:, 0]
-
-    levelled = [line.moved(level) for line in lines]
-    columns = reading_order(levelled)
-    if len(columns) == 1 and is_title([[levelled[n] for n in row] for row in columns[0]]):
-        return [replace(line, kind=line.kind or "display") for line in lines]
-    marked = mark_notes(levelled, None if grey is None else darkness)
-    if _length(marked, "addition") - _length(lines, "addition") > _MOST_NOTES * _length(lines):
-        return list(lines)
-    return [line.moved(back) for line in mark_headings(marked)]
-
-
-def _length(lines: list[Line], kind: Kind | None = None) -> float:
-    return sum(line.length for line in lines if kind in (None, line.kind))
-
-
-def _with_missed_notes(lines: list[Line], grey: Pixels, found: PageLines) -> list[Line]:
-    """The first block's lines, and the additions that only a closer look finds."""
-    block = found.blocks[0]
-    text = [line for line in lines if line.kind != "addition"]
-    if not text:
-        return lines
-    known = [line for line in lines if line.kind == "addition"]
-    known += [line for other in found.blocks[1:] for line in other.lines]
-    if _length(found.printed) > _FORM * _length(text):  # Less may be notes that look like print.
-        known += found.printed
-    around, between = look_closer(grey, replace(block, lines=text), known)
-    if around:
-        # They may show that a line has run into a note, so all is sorted again.
-        missed = object()
-        new = [replace(line, note=missed) for line in around]
-        lines = [
-            replace(line, note=None) if line.note is missed else line
-            for line in with_kinds(block.lines + new, block.angle, grey)
-            if line.note is not missed or line.kind == "addition"
-        ]
-    return lines + [replace(line, kind="addition", note=object()) for line in between]
-
-
-def _parted(block: Block, colour: Pixels | None, scan: Scan) -> tuple[list[Line], list[Block]]:
-    """The lines of a block's main text, and its asides."""
-    text = [line for line in block.lines if line.kind in (None, "main")]
-    asides = []
-    added = [line for line in block.lines if line.kind == "addition"]
-    if not scan.text:
-        added = dark_enough(added, text, scan.grey)
-    notes = _groups(added, block, "addition")
-    for note in notes if scan.text else on_this_page(notes, text, block, scan.grey.shape):
-        if _is_column(note, text, block.angle):
-            text += [replace(line, kind=None) for line in note.lines]
-        else:
-            asides.append(note)
-    lines = text if colour is None else mark_rubrics(text, colour)
-    display = [line for line in (*block.lines, *lines) if line.kind == "display"]
-    asides += _groups(display, block, "display")
-    asides = [a for a in asides if (scan.text and a.lines[0].note) or _is_writing(a)]
-    return [line for line in lines if line.kind != "display"], asides
-
-
-def _groups(lines: list[Line], block: Block, kind: Kind) -> list[Block]:
-    """Each note or heading of a block, from the top: its lines of one kind that lie together."""
-    if not lines:
-        return []
-    left, right, y = extents(lines, block.angle)
-    heights = np.array([line.height for line in lines])
-    height = np.maximum.outer(heights, heights)
-    across = (np.maximum.outer(left, left) - np.minimum.outer(right, right)) / height
-    down = np.abs(y[:, None] - y) / height
-    near = ((across < 0) & (down < _LINE_GAP)) | ((across < _WORD_GAP) & (down < 0.5))
-    notes = np.array([id(line.note) if line.note else 0 for line in lines])
-    together = (notes[:, None] == notes) & (near | (notes != 0))
-    groups = members(connected(len(lines), *np.nonzero(together)))
-    parts = ([lines[n] for n in rows] for rows in sorted(groups, key=lambda rows: y[rows].min()))
-    return [Block(part, mean_angle(part), block.sureness, kind) for part in parts]
-
-
-def _is_column(note: Block, text: list[Line], angle: float) -> bool:
-    """A list, say, which is narrower than the rest of the text but ruled as that is."""
-    if note.lines[0].note is not None or len(note.lines) < _COLUMN_LINES or not text:
-        return False
-
-    def shape(lines: list[Line]) -> Floats:
-        left, right, y = extents(lines, angle)
-        return np.array([np.percentile(right - left, 75), np.ptp(y), line_spacing(lines, angle)])
-
-    return bool(np.all(shape(note.lines) > _COLUMN_SHAPE * shape(text)))
-
-
-def _is_writing(aside: Block) -> bool:
-    """Not a folio number, a stray mark or a column of initials."""
-    longest = max(line.length for line in aside.lines)
-    return aside.size >= _SHORTEST and longest >= _NARROWEST * aside.height
+def _handwritten(grey: Pixels, lines: list[Line]) -> list[Line]:
+    """Not a ruler, the edge of the leaves, print, or what shows through from the back."""
+    logits = each_line(grey, lines)
+    real = (logits[:, WRITING] > _WRITTEN) & (logits[:, PRINT] < _PRINTED)
+    return chosen(lines, np.asarray(real & (shows_through(logits) <= _GHOST)))

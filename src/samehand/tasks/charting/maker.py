@@ -145,14 +145,14 @@ def _evenly(pages: Sequence[Page], count: int) -> list[Page]:
 
 def read_main_lines(scan: Scan) -> Reading | str | None:
     """The main text of a page, or why it cannot be read. None where there is no handwriting."""
-    if not (blocks := page_lines(scan).blocks):
+    if not (found := page_lines(scan)).blocks:
         return None
-    main = blocks[0]
+    main = found.blocks[0]
     if main.sureness is Sureness.MIRRORED:
         return Flaw.MIRRORED.reason
-    # Lines are judged by their places and sizes alone. `sort_lines` would double the time.
+    # The colours and the closer look of `sort_lines` would double the time.
     least, most = np.multiply(_MAIN_HEIGHTS, main.height)
-    kinds = with_kinds(main.lines, main.angle, None)
+    kinds = with_kinds(main, scan.grey, None, found.printed)
     lines = [a for a in kinds if a.kind in (None, "main") and least < a.height < most] or main.lines
     transcribed = any(zone.text for zone in scan.text)  # Its rarest letters are worth the wait.
     return read_lines(scan, lines if transcribed else spread(lines, _PAGE_LENGTH))

@@ -4,6 +4,7 @@ import csv
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -24,15 +25,21 @@ _FORM_HEADER = 0.2  # of a register's height; its printed headings there are not
 _PICTURE = re.compile("stamp|seal|graphic|decoration|dropcap|music|damage", re.IGNORECASE)
 
 
-def listed_pages(folder: Path) -> Iterator[tuple[Path, bool]]:
-    """The pages of each `labels.csv` below `folder`, and whether their writer is held out."""
+def labelled_rows(folder: Path) -> Iterator[tuple[Path, str]]:
+    """The pages of each `labels.csv` below `folder`, and their writers."""
     for table in sorted(folder.rglob("labels.csv")):
         with table.open(encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file))
-        writers = {row["writer"] for row in rows}
-        for row in rows:
-            group = row["writer"] if len(writers) > 10 else row["file"]
-            yield table.parent / row["file"], zlib.crc32(group.encode()) % _HELD_OUT_ONE_IN == 0
+            yield from ((table.parent / row["file"], row["writer"]) for row in csv.DictReader(file))
+
+
+def listed_pages(folder: Path) -> Iterator[tuple[Path, bool]]:
+    """The same pages, and whether their writer is held out."""
+    for _, table in groupby(labelled_rows(folder), lambda row: row[0].parent):
+        rows = list(table)
+        writers = {writer for _, writer in rows}
+        for path, writer in rows:
+            group = writer if len(writers) > 10 else path.name
+            yield path, zlib.crc32(group.encode()) % _HELD_OUT_ONE_IN == 0
 
 
 def read_sheet(path: Path, held_out: bool) -> Sheet | None:

@@ -1,0 +1,1 @@
+"""Training the network that tells main text, additions and display script apart."""
