@@ -112,9 +112,11 @@ def asking():
     row(measure, slow / quick, at_most=1.5, unit="×", detail=detail, digits=2)
 
     peak = []
-    taken = seconds(lambda: peak.append(command("identify", query, "--known", large)), 1)
-    measure = f"Memory of `identify` among {ARCHIVE:,} pages"
-    row(measure, peak[0] / 1e9, at_most=4, unit=" GB", detail=f"{taken:.1f} s")
+    taken = seconds(lambda: peak.append(command("identify", query, "--known", large)), 5)
+    measure = f"`identify` of one page among {ARCHIVE:,} over `search`, whole processes"
+    detail = f"{taken:.2f} s and {slow:.2f} s"
+    row(measure, taken / slow, at_most=2, unit="×", detail=detail, digits=2)
+    row("Its memory", max(peak) / 1e9, at_most=4, unit=" GB")
     opened = samehand.Collection(large)
     for what, filters in ("the last", {"offset": ARCHIVE - 100}), ("named", {"name": "leaf1999"}):
         taken = seconds(lambda filters=filters: opened.browse(**filters))
@@ -137,7 +139,7 @@ def scanning():
             ours = seconds(lambda g=gallery, q=asked: nearest(q, g, "views", 10), repeats)
             theirs = seconds(lambda f=flat, q=asked: f.search(q, 10), repeats)
             measure, detail = f"{len(asked):,} in {count:,}", f"{ours:.3f} s and {theirs:.3f} s"
-            row(measure, theirs / ours, at_least=1, unit="×", detail=detail, digits=2)
+            row(measure, theirs / ours, at_least=2, unit="×", detail=detail, digits=2)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,10 @@ Name `start`, `pages`, `formats`, `commands` or `archive` to run only those part
 timed in workbench.py.
 """
 
+import itertools
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +54,7 @@ def start(work):
     a, b = contest()[:2]
     floor = seconds(lambda: python("-c", IMPORTS), 5)
     ratio("`--help`", seconds(lambda: command("--help"), 5), floor)
-    ratio("`compare` of two pages", seconds(lambda: command("compare", a, b), 5), floor, at_most=4)
+    ratio("`compare` of two pages", seconds(lambda: command("compare", a, b), 5), floor, at_most=3)
     ratio("`search` of one page in one", seconds(lambda: command("search", a, "--in", b)), floor)
     ratio("`inspect` of one page", seconds(lambda: command("inspect", a)), floor)
 
@@ -67,7 +69,7 @@ def pages(work):
             np.bincount(codes.astype(np.uint8).ravel(), minlength=256)
 
     ours = seconds(lambda: samehand.features(files, jobs=1), 2) / len(files)
-    ratio("scikit-image's one radius, over ours", seconds(peer, 1) / len(files), ours, at_least=3)
+    ratio("scikit-image's one radius, over ours", seconds(peer, 1) / len(files), ours, at_least=4)
     floor = seconds(lambda: [decode(file) for file in files]) / len(files)
     ratio("A paragraph, over decoding it", ours, floor)
     two = seconds(lambda: samehand.features(files, jobs=2), 2) / len(files)
@@ -82,7 +84,7 @@ def pages(work):
         times[name] = seconds(lambda path=path: samehand.features(path, jobs=1))
         title = f"A {name}-megapixel photograph" if pixels else "A line"
         floor = seconds(lambda path=path: decode(path), 2)
-        ratio(f"{title}, over decoding it", times[name], floor, at_most=2 if name == "25" else None)
+        ratio(f"{title}, over decoding it", times[name], floor, at_most={"2.5": 8, "25": 2}.get(name))
     ratio("Ten times the pixels, 25 to 250 megapixels", times["250"], times["25"], at_most=12)
 
 
@@ -132,26 +134,47 @@ def verbs(pages, query, work):
     }
 
 
-def table(title, pages, work, floor, extra=()):
+def file_verbs(pages, work):
+    """The same for the verbs that read the files themselves."""
+    fresh, report = (work / f"{pages.name}-{n}.hands" for n in itertools.count()), work / "r.html"
+    command("cluster", pages, "--report", report)
+    return {
+        "inspect": ([pages], lambda: samehand.inspect(pages)),
+        "cluster --in-order": ([pages], lambda: samehand.cluster(pages, in_order=True)),
+        "letters": ([pages], lambda: samehand.letters(pages)),
+        "export --to alto": (
+            [pages, "-o", work / f"{pages.name}-alto"],
+            lambda: samehand.export(pages, "alto", work / f"{pages.name}-alto-again"),
+        ),
+        "index": ([next(fresh), pages], lambda: samehand.index(next(fresh), pages)),
+        "verify": ([report], lambda: samehand.verify(report)),
+    }
+
+
+def table(title, timed, floor):
+    """Print a row for each verb, and return its command's time."""
     heading(title)
-    for verb, (arguments, call) in (verbs(pages, contest()[-1], work) | dict(extra)).items():
+    times = {}
+    for verb, (arguments, call) in timed.items():
         library = seconds(call, 1)
-        whole = seconds(lambda verb=verb, arguments=arguments: command(verb, *arguments), 1)
-        detail = f"command {whole:.2f} s, library {library:.2f} s"
-        row(f"`{verb}`", whole / floor, unit="×", detail=detail)
+        times[verb] = seconds(partial(command, *verb.split(), *arguments), 1)
+        detail = f"command {times[verb]:.2f} s, library {library:.2f} s"
+        row(f"`{verb}`", times[verb] / floor, unit="×", detail=detail)
+    return times
 
 
 def commands(work):
     imports = seconds(lambda: python("-c", IMPORTS))
+    for _, call in file_verbs(linked(work / "warm", 3), work).values():
+        call()  # So that no row pays for compiling or importing.
     for count in 2, 100:
         folder = linked(work / str(count), count)
         floor = imports + seconds(lambda f=folder: [decode(file) for file in f.glob("*.tif")])
-        extra = {"inspect": ([folder], lambda folder=folder: samehand.inspect(folder))}
+        timed = verbs(folder, contest()[-1], work) | file_verbs(folder, work)
         if count > 2:
-            extra["train"] = [folder, "-o", work / "m"], lambda f=folder: samehand.train(f)
-        table(
-            f"{count} files, over imports and decoding ({floor:.2f} s)", folder, work, floor, extra
-        )
+            timed["train"] = [folder, "-o", work / "m"], partial(samehand.train, folder)
+        times = table(f"{count} files, over imports and decoding ({floor:.2f} s)", timed, floor)
+    ratio("`train`, over `features`", times["train"], times["features"], at_most=4)
 
 
 def archive(work):
@@ -162,7 +185,8 @@ def archive(work):
         times[count] = seconds(lambda c=collection, f=folder: command("index", c, f), 1)
     ratio("10,000 pages over 1,000", times[10_000], times[1000], at_most=12)
     imports = seconds(lambda: python("-c", IMPORTS))
-    table(f"A collection of 10,000, over imports ({imports:.2f} s)", collection, work, imports)
+    timed = verbs(collection, contest()[-1], work)
+    table(f"A collection of 10,000, over imports ({imports:.2f} s)", timed, imports)
 
 
 def main():
