@@ -84,7 +84,9 @@ def pages(work):
         times[name] = seconds(lambda path=path: samehand.features(path, jobs=1))
         title = f"A {name}-megapixel photograph" if pixels else "A line"
         floor = seconds(lambda path=path: decode(path), 2)
-        ratio(f"{title}, over decoding it", times[name], floor, at_most={"2.5": 8, "25": 2}.get(name))
+        ratio(
+            f"{title}, over decoding it", times[name], floor, at_most={"2.5": 8, "25": 2}.get(name)
+        )
     ratio("Ten times the pixels, 25 to 250 megapixels", times["250"], times["25"], at_most=12)
 
 

@@ -14,6 +14,7 @@ from samehand.ink.unaltered import binarise
 from samehand.ink.writing import LITTLE_WRITING, READER_VERSION, find_writing, read_scan
 from samehand.io.zones import Zone
 from samehand.lines.line import Line
+from samehand.lines.page import page_lines
 from samehand.pages.page import Scan
 from samehand.synthetic.pages import draw_page
 
@@ -195,6 +196,21 @@ def test_a_quarter_turn_loses_nothing(quarters):
 def test_the_users_turn_overrules_the_finder(turn):
     writing = read(np.rot90(PAGE, 2), turn=turn)
     assert writing.found.blocks[0].turn == turn and not writing.flaw
+
+
+def test_writing_among_the_print_of_a_stamp_is_read_only_when_every_hand_is_wanted():
+    def one_line_in_a_stamp(scan):
+        found = page_lines(scan)
+        lines = [replace(line, print_chance=0) for line in found.blocks[0].lines]
+        lines[-2] = replace(lines[-2], print_chance=0.06)
+        return replace(found, blocks=[replace(found.blocks[0], lines=lines)])
+
+    page, every = (
+        find_writing(Scan(PAGE), every_hand=wanted, lines_of=one_line_in_a_stamp)
+        for wanted in (False, True)
+    )
+    assert len(page.blocks[0].lines) == len(every.blocks[0].lines) - 1
+    assert 0.7 * every.letters < page.letters < 0.95 * every.letters
 
 
 def test_a_page_is_read_in_each_of_its_directions():

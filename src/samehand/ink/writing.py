@@ -11,7 +11,7 @@ from samehand.ink.blocks import BlockInk, read_block
 from samehand.ink.faint import FAINT, clearest_channel
 from samehand.ink.measure import measure_letters, measure_pitch, measure_stroke
 from samehand.ink.suitability import Flaw, judge
-from samehand.lines.block import Block, Sureness
+from samehand.lines.block import Block, Sureness, plainly_by_hand
 from samehand.lines.page import PageLines, page_lines
 from samehand.pages.page import Scan
 
@@ -31,6 +31,7 @@ _FEWEST_LETTERS = 0.5, 4.0, 15.0  # in a snippet, on a page, and on a page of pr
 _SNIPPET = 40.0  # square line heights; a smaller image was cut to a few words
 _SMALLEST_NOTE = 8.0  # line heights of length; less that runs another way is not read
 _SIDE_NOTE = 0.2  # of the main block's size; a smaller note is read only for `every_hand`
+_AMONG_PRINT = 0.04  # the page network's probability of print, for writing in or beside a stamp
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -72,7 +73,8 @@ def find_writing(
 ) -> Writing | None:
     """The handwriting on a page, or None where there are only pictures, print or bare paper.
 
-    A short note that runs another way is left out, unless `every_hand`. With `exact`, the page's
+    Unless `every_hand`, what is likely to be another person's is left out: a short note that runs
+    another way, and what was written into a stamp on a handwritten page. With `exact`, the page's
     own pixels are kept: a large page is not reduced, and a tilted one is not levelled.
     Any asides that `lines_of` sets apart are each read by themselves.
     """
@@ -103,6 +105,8 @@ def _read(scan: Scan, found: PageLines, every_hand: bool, exact: bool) -> Writin
     if not found.blocks:
         return None
     main, *others = found.blocks
+    if not every_hand and plainly_by_hand(main.lines):
+        main = replace(main, lines=[a for a in main.lines if a.print_chance < _AMONG_PRINT])
     reduction = 1 if exact else _reduction(scan.grey, main)
     if (first := read_block(scan, found, main, reduction, level=not exact)) is None:
         return None

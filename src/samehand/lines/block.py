@@ -13,6 +13,7 @@ from samehand.lines.geometry import turning_back
 from samehand.lines.line import Line
 
 _SAME_AXIS = 22.0  # degrees between lines that are read together
+_NO_DOUBT = 0.006  # the page network's probability of print; that of a very neat hand is more
 
 
 class Sureness(Enum):
@@ -63,6 +64,12 @@ def by_axis(lines: list[Line], upright: float) -> Iterator[list[Line]]:
         best = (near @ lengths).argmax()
         yield pointing(chosen(lines, near[best]), upright + (tried[best] - upright + 90) % 180 - 90)
         lines = chosen(lines, ~near[best])
+
+
+def plainly_by_hand(lines: Sequence[Line]) -> bool:
+    """Whether the page network has no doubt that most of their length is handwriting."""
+    plain = sum(line.length for line in lines if line.print_chance < _NO_DOUBT)
+    return plain > sum(line.length for line in lines) / 2
 
 
 def pointing(lines: list[Line], angle: float) -> list[Line]:

@@ -14,6 +14,7 @@ from samehand.lines.block import (
     by_axis,
     chosen,
     mean_angle,
+    plainly_by_hand,
     pointing,
     weighted_median,
     wrapped,
@@ -45,10 +46,8 @@ _DOUBTS = 1.2, 0.7, 0.0  # to keep a level page from being taken as it lies
 _MIRRORS = 1.9, 1.2, 0.7  # to suspect that writing is mirrored
 _SURELY = 3.0  # times that; below it, a user who has looked at the page may overrule the suspicion
 _WRITTEN = (4.0, 12.0), (0.0, 3.2)  # the logit that lines need, for two lengths in heights
-# Rubber stamps look half like handwriting to both networks. They show beside handwriting of which
-# the page network has no doubt, if that makes up this share of the lines.
-_MOSTLY = 0.5
-_NO_DOUBT, _SOME_DOUBT = 0.006, 0.1  # the page network's probabilities of print
+# A rubber stamp looks half like handwriting to both networks, so it takes their doubts together.
+_SOME_DOUBT = 0.1  # the page network's probability of print
 _STAMPED = -3.7  # the strip network's logit of print; that of handwriting is nearly always less
 _FEW_GHOSTS = 0.85  # of the lines' length; where more is mirrored, the image itself is
 
@@ -100,8 +99,7 @@ def _mirrored(logits: Floats) -> Floats:
 
 def _sort_print(grey: Pixels, lines: list[Line], upright: float) -> tuple[list[Line], list[Line]]:
     """Handwriting and print, after a closer look at what the page network may have misjudged."""
-    plain = sum(line.length for line in lines if line.print_chance < _NO_DOUBT)
-    if plain > _MOSTLY * sum(line.length for line in lines):
+    if plainly_by_hand(lines):
         doubted = [line for line in lines if line.print_chance > _SOME_DOUBT]
         printed = chosen(doubted, each_line(grey, doubted)[:, PRINT] > _STAMPED) if doubted else []
         return [line for line in lines if line not in printed], printed
