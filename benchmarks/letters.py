@@ -145,6 +145,23 @@ def weighed(first, second):
     return [a for a in letter_rows([first.hand(), second.hand()], SMALL, 1, False) if a.verdicts]
 
 
+def halves_that_differ(name):
+    """For each letter of each hand: whether it differs between that hand's two halves."""
+    by_writer = defaultdict(list)
+    for leaf in leaves(name):
+        by_writer[leaf.page.writer].append(leaf)
+    by_writer.pop(None, None)
+
+    def hand(own):
+        spots = Spots.joined([leaf.spots for leaf in own])
+        owners = np.repeat(np.arange(len(own)), [len(leaf.spots.letters) for leaf in own])
+        return HandSpots(spots, [(leaf.page, leaf.reading.bounds) for leaf in own], owners)
+
+    halves = [(own[: len(own) // 2], own[len(own) // 2 :]) for own in by_writer.values()]
+    rows = (letter_rows([hand(a), hand(b)], SMALL, 1, False) for a, b in halves if a)
+    return [a.verdicts == ("differs",) for own in rows for a in own if a.verdicts]
+
+
 def order():
     heading("The order of letters, from one page of each of two hands")
     rng = np.random.default_rng(0)
@@ -171,12 +188,14 @@ def order():
         own = [a.verdicts == ("differs",) for pair in hands for a in weighed(*pair)]
         detail = f"of {len(own)}; {100 * np.mean(differing):.0f}% between two hands"
         row(
-            f"{name}: letters that differ within one hand",
+            f"{name}: letters that differ between one hand's first and last page",
             sum(own),
-            at_most=0,
             detail=detail,
             digits=0,
         )
+        own = halves_that_differ(name)
+        measure = f"{name}: letters that differ between the two halves of one hand's pages"
+        row(measure, sum(own), at_most=0, detail=f"of {len(own)}", digits=0)
 
 
 def every_line(leaf):

@@ -141,11 +141,12 @@ def test_a_transcription_finds_more_and_a_wrong_one_is_ignored(good, tmp_path):
 
         lines = "".join(map(element, page_lines(Scan(grey)).handwritten))
         (tmp_path / "a.xml").write_text(f"<alto><Page><TextBlock>{lines}</TextBlock></Page></alto>")
-        return {row.letter: row.cells[0].found for row in samehand.letters(path).chart.rows}
+        rows = samehand.letters(path, latin=True).chart.rows  # It is too blurred to be sure of.
+        return {row.letter: row.cells[0].found for row in rows}
 
     plain, right, wrong = found(""), found("good"), found("whip")
     assert set(right) == set("god") and sum(right.values()) > sum(plain.values())
-    assert not set(wrong) & set("whip") and wrong["o"] > 0
+    assert wrong == found("much") and wrong["o"] > 0  # What it says makes no difference.
 
 
 def test_the_command_writes_json_a_report_and_a_figure(good, tmp_path, cli):

@@ -16,8 +16,10 @@ from samehand.lines.line import Line
 from samehand.lines.page import marked_line
 from samehand.pages.page import Box, Scan
 
-_LATIN = 1.6  # The mean logit that a page needs. Modern Greek, the nearest script, is mostly below.
-_LEGIBLE = 6.0  # What the letters' mean probability adds to that logit, from a usual 0.75.
+_LATIN = 3.0  # The mean logit that a page needs. Modern Greek, the nearest script, stays below it.
+# Writing that is easy to read needs less, since Greek never is. Where the letters' mean probability
+# is above the first of these, the second times the excess is added to the logit.
+_LEGIBLE, _LEGIBLE_GAIN = 0.72, 15.0
 _OWN_ADVANCES = 0.7, 1.4  # Of the page's. A transcription that needs another does not fit its line.
 _BAND_LENGTH = 200.0  # Line heights of writing on which the band is measured.
 _USUAL_BAND = 0.38  # Line heights.
@@ -41,7 +43,7 @@ class Reading:
         """Whether the writing as a whole is in Latin script."""
         marks = [read_marks(line.chances) for line in self.lines]
         chances = np.concatenate([a.chances[a.classes >= FIRST_LETTER] for a in marks])
-        legible = _LEGIBLE * (chances.mean() - 0.75) if len(chances) else -np.inf
+        legible = _LEGIBLE_GAIN * max(0, chances.mean() - _LEGIBLE) if len(chances) else -np.inf
         return bool(latin_logit(self.lines) + legible > _LATIN)
 
     def places(self, line: Frames, middles: Floats, widths: Floats) -> Floats:

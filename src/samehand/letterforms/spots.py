@@ -16,7 +16,7 @@ SURE = 0.8
 
 _TRANSCRIBED_ODDS = 100.0  # How much a transcription that fits its line multiplies a letter's odds.
 _FITS = 0.5  # The mean probability of a transcription's characters, from which it fits its line.
-_FOREIGN_LINE = -0.5  # A lower logit marks a line in another script, such as a Greek quotation.
+_FOREIGN_LINE = 1.0  # A lower logit marks a line in another script, such as a Greek quotation.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -26,7 +26,7 @@ from samehand.training.lines.real import listed_pages
 
 Recipe = tuple[str, Callable[[], list[Example]]]
 
-_LABELLINGS = 0.15, 0.45  # Shares of the run, after which the network labels the copied texts.
+_LABELLINGS = 0.07, 0.2  # Shares of the run, after which the network labels the copied texts.
 _SHEETS = {
     "latin": 30, "greek": 40, "cyrillic": 25, "hebrew": 10, "hebrew-square": 8, "arabic": 14,
     "devanagari": 3, "thai": 2, "armenian": 4, "georgian": 3, "chinese": 4,
@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="for lines and checkpoints")
     parser.add_argument("--fonts", type=Path, default=Path("/usr/share/fonts"))
     parser.add_argument("--output", type=Path, default=NETWORK)
-    parser.add_argument("--batches", type=int, default=18_000)
+    parser.add_argument("--batches", type=int, default=40_000)
     parser.add_argument("--threads", type=int, default=usable_cores())
     options = parser.parse_args()
     torch.manual_seed(0)
