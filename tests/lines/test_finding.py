@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from samehand.io.zones import Zone
 from samehand.lines.block import Sureness
 from samehand.lines.direction import _as_told, _oriented, find_blocks
+from samehand.lines.display import is_title
 from samehand.lines.finder import find_lines
 from samehand.lines.line import Line
 from samehand.lines.order import reading_order
@@ -99,3 +100,16 @@ def test_beside_plain_handwriting_a_line_that_may_be_print_gets_a_closer_look():
         lines[row] = replace(lines[row], printed=False, print_chance=0.2)
     (block,), printed = find_blocks(page, lines, None)
     assert printed == lines[-typed:] and len(block.lines) == len(lines) - typed
+
+
+@pytest.mark.parametrize(
+    ("ends", "title"),
+    [
+        ([(300, 700), (100, 900), (400, 600), (200, 800)], True),
+        ([(100, 900)] * 9 + [(100, 1400)] * 2, False),  # A note carries two rows on.
+        ([(0, 1000)] + [(200, 800)] * 6, False),  # A wide heading stands over a column.
+        ([(100, 900), (100, 820), (100, 890), (100, 800)], False),
+    ],
+)
+def test_a_title_is_centred_and_of_many_lengths(ends, title):
+    assert is_title([[line(*own, 50 * row)] for row, own in enumerate(ends)]) == title

@@ -16,7 +16,7 @@ _SHORTEST_RUBRIC = 3.0  # line heights; less is an initial or a paragraph mark
 _SHORTEST_REST = 2.0  # line heights of a line that are worth keeping apart from its rubric
 _TITLE_LINES = 3, 14
 _CENTRED = 0.06  # of the longest line's length, within which the middles of a title's lines lie
-_INDENTED = 0.12  # of the same, by which most of them are set in at each end
+_RAGGED = 0.06  # of the same, between the quartiles of where they start, and of where they stop
 
 
 def mark_rubrics(lines: list[Line], colour: Pixels) -> list[Line]:
@@ -61,5 +61,6 @@ def is_title(rows: Sequence[Sequence[Line]]) -> bool:
     starts, stops = np.array([(x.min(), x.max()) for x in places]).T
     middles, longest = (starts + stops) / 2, (stops - starts).max()
     centred = np.abs(middles - np.median(middles)) < _CENTRED * longest
-    indented = stops - starts < (1 - 2 * _INDENTED) * longest
-    return bool(centred.mean() >= 0.8 and (centred & indented).mean() >= 0.5)
+    # Lines of one length are centred too, even if a note or a heading reaches far beyond them.
+    ragged = np.ptp(np.percentile([starts, stops], [25, 75], axis=1), axis=0) > _RAGGED * longest
+    return bool(centred.mean() >= 0.8 and ragged.all())
