@@ -55,4 +55,4 @@ def experiment(
     )
     header = [field.name for field in dataclasses.fields(result[0])]
     write_plot(result, plot)
-    Outputs(as_json, table).deliver(result, header, summary=f"Wrote {table} and {plot}.")
+    Outputs(as_json, table).deliver(result, header, summary=f"Wrote the plot to {plot}.")
