@@ -88,6 +88,16 @@ def test_the_letter_that_differs_comes_first_and_one_hand_does_not_differ(tmp_pa
     assert len(rows) >= 20 and {a for row in rows for a in row.verdicts} == {"agrees", "unclear"}
 
 
+def test_a_rubric_gives_no_samples():
+    grey = draw(1, 6, "good")
+    top = page_lines(Scan(grey)).handwritten
+    foot = int(sorted(line.middle[:, 1].mean() for line in top)[1] + 0.6 * top[0].height)
+    page = np.dstack([grey] * 3)
+    assert min(sample.region.y for sample in samehand.letters(page, top=99)) < foot - 50
+    page[:foot, :, 0] = grey.max()
+    assert min(sample.region.y for sample in samehand.letters(page, top=99)) > foot - 30
+
+
 def test_both_forms_of_a_letter_are_shown():
     upright, uncial = draw(1, 4, "a good old red door", d=0), draw(2, 2, "a good old red door", d=2)
     found = samehand.letters(np.vstack([upright, uncial]), only="d")

@@ -16,6 +16,7 @@ from samehand.letterforms.places import Place
 from samehand.letterforms.reading import Reading, read_lines
 from samehand.letterforms.spots import Spots, find_spots
 from samehand.lines.block import Sureness
+from samehand.lines.display import mark_rubrics
 from samehand.lines.kinds import with_kinds
 from samehand.lines.page import page_lines
 from samehand.model.scanner import Scanner
@@ -150,12 +151,15 @@ def read_main_lines(scan: Scan) -> Reading | str | None:
     main = found.blocks[0]
     if main.sureness is Sureness.MIRRORED:
         return Flaw.MIRRORED.reason
-    # The colours and the closer look of `sort_lines` would double the time.
+    # The closer look of `sort_lines` would double the time, and finds nothing but notes.
     least, most = np.multiply(_MAIN_HEIGHTS, main.height)
     kinds = with_kinds(main, scan.grey, None, found.printed)
     lines = [a for a in kinds if a.kind in (None, "main") and least < a.height < most] or main.lines
     transcribed = any(zone.text for zone in scan.text)  # Its rarest letters are worth the wait.
-    return read_lines(scan, lines if transcribed else spread(lines, _PAGE_LENGTH))
+    lines = lines if transcribed else spread(lines, _PAGE_LENGTH)
+    if (colour := scan.colour()) is not None:  # A rubric is often by another hand.
+        lines = [line for line in mark_rubrics(lines, colour) if line.kind != "display"] or lines
+    return read_lines(scan, lines)
 
 
 def _find_letters(latin: bool, page: Page, scan: Scan) -> _Outcome | None:
