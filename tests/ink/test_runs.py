@@ -1,10 +1,12 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from samehand.ink.marks import find_marks
+from samehand.ink.measure import measure_pitch
 from samehand.ink.owners import cells_under
 from samehand.ink.runs import fill_runs, find_runs
 
@@ -41,3 +43,13 @@ def test_each_run_finds_the_cell_under_its_middle(seed):
         column, row = np.rint(matrix @ ((start + stop - 1) / 2, y, 1)).astype(int)
         slow.append(np.ravel_multi_index((row, column), (5, 7), mode="clip"))
     assert cells_under(runs, matrix, 5, 7).tolist() == slow
+
+
+@pytest.mark.parametrize("share", [0.03, 0.3, 0.5])
+def test_the_pitch_is_the_mode_of_the_gaps_logarithms(share):
+    runs = find_runs((np.random.default_rng(0).random((40, 900)) < share).astype(np.uint8))
+    logs = np.log(np.diff(runs[:, 1:].mean(axis=1))[np.diff(runs[:, 0]) == 0])
+    centre = np.quantile(logs, 0.5, method="inverted_cdf")
+    for _ in range(8):
+        centre = np.average(logs, weights=np.exp(-0.5 * ((logs - centre) / 0.6) ** 2))
+    assert measure_pitch(runs) == pytest.approx(np.exp(centre), rel=1e-4)
