@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's cache of compiled code, which it reads without first loading its compiler.
 
-    That would take a quarter of a short command's time. Compiled code needs only numba's runtime.
+    That would take much of a short command's time. Compiled code needs only numba's runtime.
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -71,7 +71,7 @@ def _root(
 def main() -> None:
     """Run the command line."""
     # The imports make many objects and no garbage. Looking through them for cycles, again and
-    # again and once more at the end, would take a seventh of a short command's time.
+    # again and once more at the end, would slow every short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", module="PIL")  # Odd tags in files that decode well.

@@ -29,7 +29,7 @@ def border_pixels(ink: Pixels) -> tuple[Ints, Ints]:
     """The pixels round each mark and hole of a 0/1 image, (n, 2), and where each border ends.
 
     This is the border following of Suzuki and Abe (1985). It gives what OpenCV's `findContours`
-    does, in a third of the time, since it looks for borders only at the ends of runs.
+    does, but sooner, since it looks for borders only at the ends of runs.
     """
     marks = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     return _follow_borders(marks.ravel(), marks.shape[1], find_runs(ink))

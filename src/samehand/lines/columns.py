@@ -8,6 +8,7 @@ import numpy as np
 from samehand.arrays import Floats
 from samehand.lines.block import weighted_median
 from samehand.lines.line import Line
+from samehand.lines.profiles import stretches
 
 _LONG = 0.4  # of the usual length; only such lines show where the columns are
 _CROSSING = 0.3  # of the lines on either side; fewer may run across a gutter
@@ -59,9 +60,8 @@ def find_columns(lines: Sequence[Line]) -> list[Column]:
     over = (ends[:, :1] <= places) & (places <= ends[:, 1:])  # (lines, places)
     depth = over.sum(axis=0)
     walls = np.minimum(np.maximum.accumulate(depth), np.maximum.accumulate(depth[::-1])[::-1])
-    written = np.flatnonzero(np.diff(depth > _CROSSING * walls, prepend=False, append=False))
     columns = []
-    for start, stop in written.reshape(-1, 2):
+    for start, stop in stretches(depth > _CROSSING * walls):
         peak = start + depth[start:stop].argmax()
         columns.append(_column([long[n] for n in np.flatnonzero(over[:, peak])]))
     return columns

@@ -8,6 +8,7 @@ import numpy as np
 from samehand.lines.block import mean_angle
 from samehand.lines.geometry import mapped, turning_back
 from samehand.lines.line import Line
+from samehand.lines.profiles import stretches
 
 _STEP = 0.25  # line heights to a bin of the profile across the page
 _CROSSING = 0.15  # of the usual number of lines, so that a heading may cross a gutter
@@ -34,10 +35,9 @@ def _columns(lines: Sequence[Line], degrees: float, height: float) -> list[list[
     size = stops.max() + 1
     depth = np.cumsum(np.bincount(starts, minlength=size) - np.bincount(stops, minlength=size))
     usual = np.median(np.repeat(depth, depth)) if depth.any() else 0
-    written = np.flatnonzero(np.diff(depth > _CROSSING * usual, prepend=False, append=False))
     spans = [
         (left, right)
-        for left, right in written.reshape(-1, 2)
+        for left, right in stretches(depth > _CROSSING * usual)
         if (right - left) * _STEP >= _NARROWEST_COLUMN and depth[left:right].max() >= _FEWEST_LINES
     ]
     gutters = [(a[1] + b[0]) / 2 for a, b in pairwise(spans)]

@@ -13,6 +13,7 @@ from samehand.lines.direction import find_blocks
 from samehand.lines.finder import InkMap, find_lines
 from samehand.lines.geometry import mapped
 from samehand.lines.line import Line
+from samehand.lines.profiles import stretches
 from samehand.pages.page import Scan
 
 _LOWEST = 8  # pixels; no letter can be made out in less
@@ -110,6 +111,6 @@ def _within(lines: list[Line], zones: tuple[Zone, ...], ink: InkMap) -> Iterator
         steps = np.linspace(0, len(line.middle) - 1, 4 * len(line.middle))
         points = np.array([np.interp(steps, range(len(a)), a) for a in line.middle.T]).T
         x, y = np.clip(mapped(points, ink.matrix), 0, np.array(mask.shape[::-1]) - 1).astype(int).T
-        for start, stop in np.flatnonzero(np.diff(mask[y, x], prepend=0, append=0)).reshape(-1, 2):
+        for start, stop in stretches(mask[y, x] > 0):
             if stop - start > 1:
                 yield replace(line, middle=points[start:stop])

@@ -16,7 +16,7 @@ UPRIGHT, UPSIDE_DOWN, MIRRORED, FLIPPED, FAMILIAR, PRINT, WRITING = range(7)
 
 def sample_lines(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
     """(strips, 7) logits, for up to `most` strips that are spread evenly along the lines."""
-    return next(growing_samples(grey, lines, [most]))
+    return run_strip_network(_strips(grey, lines, most))
 
 
 def growing_samples(grey: Pixels, lines: Sequence[Line], sizes: Sequence[int]) -> Iterator[Floats]:
@@ -32,7 +32,7 @@ def growing_samples(grey: Pixels, lines: Sequence[Line], sizes: Sequence[int]) -
 
 def sample_every_way(grey: Pixels, lines: Sequence[Line], most: int) -> Floats:
     """The same, averaged over each strip's four flips, which cancels the network's own leanings."""
-    strips, ways = np.array([_strip(grey, *place) for place in _places(lines, most)]), []
+    strips, ways = np.array(_strips(grey, lines, most)), []
     for way, axes in enumerate([(), (1, 2), (2,), (1,)]):
         logits = run_strip_network(list(np.flip(strips, axes)))
         logits[:, :4] = logits[:, np.arange(4) ^ way]
@@ -44,6 +44,10 @@ def each_line(grey: Pixels, lines: Sequence[Line]) -> Floats:
     """(lines, 7) logits. The lines of a short page get a longer look."""
     most = 3 if len(lines) <= 12 else 1
     return np.array([sample_lines(grey, [line], most).mean(axis=0) for line in lines])
+
+
+def _strips(grey: Pixels, lines: Sequence[Line], most: int) -> list[Pixels]:
+    return [_strip(grey, *place) for place in _places(lines, most)]
 
 
 def _places(lines: Sequence[Line], most: int) -> list[tuple[Line, float]]:
